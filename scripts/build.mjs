@@ -28,21 +28,21 @@ const [agent, library, cli] = await Promise.all([
   script({ entryPoints: { agent: "src/agent/main.ts", boot: "src/agent/boot.ts" }, target: "node18" }),
   // Shared chunks give both entry points the same error classes.
   bundle({
-    entryPoints: ["src/index.ts", "src/promise.ts"],
+    entryPoints: ["src/front/index.ts", "src/front/promise.ts"],
     format: "esm",
     splitting: true,
     external: Object.keys(dependencies),
   }),
   // The launcher compiles this one itself, and a script compiled that way cannot use `import()`.
   script({
-    entryPoints: { cli: "src/cli/main.ts" },
+    entryPoints: { cli: "src/front/cli/main.ts" },
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "__filename" },
   }),
 ])
 
 const launcher = await script({
-  entryPoints: { boxsync: "src/cli/launcher.ts" },
+  entryPoints: { boxsync: "src/front/cli/launcher.ts" },
   banner: { js: "#!/usr/bin/env node" },
   define: {
     BUILD_ID: JSON.stringify(createHash("sha1").update(cli.outputFiles[0].contents).digest("hex").slice(0, 12)),

@@ -1,6 +1,6 @@
 import { messageOf } from "../domain/text.ts"
+import { WireError } from "../domain/wire-error.ts"
 import { Check, Ping } from "../wire/check-messages.ts"
-import { WireError } from "../wire/error.ts"
 import { Exec, FindBaseline } from "../wire/exec-messages.ts"
 import { type MessageSchema, parse, type Received, typeOf } from "../wire/fields.ts"
 import type { Frame } from "../wire/frames.ts"

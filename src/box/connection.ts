@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import { BoxError } from "../domain/errors.ts"
 import { Channel } from "../wire/channel.ts"
 import { Hello, PROTOCOL } from "../wire/messages.ts"
@@ -15,6 +16,15 @@ import { sshRoute } from "./transport/ssh.ts"
 export interface Connection {
   readonly link: Link
   readonly pipe: Pipe
+}
+
+/** One agent, which serves many operations at once. */
+export interface SharedConnection {
+  readonly hello: Link["hello"]
+  /** Aborts when the connection is over. */
+  readonly ended: AbortSignal
+  /** A stream for one operation. Closing the scope ends that operation on the box, and no other. */
+  readonly openStream: Effect.Effect<Link, BoxError, Scope.Scope>
 }
 
 const openPipe = (address: Address): Effect.Effect<Pipe, BoxError> => {

@@ -2,7 +2,6 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { BoxError } from "../domain/errors.ts"
 import { Fs } from "../fs/service.ts"
-import { openConnection } from "./connection.ts"
 import { type Link, unwritableRoot } from "./link.ts"
 import { makePool } from "./pool.ts"
 import { resolveBox } from "./resolve.ts"
@@ -24,10 +23,10 @@ export const boxLayer: Layer.Layer<Box, never, Fs> = Layer.scoped(
     return Box.of({
       resolve: (id) => resolveBox(id, home),
       connect: ({ address }, purpose) =>
-        borrow(
-          JSON.stringify([purpose, address]),
-          Effect.suspend(() => openConnection(address)),
-        ).pipe(Effect.flatMap(({ link }) => fitFor(purpose, link))),
+        borrow(address).pipe(
+          Effect.flatMap(({ openStream }) => openStream),
+          Effect.flatMap((link) => fitFor(purpose, link)),
+        ),
     })
   }),
 )

@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
 import { BoxError, InvalidRequestError } from "../domain/errors.ts"
 import { messageOf } from "../domain/text.ts"
+import { WireError } from "../domain/wire-error.ts"
 import type { Channel } from "../wire/channel.ts"
-import { WireError } from "../wire/error.ts"
 import { type Message, type MessageSchema, parse, type Received, typeOf } from "../wire/fields.ts"
 import { Failed, type Hello, Refused } from "../wire/messages.ts"
 

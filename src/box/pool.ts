@@ -2,18 +2,19 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import type * as Scope from "effect/Scope"
 import type { BoxError } from "../domain/errors.ts"
-import type { Connection } from "./connection.ts"
+import type { Address } from "./address.ts"
+import { type Connection, openConnection, type SharedConnection } from "./connection.ts"
 
 const MOST_IDLE = 16
 const MOST_IDLE_PER_KEY = 3
 
 /** Lends a connection for one scope. One that was last used under the same key is preferred to a new one. */
-export type Pool = (
+type Lender = (
   key: string,
   open: Effect.Effect<Connection, BoxError>,
 ) => Effect.Effect<Connection, BoxError, Scope.Scope>
 
-export const makePool: Effect.Effect<Pool, never, Scope.Scope> = Effect.gen(function* () {
+const makeLender: Effect.Effect<Lender, never, Scope.Scope> = Effect.gen(function* () {
   const all = new Set<Connection>()
   /** The most recently used comes first: its agent holds the freshest scans. */
   let idle: ReadonlyArray<{ readonly key: string; readonly connection: Connection }> = []
@@ -54,4 +55,18 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope> = Effect.gen(func
         ),
       ),
     )
+})
+
+/** The connection to an address, held for one scope and kept warm afterwards. */
+export type Pool = (address: Address) => Effect.Effect<SharedConnection, BoxError, Scope.Scope>
+
+export const makePool: Effect.Effect<Pool, never, Scope.Scope> = Effect.map(makeLender, (lend) => (address) => {
+  const openStream = Effect.map(
+    lend(
+      JSON.stringify(address),
+      Effect.suspend(() => openConnection(address)),
+    ),
+    ({ link }) => link,
+  )
+  return Effect.map(Effect.scoped(openStream), ({ hello, channel }) => ({ hello, ended: channel.ended, openStream }))
 })

@@ -1,10 +1,10 @@
 import { lstatSync, type Stats } from "node:fs"
 import { type RelPath, under } from "../domain/path.ts"
+import type { RowFormat } from "../domain/rows.ts"
+import type { Slices } from "../domain/slices.ts"
 import type { Tree } from "../domain/tree.ts"
-import type { RowFormat } from "../wire/changes.ts"
 import { quietly } from "./disk.ts"
 import { hashPath, hasStats, type Known } from "./hash.ts"
-import type { Slices } from "./slices.ts"
 import { TableFile } from "./table-file.ts"
 
 const KNOWN_ROWS: RowFormat<Known> = {

@@ -2,9 +2,9 @@ import { createHash, type Hash } from "node:crypto"
 import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync, readSync, type Stats } from "node:fs"
 import { type Entry, fileMode, LINK } from "../domain/entry.ts"
 import { MB } from "../domain/limits.ts"
+import type { Slices } from "../domain/slices.ts"
 import { codeOf } from "../domain/text.ts"
 import { isAbsence } from "./disk.ts"
-import type { Slices } from "./slices.ts"
 
 /** How often a file that changes under the reader is read before it is named. */
 export const MOST_READS = 4

@@ -1,9 +1,9 @@
 import { type FSWatcher, statfsSync, watch } from "node:fs"
 import { child, enclosing, type RelPath, TOP, under } from "../domain/path.ts"
+import { Slices } from "../domain/slices.ts"
 import { codeOf } from "../domain/text.ts"
 import { isAbsence, lstatIfPresent } from "./disk.ts"
 import { EventQueue } from "./event-queue.ts"
-import { Slices } from "./slices.ts"
 
 /** Filesystems that only this kernel writes: ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS, F2FS and bcachefs. */
 const LOCAL_FILESYSTEMS: ReadonlySet<number> = new Set([

@@ -1,11 +1,11 @@
 import type { Entry } from "../domain/entry.ts"
 import type { RelPath } from "../domain/path.ts"
 import type { Source } from "../domain/selection.ts"
+import type { Slices } from "../domain/slices.ts"
 import { DeltaEncoder } from "../wire/delta.ts"
 import type { Outflow } from "../wire/outflow.ts"
 import { RecordWriter } from "../wire/records.ts"
 import { hashBytes, type Known, MOST_READS, readOnce, UnsteadyError } from "./hash.ts"
-import type { Slices } from "./slices.ts"
 
 export interface Outgoing {
   readonly path: RelPath

@@ -2,10 +2,10 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { FsError } from "../domain/errors.ts"
+import { Slices } from "../domain/slices.ts"
 import { messageOf } from "../domain/text.ts"
 import { findHome, type Home } from "./home.ts"
 import { Keeper } from "./keeper.ts"
-import { Slices } from "./slices.ts"
 
 /** How many scans, caches and remembered trees stay in memory between calls. */
 const MOST_KEPT = 48

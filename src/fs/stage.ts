@@ -3,12 +3,12 @@ import * as fs from "node:fs"
 import { type Entry, LINK } from "../domain/entry.ts"
 import { MB } from "../domain/limits.ts"
 import { foldersOf, parentOf, type RelPath, TOP, under } from "../domain/path.ts"
+import type { Slices } from "../domain/slices.ts"
 import { codeOf, messageOf } from "../domain/text.ts"
-import { malformed } from "../wire/error.ts"
+import { malformed } from "../domain/wire-error.ts"
 import { type Records, readRecords } from "../wire/records.ts"
 import { ifPresent } from "./disk.ts"
 import { type Known, knownOf, newHasher, openToRead, readOnce, UnsteadyError } from "./hash.ts"
-import type { Slices } from "./slices.ts"
 
 const LONGEST_LINK = 4096
 

@@ -1,6 +1,6 @@
 import type { Entry } from "../domain/entry.ts"
+import { ENTRY_ROWS } from "../domain/rows.ts"
 import { Tree } from "../domain/tree.ts"
-import { ENTRY_ROWS } from "../wire/changes.ts"
 import { TableFile } from "./table-file.ts"
 
 /** A tree on disk, which other processes may change too. */

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto"
 import { appendFileSync, readFileSync } from "node:fs"
 import type { Entry } from "../domain/entry.ts"
 import type { RelPath } from "../domain/path.ts"
-import { decodeRows, encodeRows, type RowFormat } from "../wire/changes.ts"
+import { decodeRows, encodeRows, type RowFormat } from "../domain/rows.ts"
 import { lstatIfPresent, writeWhole } from "./disk.ts"
 
 // A table file is a log of records: the format's name and version, a checksum, the length of the rows, the id that

@@ -1,6 +1,6 @@
 import type { Readable, Writable } from "node:stream"
 import { MB } from "../domain/limits.ts"
-import { WireError } from "./error.ts"
+import { WireError } from "../domain/wire-error.ts"
 import { type Encoded, encodeFrame, type Frame, FrameSplitter, sizeOf } from "./frames.ts"
 
 /** Reading pauses while this much waits for a receiver, which is what pushes back on the sender. */

@@ -1,6 +1,6 @@
 import * as v from "valibot"
 import { isEntryPath, isRelPath, type RelPath } from "../domain/path.ts"
-import { malformed } from "./error.ts"
+import { malformed } from "../domain/wire-error.ts"
 import type { Frame } from "./frames.ts"
 
 // Messages are checked with valibot and not with Effect's Schema, which would triple the agent's start-up time.

@@ -1,7 +1,7 @@
 import { promisify } from "node:util"
 import { brotliCompress, brotliCompressSync, brotliDecompressSync, constants } from "node:zlib"
 import { MB, MOST_FRAME_BYTES } from "../domain/limits.ts"
-import { malformed } from "./error.ts"
+import { malformed } from "../domain/wire-error.ts"
 
 // A frame is a tag byte, the payload's length and the length of its JSON head (4 bytes each), then the payload:
 // the head followed by a body of bytes. A packed payload is compressed as a whole with Brotli.

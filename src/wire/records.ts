@@ -1,8 +1,8 @@
 import { FOLDER, MODES } from "../domain/entry.ts"
 import { MB } from "../domain/limits.ts"
 import type { RelPath } from "../domain/path.ts"
-import { checkedPath } from "./changes.ts"
-import { malformed } from "./error.ts"
+import { checkedPath } from "../domain/rows.ts"
+import { malformed } from "../domain/wire-error.ts"
 
 // The body of a data frame is a run of whole records. A file is BEGIN, any BYTES and COPY, then END with its hash.
 // A BEGIN before the END abandons that file: it changed while it was read.

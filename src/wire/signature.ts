@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto"
 import { readSync } from "node:fs"
 import { MB } from "../domain/limits.ts"
-import type { Slices } from "../fs/slices.ts"
-import { malformed } from "./error.ts"
+import type { Slices } from "../domain/slices.ts"
+import { malformed } from "../domain/wire-error.ts"
 
 // A signature is the block size (4 bytes) and the file's size (6 bytes), then each block's weak and strong sum.
 const HEADER_BYTES = 10

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto"
 import * as v from "valibot"
 import type { Difference, Extra } from "../domain/comparison.ts"
 import type { RelPath } from "../domain/path.ts"
-import { decodeKinds, encodeKinds } from "./changes.ts"
+import { decodeKinds, encodeKinds } from "../domain/rows.ts"
 import { CloneOutcome, CloneRequest, DepsTrouble } from "./clone-messages.ts"
 import { Count, EntryPath, Id, message, Path } from "./fields.ts"
 

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util"
 import { expect, it } from "vitest"
-import { paragraph, styleOf } from "../../src/cli/style.ts"
+import { paragraph, styleOf } from "../../src/front/cli/style.ts"
 
 const PROSE = "Some files on the box are not here any more, and a test may still import them. To delete them:"
 const HINT = "boxsync sync . app --box ssh://dev@build-host --exclude 'two  spaces' --prune"

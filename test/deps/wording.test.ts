@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process"
 import { expect, it } from "vitest"
 import { termsOf } from "../../src/domain/voice.ts"
-import { notesFor } from "../../src/sync/notes/notes.ts"
+import { notesFor } from "../../src/ops/sync/notes/notes.ts"
 
 const notes = ({ request = {}, facts = {}, selection = {}, voice = "cli", ...rest }) =>
   notesFor({

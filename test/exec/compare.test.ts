@@ -1,8 +1,8 @@
 import * as fc from "effect/FastCheck"
 import { describe, expect, it } from "vitest"
-import { compare } from "../../src/exec/compare/compare.ts"
-import { cleanerFor } from "../../src/exec/normalise.ts"
-import { transcriber } from "../../src/exec/transcript.ts"
+import { compare } from "../../src/results/compare/compare.ts"
+import { cleanerFor } from "../../src/results/normalise.ts"
+import { transcriber } from "../../src/results/transcript.ts"
 
 const run = (text, exitCode = 1, chunkBytes = 65_536, cmd = "test") => {
   const { add, end } = transcriber(cmd, cleanerFor("/work", "app"))

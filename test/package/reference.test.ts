@@ -2,11 +2,11 @@
 import * as Option from "effect/Option"
 import * as AST from "effect/SchemaAST"
 import { expect, it } from "vitest"
-import { descriptionOf, labelOf, usageOf } from "../../src/cli/help.ts"
 import { BoxList } from "../../src/domain/boxes.ts"
 import { ExecResult } from "../../src/domain/exec.ts"
 import { BaselineResult, SyncResult, TreeResult } from "../../src/domain/sync-result.ts"
 import { Verdict } from "../../src/domain/why.ts"
+import { descriptionOf, labelOf, usageOf } from "../../src/front/cli/help.ts"
 import { commands, errorTags, operations, typeOf, variables } from "./surface.ts"
 
 const UNSYNCED = "`remotePath`, `files`, `partial`"

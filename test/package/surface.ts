@@ -2,13 +2,13 @@
 import { readdirSync, readFileSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import * as AST from "effect/SchemaAST"
-import { allCommands } from "../../src/cli/dispatch.ts"
 import { ExecRequest, ExecResult, RunRequest, RunResult } from "../../src/domain/exec.ts"
 import { PullRequest, PullResult } from "../../src/domain/pull.ts"
 import { SyncRequest } from "../../src/domain/sync-request.ts"
 import { SyncResult } from "../../src/domain/sync-result.ts"
 import { WhyRequest, WhyResult } from "../../src/domain/why.ts"
-import * as library from "../../src/index.ts"
+import { allCommands } from "../../src/front/cli/dispatch.ts"
+import * as library from "../../src/front/index.ts"
 import { CHECKOUT } from "../support/cli.ts"
 
 export const commands = await Effect.runPromise(allCommands)

@@ -3,7 +3,7 @@ import * as fc from "effect/FastCheck"
 import { expect, it } from "vitest"
 import type { RelPath } from "../../src/domain/path.ts"
 import { termsOf } from "../../src/domain/voice.ts"
-import { loadExclusion } from "../../src/sync/select/exclusion.ts"
+import { loadExclusion } from "../../src/source/select/exclusion.ts"
 import { repo, scratch, write } from "../support/disk.ts"
 import { listed, pick, run } from "./support.ts"
 

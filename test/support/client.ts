@@ -4,8 +4,9 @@ import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import { onTestFinished } from "vitest"
 import { boxLayer } from "../../src/box/layer.ts"
-import { addBox } from "../../src/box/manage.ts"
 import type { BoxEntry } from "../../src/domain/boxes.ts"
+import { addBox } from "../../src/front/operations/boxes.ts"
+import { asCall } from "../../src/front/operations/call.ts"
 import { randomId } from "../../src/fs/disk.ts"
 import { makeFsLayer } from "../../src/fs/service.ts"
 import { gitLayer } from "../../src/git/service.ts"
@@ -16,7 +17,7 @@ export const client = ({ isLongLived = false } = {}) => {
   const runtime = ManagedRuntime.make(layer)
   onTestFinished(() => runtime.dispose())
   const run = async (effect, signal?: AbortSignal) =>
-    Either.getOrThrowWith(await runtime.runPromise(Effect.either(effect), { signal }), (error) => error)
+    Either.getOrThrowWith(await runtime.runPromise(Effect.either(asCall()(effect)), { signal }), (error) => error)
   return { run, fail: (effect) => run(Effect.flip(effect)), close: () => runtime.dispose() }
 }
 

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
-import { serve } from "../../src/box/serve.ts"
+import { serve } from "../../src/front/operations/serve.ts"
 import { scratch } from "./disk.ts"
 
 export const TOKEN = "a-token-for-tests-only"

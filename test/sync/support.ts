@@ -1,6 +1,7 @@
 import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
-import { sync, syncBoth } from "../../src/sync/sync.ts"
+import { sync } from "../../src/front/operations/sync.ts"
+import { syncBoth } from "../../src/ops/sync/sync.ts"
 import { client } from "../support/client.ts"
 import { read, repo, scratch } from "../support/disk.ts"
 

@@ -1,6 +1,6 @@
 import { type Dirent, lstatSync, mkdirSync, readdirSync, type Stats, symlinkSync } from "node:fs"
 import { nameOf, parentOf, type RelPath, under } from "../../domain/path.ts"
-import { Slices } from "../../fs/slices.ts"
+import { Slices } from "../../domain/slices.ts"
 import type { CloneMethod } from "../../wire/clone-messages.ts"
 import { copyFile, type Method } from "./methods.ts"
 import type { Job, Trees } from "./plan.ts"

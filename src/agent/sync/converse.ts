@@ -1,10 +1,10 @@
 import { sameEntry } from "../../domain/entry.ts"
 import { type RelPath, STATE_FOLDER, TOP } from "../../domain/path.ts"
+import type { Slices } from "../../domain/slices.ts"
 import type { Tree } from "../../domain/tree.ts"
+import { malformed } from "../../domain/wire-error.ts"
 import { isRacyAt } from "../../fs/hash.ts"
-import type { Slices } from "../../fs/slices.ts"
 import type { CloneOutcome } from "../../wire/clone-messages.ts"
-import { malformed } from "../../wire/error.ts"
 import { Data } from "../../wire/messages.ts"
 import {
   Apply,

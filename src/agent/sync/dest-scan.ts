@@ -1,13 +1,13 @@
 import { type Dirent, readdirSync, type Stats } from "node:fs"
 import { type Entry, sameEntry, UNREAD } from "../../domain/entry.ts"
 import { child, foldersOf, parentOf, type RelPath, TOP, under } from "../../domain/path.ts"
+import type { Slices } from "../../domain/slices.ts"
 import { codeOf } from "../../domain/text.ts"
 import { type Changes, Tree } from "../../domain/tree.ts"
 import { ifPresent, lstatIfPresent } from "../../fs/disk.ts"
 import { UnsteadyError } from "../../fs/hash.ts"
 import type { HashCache } from "../../fs/hash-cache.ts"
 import type { Journal } from "../../fs/journal.ts"
-import type { Slices } from "../../fs/slices.ts"
 
 /** Something that is no folder, and has not been read or cannot be. */
 const SOMETHING: Entry = { mode: 0o644, hash: UNREAD, size: 0 }

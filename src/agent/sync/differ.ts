@@ -1,6 +1,6 @@
 import { type Entry, FOLDER, sameEntry, withExecutable } from "../../domain/entry.ts"
 import type { RelPath } from "../../domain/path.ts"
-import type { Slices } from "../../fs/slices.ts"
+import type { Slices } from "../../domain/slices.ts"
 import type { Job } from "./job.ts"
 
 /** A `chmod +x` on the box stays for as long as the file is sent as it was before. */

@@ -14,8 +14,8 @@ import {
   touchesGit,
   under,
 } from "../../domain/path.ts"
+import type { Slices } from "../../domain/slices.ts"
 import { lstatIfPresent } from "../../fs/disk.ts"
-import type { Slices } from "../../fs/slices.ts"
 import type { Job } from "./job.ts"
 import { isStandIn } from "./moves.ts"
 

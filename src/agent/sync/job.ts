@@ -6,7 +6,7 @@ import type { Agent } from "../context.ts"
 import type { Dest } from "./dest.ts"
 import type { DestScan } from "./dest-scan.ts"
 import type { Lock } from "./lock.ts"
-import type { Workspace } from "./workspace.ts"
+import type { Workspace } from "./staging.ts"
 
 /** One sync of one tree, from the moment that the box knows what is wanted. */
 export interface Job {

@@ -1,0 +1,74 @@
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { ADDRESS_FORMS } from "../../../box/address.ts"
+import { AddBoxRequest, CheckBoxRequest, RemoveBoxRequest } from "../../../domain/boxes.ts"
+import { oneShotLayer } from "../../layer.ts"
+import { addBox, checkBox, listBoxes, removeBox } from "../../operations/boxes.ts"
+import { type Command, command, Json } from "../command.ts"
+import { checkText, listText } from "../render/box.ts"
+import { onBox } from "../render/parts.ts"
+import { printable } from "../style.ts"
+import { nameBox } from "./shared.ts"
+
+export const addCommand: Command = command({
+  summary: "Give a box a name.",
+  details: `An address is ${ADDRESS_FORMS}.`,
+  input: Schema.Struct({ ...AddBoxRequest.fields, json: Json }),
+  arguments: ["name", "address"],
+  trailing: "command",
+  examples: [
+    ["A machine that ssh reaches", "boxsync box add build ssh://dev@build-host/srv/work"],
+    ["A hosted sandbox that runs boxsync serve", "boxsync box add cloud https://box.example.com --token-env BOX_TOKEN"],
+    ["Whatever a command reaches", "boxsync box add vm --root /tmp/work -- limactl shell default"],
+  ],
+  run: ({ json: _, ...request }, output) =>
+    Effect.gen(function* () {
+      const result = yield* addBox(request, output.call)
+      output.result(result, (style) => [
+        `${onBox(result.id, style)} Added to ${printable(result.file)}. Try it: boxsync box check ${result.id}`,
+      ])
+      return 0
+    }).pipe(Effect.provide(oneShotLayer)),
+})
+
+export const listCommand: Command = command({
+  summary: "List the boxes.",
+  input: Schema.Struct({ json: Json }),
+  examples: [["See the names, and which box is the default", "boxsync box list"]],
+  run: (_, output) =>
+    Effect.gen(function* () {
+      const result = yield* listBoxes({}, output.call)
+      output.result(result, (style) => listText(result, style))
+      return 0
+    }).pipe(Effect.provide(oneShotLayer)),
+})
+
+export const removeCommand: Command = command({
+  summary: "Forget a named box. Its files stay.",
+  input: Schema.Struct({ ...RemoveBoxRequest.fields, json: Json }),
+  arguments: ["name"],
+  examples: [["Forget the box named build", "boxsync box remove build"]],
+  run: ({ name }, output) =>
+    Effect.gen(function* () {
+      const result = yield* removeBox({ name }, output.call)
+      output.result(result, (style) => [`${onBox(result.id, style)} Removed from ${printable(result.file)}.`])
+      return 0
+    }).pipe(Effect.provide(oneShotLayer)),
+})
+
+export const checkCommand: Command = command({
+  summary: "See whether a box answers, and what it can do.",
+  input: Schema.Struct({ ...CheckBoxRequest.fields, json: Json }),
+  arguments: ["id"],
+  examples: [
+    ["Check a named box", "boxsync box check build"],
+    ["Try an address before you name it", "boxsync box check docker://dev"],
+  ],
+  run: ({ id }, output) =>
+    Effect.gen(function* () {
+      yield* nameBox(id, output)
+      const result = yield* checkBox({ id }, output.call)
+      output.result(result, (style) => checkText(result, style))
+      return result.ok ? 0 : 1
+    }).pipe(Effect.provide(oneShotLayer)),
+})

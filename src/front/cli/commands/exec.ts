@@ -1,0 +1,40 @@
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { ExecRequest } from "../../../domain/exec.ts"
+import { optional, Text } from "../../../domain/schema.ts"
+import { oneShotLayer } from "../../layer.ts"
+import { exec } from "../../operations/exec.ts"
+import { type Command, command, Json } from "../command.ts"
+import { execText } from "../render/exec.ts"
+import { commandFields, lineOf, liveOptions, variablesOf } from "./running.ts"
+import { defaultDest, nameBox } from "./shared.ts"
+
+export const execCommand: Command = command({
+  summary: "Run a command on a box, without syncing.",
+  details: "It exits with the command's code. The command has no stdin, and boxsync's own lines go to stderr.",
+  input: Schema.Struct({
+    ...ExecRequest.fields,
+    ...commandFields,
+    cwd: optional(
+      Text,
+      "The folder to run in, relative to the box's root. The default is the dest that sync would pick here if the box has it, else the root.",
+    ),
+    json: Json,
+  }),
+  trailing: "cmd",
+  examples: [
+    ["Install dependencies where this folder was synced", "boxsync exec -- npm ci"],
+    ["Run a shell line in another folder", "boxsync exec --cwd app/web -- 'npm run build && ls dist'"],
+    ["Compare with the baseline that a sync sent", "boxsync exec --baseline --env CI=1 --timeout 300 -- npm test"],
+  ],
+  run: ({ json: _, ...input }, output) =>
+    Effect.gen(function* () {
+      const box = yield* nameBox(input.id, output)
+      const cmd = lineOf(input.cmd)
+      const preferredCwd = input.cwd === undefined ? defaultDest(".") || undefined : undefined
+      const options = liveOptions(cmd, output, preferredCwd)
+      const result = yield* exec({ ...input, cmd, env: variablesOf(input.env) }, options)
+      output.result(result, (style) => execText(result, box, style), "stderr")
+      return result.exitCode
+    }).pipe(Effect.provide(oneShotLayer)),
+})

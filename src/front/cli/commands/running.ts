@@ -1,0 +1,34 @@
+import * as Schema from "effect/Schema"
+import type { ExecRequest } from "../../../domain/exec.ts"
+import { field, optional, Positive, Strings } from "../../../domain/schema.ts"
+import { shellLine } from "../../../domain/text.ts"
+import type { ExecOptions } from "../../../ops/exec/options.ts"
+import type { Output } from "../output.ts"
+import { rootText, startText } from "../render/exec.ts"
+
+export const CMD_DESCRIPTION = "The command. One word is a shell line. Several are an argv, each passed as typed."
+
+const Assignment = Schema.String.pipe(Schema.filter((text) => text.includes("=") || "must look like NAME=VALUE"))
+
+/** A command's fields as they are typed. */
+export const commandFields = {
+  cmd: field(Strings, CMD_DESCRIPTION),
+  env: optional(Schema.Array(Assignment), "A variable to add to the command's environment."),
+  timeoutSec: optional(Positive, "End the command after this many seconds. There is no limit by default."),
+}
+
+export const lineOf = (words: ReadonlyArray<string>): string => (words.length === 1 ? words.join("") : shellLine(words))
+
+export const variablesOf = (assignments: ReadonlyArray<string> | undefined): ExecRequest["env"] =>
+  assignments && Object.fromEntries(assignments.map((text) => text.split(/=(.*)/s, 2)))
+
+/** Shows a command's output as it comes. With `--json` the result holds it. */
+export const liveOptions = (cmd: string, output: Output, preferredCwd?: string): ExecOptions => ({
+  ...output.call,
+  noDefaultTimeout: true,
+  preferredCwd,
+  onStart: (start) =>
+    output.remark((style) => [...startText(start, cmd, style), ...rootText(start, preferredCwd, style)]),
+  // The baseline's run is only a yardstick: its output would bury the user's own.
+  onOutput: ({ tree, stream, bytes }) => (output.isJson || tree !== "mine" ? undefined : output.relay(stream, bytes)),
+})

@@ -1,0 +1,44 @@
+import { basename, resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { Box } from "../../../box/service.ts"
+import type { InvalidRequestError } from "../../../domain/errors.ts"
+import { optional, Text } from "../../../domain/schema.ts"
+import { SyncRequest } from "../../../domain/sync-request.ts"
+import type { Output } from "../output.ts"
+import { interruptedText } from "../render/sync.ts"
+
+/** `SyncRequest` as it is typed: both paths have defaults, and `baselineDeps` is a `--no-` flag. */
+export const syncFields = {
+  ...SyncRequest.fields,
+  localPath: optional(Text, "The local folder, or one file, to send. The default is the current folder."),
+  dest: optional(Text, "Where it goes, relative to the box's root. The default is the name of LOCAL."),
+  baselineDeps: optional(Schema.Boolean, "Do not give the baseline dest's node_modules folders."),
+}
+
+export const defaultDest = (localPath: string): string => basename(resolve(localPath))
+
+export const withPaths = <A extends { readonly localPath?: string | undefined; readonly dest?: string | undefined }>(
+  input: A,
+): A & Pick<SyncRequest, "localPath" | "dest"> => {
+  const localPath = input.localPath ?? "."
+  return { ...input, localPath, dest: input.dest ?? defaultDest(localPath) }
+}
+
+/** Finds which box is meant, so that all output can name it. */
+export const nameBox = (id: string | undefined, output: Output): Effect.Effect<string, InvalidRequestError, Box> =>
+  Effect.map(
+    Effect.flatMap(Box, (boxes) => boxes.resolve(id)),
+    (box) => {
+      output.box = box.id
+      return box.id
+    },
+  )
+
+/** Ctrl-C in the middle of a sync must not pass in silence. */
+export const tellIfInterrupted =
+  (box: string, output: Output, isSyncing: () => boolean) =>
+  <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+    Effect.onInterrupt(work, () =>
+      Effect.sync(() => isSyncing() && output.remark((style) => interruptedText(box, style))),
+    )

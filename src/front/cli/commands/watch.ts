@@ -1,0 +1,69 @@
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import * as Stream from "effect/Stream"
+import { optional, Strings } from "../../../domain/schema.ts"
+import type { SyncResult } from "../../../domain/sync-result.ts"
+import type { WatchEvent } from "../../../ops/watch/watch.ts"
+import { layer } from "../../layer.ts"
+import { watch } from "../../operations/watch.ts"
+import { type Command, command } from "../command.ts"
+import { execText } from "../render/exec.ts"
+import { failureJson, failureText } from "../render/failure.ts"
+import { briefSyncText } from "../render/sync.ts"
+import type { Style } from "../style.ts"
+import { CMD_DESCRIPTION, commandFields, lineOf, liveOptions, variablesOf } from "./running.ts"
+import { nameBox, syncFields, withPaths } from "./shared.ts"
+
+/** The note on uncommitted changes counts and names them, so its text is another after each edit of a further file. */
+const gistOf = (note: string): string => note.replace(/^\d+ (uncommitted change).*/s, "$1")
+
+/** Tells only what is new: a note that stays true, or a sync that found nothing to do, is not shown again. */
+const eventText = (box: string): ((event: WatchEvent, style: Style) => Array<string>) => {
+  let last: SyncResult | undefined
+  let hasFailedSince = false
+  return (event, style) => {
+    if (event.type === "notSynced") hasFailedSince = true
+    if ("error" in event) return failureText(event.error, box, style)
+    if (event.type === "ran") return execText(event.result, box, style)
+    if (event.type === "running") return []
+    const { result } = event
+    const notes = result.notes?.filter((note) => !last?.notes?.map(gistOf).includes(gistOf(note))) ?? []
+    const isNews =
+      hasFailedSince || result.ok !== last?.ok || result.sentFiles + (result.pruned ?? 0) + notes.length > 0
+    const greeting = last === undefined ? [style.dim("Watching for changes. Ctrl-C stops it.")] : []
+    last = result
+    hasFailedSince = false
+    return isNews ? [...briefSyncText({ ...result, notes }, box, style), ...greeting] : []
+  }
+}
+
+export const watchCommand: Command = command({
+  summary: "Sync on every change, and rerun a command.",
+  details:
+    "It goes on until you stop it, and reconnects by itself. A command runs after each sync that changed something, and never after NOT SYNCED. A run that is still going is ended first.",
+  input: Schema.Struct({
+    ...syncFields,
+    ...commandFields,
+    cmd: optional(Strings, CMD_DESCRIPTION),
+    json: optional(Schema.Boolean, "Print each event as one line of JSON."),
+  }),
+  arguments: ["localPath", "dest"],
+  trailing: "cmd",
+  examples: [
+    ["Keep a dev server's folder up to date", "boxsync watch . app --box docker://dev"],
+    ["Rerun the tests on every save", "boxsync watch -- npm test"],
+  ],
+  run: ({ json: _, ...input }, output) =>
+    Effect.gen(function* () {
+      const textOf = eventText(yield* nameBox(input.id, output))
+      const cmd = input.cmd && lineOf(input.cmd)
+      const events = watch({ ...withPaths(input), cmd, env: variablesOf(input.env) }, liveOptions(cmd ?? "", output))
+      yield* Stream.runForEach(events, (event) =>
+        Effect.sync(() => {
+          const value = "error" in event ? { ...event, error: failureJson(event.error) } : event
+          output.result(value, (style) => textOf(event, style), "stderr")
+        }),
+      )
+      return 0
+    }).pipe(Effect.provide(layer)),
+})

@@ -1,0 +1,63 @@
+import * as Args from "@effect/cli/Args"
+import * as Descriptor from "@effect/cli/CommandDescriptor"
+import * as Options from "@effect/cli/Options"
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import { InvalidRequestError } from "../../domain/errors.ts"
+import { type Command, placed } from "./command.ts"
+import { descriptorOf, type Readers } from "./parse.ts"
+
+const SCRIPTS = new Map([
+  ["bash", Descriptor.getBashCompletions],
+  ["zsh", Descriptor.getZshCompletions],
+  ["fish", Descriptor.getFishCompletions],
+])
+
+/** For plain text, the scripts would offer nothing. Most values are paths. */
+const PATHS: Readers = { option: Options.file, argument: Args.path }
+
+type Named = readonly [words: ReadonlyArray<string>, command: Command]
+
+const treeOf = (name: string, commands: Arr.NonEmptyReadonlyArray<Named>): Descriptor.Command<unknown> => {
+  const [words, command] = commands[0]
+  if (words.length === 0) return descriptorOf(name, command, PATHS)
+  const children = Arr.map(
+    Arr.groupWith(commands, ([a], [b]) => a[0] === b[0]),
+    (group) => {
+      const [first = ""] = group[0][0]
+      const below = Arr.map(group, ([words, command]): Named => [words.slice(1), command])
+      return [first, treeOf(first, below)] as const
+    },
+  )
+  return Descriptor.withSubcommands(Descriptor.make(name), children)
+}
+
+/** `@effect/cli` offers these with every command, where boxsync does not take them. */
+const BUILT_IN = "(wizard|log-level|completions)"
+
+/** Where `@effect/cli`'s scripts go wrong. */
+const mended = (lines: ReadonlyArray<string>, repeatable: ReadonlySet<string>): Array<string> =>
+  lines
+    .map((line) => line.replace(new RegExp(` --${BUILT_IN}`, "g"), ""))
+    .filter((line) => !new RegExp(`(--|-l )${BUILT_IN}`).test(line))
+    .map((line) =>
+      line
+        // bash: a subcommand's subcommands are never reached.
+        .replace("boxsync,box,", "boxsync__box,")
+        // zsh: an argument has a field too many, which zsh tries to run, and what may be repeated lacks its star.
+        .replace(/'(:?):<(\w+)>:PATH:/, (_, optional, name) => `'${optional || "*"}:${name}:`)
+        .replace(/'(--[a-z-]+)\[/, (spec, flag) => (repeatable.has(flag) ? `'*${flag}[` : spec)),
+    )
+
+export const completions = (
+  shell: string,
+  commands: ReadonlyMap<string, Command>,
+): Effect.Effect<Array<string>, InvalidRequestError> => {
+  const script = SCRIPTS.get(shell)
+  const named = [...commands].map(([name, command]): Named => [name.split(" "), command])
+  const flags = [...commands.values()].flatMap((command) => placed(command, "flag"))
+  const repeatable = new Set(flags.filter(({ kind }) => kind === "list").map(({ flag }) => flag))
+  return script === undefined || !Arr.isNonEmptyArray(named)
+    ? new InvalidRequestError({ field: "completions", message: "--completions needs a shell: bash, zsh or fish." })
+    : Effect.map(script(treeOf("boxsync", named), "boxsync"), (lines) => mended(lines, repeatable))
+}

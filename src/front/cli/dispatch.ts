@@ -1,0 +1,70 @@
+import * as Effect from "effect/Effect"
+import { InvalidRequestError } from "../../domain/errors.ts"
+import type { Failure } from "../failure.ts"
+import { VERSION } from "../version.ts"
+import type { Command } from "./command.ts"
+import { commandHelp, overview } from "./help.ts"
+import type { Output, Text } from "./output.ts"
+import { parse } from "./parse.ts"
+import { suggestion } from "./words.ts"
+
+/** A command's code is loaded only when it is wanted. */
+const COMMANDS = new Map<string, () => Promise<Command>>([
+  ["sync", async () => (await import("./commands/sync.ts")).syncCommand],
+  ["run", async () => (await import("./commands/run.ts")).runCommand],
+  ["exec", async () => (await import("./commands/exec.ts")).execCommand],
+  ["watch", async () => (await import("./commands/watch.ts")).watchCommand],
+  ["pull", async () => (await import("./commands/pull.ts")).pullCommand],
+  ["why", async () => (await import("./commands/why.ts")).whyCommand],
+  ["box add", async () => (await import("./commands/box.ts")).addCommand],
+  ["box list", async () => (await import("./commands/box.ts")).listCommand],
+  ["box remove", async () => (await import("./commands/box.ts")).removeCommand],
+  ["box check", async () => (await import("./commands/box.ts")).checkCommand],
+  ["serve", async () => (await import("./commands/serve.ts")).serveCommand],
+  ["mcp", async () => (await import("./commands/mcp.ts")).mcpCommand],
+])
+
+export const allCommands: Effect.Effect<ReadonlyMap<string, Command>> = Effect.promise(
+  async () => new Map(await Promise.all([...COMMANDS].map(async ([name, load]) => [name, await load()] as const))),
+)
+
+/** Words after `--` belong to the user's command. */
+export const hasFlag = (args: ReadonlyArray<string>, flag: string): boolean =>
+  args.find((word) => word === flag || word === "--") === flag
+
+const unknownCommand = (name: string, args: ReadonlyArray<string>): InvalidRequestError => {
+  const isFlagFirst = name.startsWith("-") && args.length > 1
+  const known = [...COMMANDS.keys(), "--help", "--version", "--completions"]
+  const cure = isFlagFirst ? " Flags go after the command." : suggestion(name, known)
+  return new InvalidRequestError({ field: "command", message: `Unknown command ${name}.${cure} See boxsync --help.` })
+}
+
+/** Runs the command that `args` name, and gives its exit code. */
+export const dispatch = (args: ReadonlyArray<string>, output: Output): Effect.Effect<number, Failure> =>
+  Effect.gen(function* () {
+    const show = (text: Text): number => {
+      output.print("stdout", text)
+      return 0
+    }
+    if (args[0] === "help") return yield* dispatch([...args.slice(1), "--help"], output)
+    if (hasFlag(args, "--version")) return show(() => [VERSION])
+    if (args[0]?.split("=")[0] === "--completions") {
+      const { completions } = yield* Effect.promise(() => import("./completions.ts"))
+      const script = yield* completions(args[0].split("=")[1] ?? args[1] ?? "", yield* allCommands)
+      return show(() => script)
+    }
+
+    const wantsHelp = hasFlag(args, "--help") || hasFlag(args, "-h")
+    const nameLength = args[0] === "box" ? 2 : 1
+    const name = args.slice(0, nameLength).join(" ")
+    const load = COMMANDS.get(name)
+    if (load === undefined) {
+      if (!/^(box)? ?(--help|-h)?$/.test(name)) return yield* unknownCommand(name, args)
+      const commands = yield* allCommands
+      return show((style) => overview(commands, style))
+    }
+
+    const command = yield* Effect.promise(load)
+    if (wantsHelp) return show((style) => commandHelp(name, command, style))
+    return yield* command.run(yield* parse(name, command, args.slice(nameLength)), output)
+  })

@@ -1,0 +1,85 @@
+import type { CallOptions, Progress } from "../../domain/progress.ts"
+import type { StreamName } from "../../ops/exec/options.ts"
+import { progressBar } from "./render/progress.ts"
+import { type Style, styleOf } from "./style.ts"
+
+const PROGRESS_MS = 100
+const ERASE_LINE = "\r\x1b[K"
+
+/** Lines for people. */
+export type Text = (style: Style) => ReadonlyArray<string>
+
+const isTerminal = (name: StreamName): boolean => process[name].isTTY === true && process.env.TERM !== "dumb"
+
+/** Everything that a command prints goes through here, so that the progress bar never runs into other output. */
+export class Output {
+  /** The box that the command works on, once that is known. Summaries and errors name it first. */
+  box: string | undefined
+  private isBarShown = false
+  private isMidLine = false
+  private readonly lastWrite: Partial<Record<StreamName, Promise<void>>> = {}
+
+  constructor(readonly isJson: boolean) {}
+
+  /** The options for an operation whose progress shows as a bar. */
+  get call(): CallOptions {
+    if (!isTerminal("stderr")) return { voice: "cli" }
+    const progressMs = process.env.BOXSYNC_PROGRESS_MS ? undefined : PROGRESS_MS
+    return { voice: "cli", progressMs, onProgress: (progress) => this.showBar(progress) }
+  }
+
+  /** A command's answer: `value` with `--json`, else `text`. */
+  result(value: object, text: Text, name: StreamName = "stdout"): void {
+    if (this.isJson) this.write("stdout", `${JSON.stringify(value)}\n`)
+    else this.print(name, text)
+  }
+
+  /** A word to people, kept off stdout. */
+  remark(text: Text): void {
+    if (!this.isJson) this.print("stderr", text)
+  }
+
+  print(name: StreamName, text: Text): void {
+    const lines = text(styleOf(isTerminal(name) && !process.env.NO_COLOR, process[name].columns || undefined))
+    if (lines.length === 0) return
+    this.write(name, `${this.isMidLine ? "\n" : ""}${lines.join("\n")}\n`)
+    this.isMidLine = false
+  }
+
+  /** Passes on the output of a command on the box. Resolves when it has been taken. */
+  relay(name: StreamName, bytes: Buffer): Promise<void> {
+    if (bytes.length > 0) this.isMidLine = bytes.at(-1) !== 0x0a
+    return this.write(name, bytes)
+  }
+
+  /** A terminal echoes Ctrl-C where its cursor is. What follows starts a line of its own. */
+  passCtrlC(): void {
+    if (!isTerminal("stderr")) return
+    this.write("stderr", "\n")
+    this.isMidLine = false
+  }
+
+  /** Resolves when the process may exit without cutting its output short. */
+  async finish(): Promise<void> {
+    this.hideBar()
+    await Promise.all(Object.values(this.lastWrite))
+  }
+
+  private write(name: StreamName, data: string | Buffer): Promise<void> {
+    this.hideBar()
+    this.lastWrite[name] = new Promise((resolve) => process[name].write(data, () => resolve()))
+    return this.lastWrite[name]
+  }
+
+  private showBar(progress: Progress): void {
+    // A running command has the terminal to itself.
+    if (progress.phase === "running" || this.isMidLine) return
+    process.stderr.write(ERASE_LINE + progressBar(progress, process.stderr.columns || 80))
+    this.isBarShown = true
+  }
+
+  private hideBar(): void {
+    if (this.isBarShown) process.stderr.write(ERASE_LINE)
+    this.isBarShown = false
+  }
+}

@@ -1,0 +1,42 @@
+import type { ExecResult } from "../../../domain/exec.ts"
+import type { Start } from "../../../ops/exec/options.ts"
+import { paragraph, printable, type Style } from "../style.ts"
+import { duration, notes, onBox } from "./parts.ts"
+
+export const startText = ({ box, remotePath, tree }: Start, cmd: string, style: Style): Array<string> => {
+  const aside = tree === "baseline" ? "  (to compare with; output not shown)" : ""
+  return [`${onBox(box, style)} ${style.dim(printable(`${remotePath} $ ${cmd}${aside}`))}`]
+}
+
+/** From a subfolder of the checkout, or before the first sync, nobody expects a command to run in the root. */
+export const rootText = ({ cwd }: Start, wanted: string | undefined, style: Style): Array<string> =>
+  wanted !== undefined && cwd === "."
+    ? notes([`The box has no folder ${wanted}, so this runs in its root. Pass --cwd for another place.`], style)
+    : []
+
+const ending = ({ exitCode, timedOut }: { readonly exitCode: number; readonly timedOut?: boolean }): string =>
+  timedOut ? "timed out" : exitCode === 0 ? "passed" : `failed with exit code ${exitCode}`
+
+const group = (title: string, failures: ReadonlyArray<string> = []): Array<string> =>
+  failures.length === 0 ? [] : [title, ...failures.map((failure) => `  ${printable(failure)}`)]
+
+const comparison = (result: ExecResult, style: Style): Array<string> => [
+  ...group(style.bad("Failing only with your change:"), result.onlyMine),
+  ...(result.onlyMine?.length === 0 && result.alreadyFailing?.length ? ["Failing only with your change: none"] : []),
+  ...group(style.warn("Already failing in the baseline:"), result.alreadyFailing),
+  ...group(style.good("Fixed by your change:"), result.fixedByMine),
+]
+
+/** What follows a command's own output. */
+export const execText = (result: ExecResult, box: string, style: Style): Array<string> => {
+  const { baseline, warning } = result
+  const mine = (result.ok ? style.good : style.bad)(ending(result))
+  const subject = result.note === undefined ? "The command" : `"${printable(result.note)}"`
+  return [
+    `${onBox(box, style)} ${subject} ${mine} after ${duration(result.durationMs)}.`,
+    ...(baseline ? [`In the baseline, at ${printable(baseline.commitSha.slice(0, 10))}, it ${ending(baseline)}.`] : []),
+    ...comparison(result, style),
+    ...notes(result.notes, style),
+    ...(warning === undefined ? [] : [paragraph(style.bad("warning:"), warning, style)]),
+  ]
+}

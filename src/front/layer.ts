@@ -1,0 +1,16 @@
+import * as Layer from "effect/Layer"
+import { boxLayer } from "../box/layer.ts"
+import type { Box } from "../box/service.ts"
+import { type Fs, makeFsLayer } from "../fs/service.ts"
+import { type Git, gitLayer } from "../git/service.ts"
+
+export type Services = Git | Box | Fs
+
+const makeLayer = (isLongLived: boolean): Layer.Layer<Services> =>
+  boxLayer.pipe(Layer.provideMerge(makeFsLayer({ isLongLived })), Layer.provideMerge(gitLayer))
+
+/** The real services. Connections and scans stay warm until it is released. */
+export const layer: Layer.Layer<Services> = makeLayer(true)
+
+/** For a process that makes one call, where watching folders would only cost time. */
+export const oneShotLayer: Layer.Layer<Services> = makeLayer(false)

@@ -1,0 +1,51 @@
+import type { Tool as Listing } from "@modelcontextprotocol/server"
+import * as Effect from "effect/Effect"
+import * as JSONSchema from "effect/JSONSchema"
+import type * as Schema from "effect/Schema"
+import type { CallOptions } from "../../domain/progress.ts"
+import { decodeRequest } from "../../domain/schema.ts"
+import { termsOf } from "../../domain/voice.ts"
+import type { Failure } from "../failure.ts"
+import type { Services } from "../layer.ts"
+
+export interface Call {
+  /** The box for a request that names none. */
+  readonly defaultBox: string
+  readonly options: CallOptions
+}
+
+export interface Answer<A> {
+  readonly result: A
+  /** The call fell short, though it has a result to show. */
+  readonly isError?: boolean
+}
+
+export interface Tool {
+  readonly listing: Listing
+  readonly call: (input: unknown, call: Call) => Effect.Effect<Answer<Record<string, unknown>>, Failure, Services>
+}
+
+type Struct<A, I> = Schema.Schema<A, I> & { readonly fields: object }
+
+interface Definition<A, I, R, RI> extends Pick<Listing, "name" | "title" | "description" | "annotations"> {
+  readonly input: Struct<A, I>
+  readonly output: Struct<R, RI>
+  readonly call: (input: A, call: Call) => Effect.Effect<Answer<R>, Failure, Services>
+}
+
+/** Some clients refuse a tool whose schema has `$schema`, `$ref`, or anything but an object at its root. */
+const jsonSchemaOf = <A, I>(schema: Struct<A, I>): Listing["inputSchema"] => ({
+  ...(Object.keys(schema.fields).length === 0
+    ? { properties: {} }
+    : (JSONSchema.fromAST(schema.ast, { definitions: {}, topLevelReferenceStrategy: "skip" }) as object)),
+  type: "object",
+})
+
+export const tool = <A, I, R extends Record<string, unknown>, RI>(definition: Definition<A, I, R, RI>): Tool => {
+  const { input, output, call, ...about } = definition
+  return {
+    listing: { ...about, inputSchema: jsonSchemaOf(input), outputSchema: jsonSchemaOf(output) },
+    call: (given, context) =>
+      Effect.flatMap(decodeRequest(input, given, termsOf("mcp")), (request) => call(request, context)),
+  }
+}

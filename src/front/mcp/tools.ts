@@ -1,0 +1,93 @@
+import { isAbsolute, resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { BoxList } from "../../domain/boxes.ts"
+import { ExecRequest, ExecResult } from "../../domain/exec.ts"
+import { PullRequest, PullResult } from "../../domain/pull.ts"
+import { field, optional, Text } from "../../domain/schema.ts"
+import { SyncRequest } from "../../domain/sync-request.ts"
+import { SyncResult } from "../../domain/sync-result.ts"
+import { type Failure, failure } from "../failure.ts"
+import { listBoxes } from "../operations/boxes.ts"
+import { exec } from "../operations/exec.ts"
+import { pull } from "../operations/pull.ts"
+import { sync } from "../operations/sync.ts"
+import { chooseBox } from "./choose-box.ts"
+import { EXEC, LIST, PULL, SYNC } from "./descriptions.ts"
+import { type Tool, tool } from "./tool.ts"
+
+const id = optional(Text, "The box, as sandbox_list names it. Leave it out for the default box.")
+
+/** A caller cannot see the server's folder, so it is told where a relative path led, whatever came of it. */
+const withPathNote =
+  (localPath: string) =>
+  <A extends { readonly notes?: ReadonlyArray<string> | undefined }, R>(
+    work: Effect.Effect<A, Failure, R>,
+  ): Effect.Effect<A, Failure, R> => {
+    if (isAbsolute(localPath)) return work
+    const note = `localPath is relative, and was read as ${resolve(localPath)}. If you meant another place, pass an absolute path.`
+    return Effect.mapBoth(work, {
+      onFailure: ({ _tag, message }) => failure(_tag, `${message}\n${note}`),
+      onSuccess: (result) => ({ ...result, notes: [note, ...(result.notes ?? [])] }),
+    })
+  }
+
+const syncTool = tool({
+  name: "sandbox_sync",
+  title: "Sync files to a box",
+  description: SYNC,
+  annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
+  input: Schema.Struct({
+    ...SyncRequest.fields,
+    id,
+    localPath: field(Text, "The absolute path of the local folder, or one file, to send."),
+  }),
+  output: SyncResult,
+  call: (request, { defaultBox, options }) =>
+    chooseBox(request.id, defaultBox).pipe(
+      Effect.flatMap((id) => sync({ ...request, id }, options)),
+      withPathNote(request.localPath),
+      Effect.map((result) => ({ result, isError: !result.ok })),
+    ),
+})
+
+const execTool = tool({
+  name: "sandbox_exec",
+  title: "Run a command on a box",
+  description: EXEC,
+  annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
+  input: Schema.Struct({ ...ExecRequest.fields, id }),
+  output: ExecResult,
+  call: (request, { defaultBox, options }) =>
+    chooseBox(request.id, defaultBox).pipe(
+      Effect.flatMap((id) => exec({ ...request, id }, options)),
+      Effect.map((result) => ({ result })),
+    ),
+})
+
+const pullTool = tool({
+  name: "sandbox_pull",
+  title: "Copy files back from a box",
+  description: PULL,
+  annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
+  input: Schema.Struct({ ...PullRequest.fields, id }),
+  output: PullResult,
+  call: (request, { defaultBox, options }) =>
+    chooseBox(request.id, defaultBox).pipe(
+      Effect.flatMap((id) => pull({ ...request, id }, options)),
+      withPathNote(request.localPath),
+      Effect.map((result) => ({ result })),
+    ),
+})
+
+const listTool = tool({
+  name: "sandbox_list",
+  title: "List the boxes",
+  description: LIST,
+  annotations: { readOnlyHint: true, openWorldHint: false },
+  input: Schema.Struct({}),
+  output: BoxList,
+  call: (_, { defaultBox }) => Effect.map(listBoxes({ id: defaultBox }), (result) => ({ result })),
+})
+
+export const TOOLS: ReadonlyArray<Tool> = [syncTool, execTool, pullTool, listTool]
