@@ -23,7 +23,8 @@ export const Text: Schema.Schema<string> = Schema.String.pipe(
 
 export const Positive: Schema.Schema<number> = Schema.Number.pipe(
   Schema.filter((number) => (number > 0 && Number.isFinite(number)) || "must be a number above 0", {
-    jsonSchema: { exclusiveMinimum: 0 },
+    // Gemini refuses a tool whose schema has `exclusiveMinimum`.
+    jsonSchema: { minimum: 0 },
   }),
 )
 

@@ -27,7 +27,7 @@ export interface Tool {
 
 type Struct<A, I> = Schema.Schema<A, I> & { readonly fields: object }
 
-interface Definition<A, I, R, RI> extends Pick<Listing, "name" | "title" | "description" | "annotations"> {
+interface ToolDefinition<A, I, R, RI> extends Pick<Listing, "name" | "title" | "description" | "annotations"> {
   readonly input: Struct<A, I>
   readonly output: Struct<R, RI>
   readonly call: (input: A, call: Call) => Effect.Effect<Answer<R>, Failure, Services>
@@ -41,10 +41,14 @@ const jsonSchemaOf = <A, I>(schema: Struct<A, I>): Listing["inputSchema"] => ({
   type: "object",
 })
 
-export const tool = <A, I, R extends Record<string, unknown>, RI>(definition: Definition<A, I, R, RI>): Tool => {
+/** Hosts pass an input schema on to a model, and Gemini refuses `additionalProperties`. Decoding enforces it anyway. */
+const forModels = (schema: Listing["inputSchema"]): Listing["inputSchema"] =>
+  JSON.parse(JSON.stringify(schema, (key, value) => (key === "additionalProperties" ? undefined : value)))
+
+export const tool = <A, I, R extends Record<string, unknown>, RI>(definition: ToolDefinition<A, I, R, RI>): Tool => {
   const { input, output, call, ...about } = definition
   return {
-    listing: { ...about, inputSchema: jsonSchemaOf(input), outputSchema: jsonSchemaOf(output) },
+    listing: { ...about, inputSchema: forModels(jsonSchemaOf(input)), outputSchema: jsonSchemaOf(output) },
     call: (given, context) =>
       Effect.flatMap(decodeRequest(input, given, termsOf("mcp")), (request) => call(request, context)),
   }
