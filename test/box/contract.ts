@@ -6,7 +6,7 @@ import { exec } from "../../src/front/operations/exec.ts"
 import { pull } from "../../src/front/operations/pull.ts"
 import { sync } from "../../src/front/operations/sync.ts"
 import { client } from "../support/client.ts"
-import { git, read, repo, scratch, write } from "../support/disk.ts"
+import { git, read, readCheckout, repo, scratch, write } from "../support/disk.ts"
 import { noise } from "./noise.ts"
 
 /** A root's name that every shell on the way must leave alone. */
@@ -50,10 +50,10 @@ export const contract = (start: () => Promise<TestBox>) => {
       roundTripMs: expect.any(Number),
     })
     expect(await run(sync(request))).toMatchObject({ ok: true, remotePath: `${root}/app`, sentFiles: 5 })
-    expect(read(`${folder}/app`)).toEqual(read(localPath))
+    expect(read(`${folder}/app`)).toEqual(readCheckout(localPath))
     expect(await run(sync(request))).toMatchObject({ ok: true, sentFiles: 0 })
 
-    const committed = read(localPath)
+    const committed = readCheckout(localPath)
     rmSync(`${write(localPath, { "value.txt": "new\n" })}/gone.txt`)
     expect(await run(sync({ ...request, prune: true, baseline: "HEAD" }))).toMatchObject({
       ok: true,
@@ -61,7 +61,7 @@ export const contract = (start: () => Promise<TestBox>) => {
       pruned: 1,
       baseline: { commitSha: git(localPath, "rev-parse", "HEAD") },
     })
-    expect(read(`${folder}/app`)).toEqual(read(localPath))
+    expect(read(`${folder}/app`)).toEqual(readCheckout(localPath))
     expect(read(`${folder}/app-baseline`)).toEqual(committed)
 
     const compared = await run(exec({ id, cwd: "app", cmd: "cat value.txt; grep -q old value.txt", baseline: true }))

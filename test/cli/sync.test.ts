@@ -3,7 +3,7 @@ import { existsSync, rmSync } from "node:fs"
 import { basename } from "node:path"
 import { describe, expect, it } from "vitest"
 import { BOXSYNC, boxFor, boxsync, boxsyncJson, shell, start } from "../support/cli.ts"
-import { commit, git, read, repo, scratch, write } from "../support/disk.ts"
+import { commit, git, read, readCheckout, repo, scratch, write } from "../support/disk.ts"
 import { lacksProgram } from "../support/needs.ts"
 import { eventually } from "../support/processes.ts"
 import { slowBox } from "../support/slow-box.ts"
@@ -184,9 +184,9 @@ describe("boxsync pull", () => {
     write(box.root, { "app/a": "theirs" })
     const refused = await boxsync(["pull", "app/a", "a"], box)
     expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("--force") })
-    expect(read(box.cwd)).toEqual({ a: "my edit" })
+    expect(readCheckout(box.cwd)).toEqual({ a: "my edit" })
     expect((await boxsync(["pull", "app/a", "a", "--force"], box)).code).toBe(0)
-    expect(read(box.cwd)).toEqual({ a: "theirs" })
+    expect(readCheckout(box.cwd)).toEqual({ a: "theirs" })
   })
 })
 

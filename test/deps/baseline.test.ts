@@ -3,7 +3,7 @@ import * as fs from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
 import { sync as syncEffect } from "../../src/front/operations/sync.ts"
-import { commit, git, read, write } from "../support/disk.ts"
+import { commit, git, read, readCheckout, write } from "../support/disk.ts"
 import { project } from "./support.ts"
 
 it("sends the commit beside dest, copying what the box holds and linking no source", async () => {
@@ -27,7 +27,7 @@ it("sends the commit beside dest, copying what the box holds and linking no sour
   })
   expect(result.baseline.uploadedBytes).toBeLessThan(1000)
   expect(result.note).toContain(`sandbox_exec({"id":"${id}","cwd":"app","baseline":true`)
-  expect([read(dest), read(baseline)]).toEqual([read(local), files])
+  expect([read(dest), read(baseline)]).toEqual([readCheckout(local), files])
   expect(fs.statSync(join(baseline, "shared.txt")).nlink).toBe(1)
 })
 
@@ -67,7 +67,7 @@ it("leaves dest synced when only the baseline fails", async () => {
     ok: false,
     baseline: { dest: "app-baseline", commit: "HEAD", error: expect.stringMatching(/NOT SYNCED[\s\S]*conf/) },
   })
-  expect(read(dest)).toEqual(read(local))
+  expect(read(dest)).toEqual(readCheckout(local))
 })
 
 it("neither makes nor clones anything in a dry run", async () => {

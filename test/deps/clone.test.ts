@@ -3,7 +3,7 @@ import * as fs from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { probeCloneMethod } from "../../src/agent/clone/methods.ts"
-import { read, scratch, write } from "../support/disk.ts"
+import { read, readCheckout, scratch, write } from "../support/disk.ts"
 import { lacksProgram } from "../support/needs.ts"
 import { DEP, follow, has, INSTALL, lacksTmpfs, lacksXfs, project, scratchOn, TMPFS, XFS } from "./support.ts"
 
@@ -111,7 +111,7 @@ describe("a chosen path", () => {
     const { notes } = await box.clone({ baselineCopy: [".env"] })
     expect(notes).toEqual([has("--baseline-copy skipped what dest lacks: .env")])
     follow(notes[0])
-    expect(read(box.baseline)).toEqual(read(box.local))
+    expect(read(box.baseline)).toEqual(readCheckout(box.local))
   })
 
   it("is not stale in the baseline, even if no rule ignores it", async () => {
@@ -120,7 +120,7 @@ describe("a chosen path", () => {
     await box.clone({ baselineCopy: ["vendor"] })
     expect(await box.clone({ baselineCopy: ["vendor"] })).not.toHaveProperty("staleInDest")
     expect(await box.clone({ baselineCopy: ["vendor"], prune: true })).toMatchObject({ pruned: 0 })
-    expect(read(box.baseline)).toEqual(read(box.local))
+    expect(read(box.baseline)).toEqual(readCheckout(box.local))
   })
 
   it.skipIf(lacksProgram("python3"))(

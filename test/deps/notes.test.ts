@@ -2,7 +2,7 @@ import { chmodSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
 import { MB } from "../../src/domain/limits.ts"
-import { commit, git, read, repo, scratch, write } from "../support/disk.ts"
+import { commit, git, read, readCheckout, repo, scratch, write } from "../support/disk.ts"
 import { follow, has, project } from "./support.ts"
 
 /** A project whose first sync, with its own notes, is over. */
@@ -29,9 +29,9 @@ it("keeps the rest of a working tree when the hint sends its settings", async ()
   const { local, dest, sync } = project({ ".gitignore": ".env\n", "a.ts": "a" })
   write(local, { ".env": "A=1" })
   follow((await sync()).notes[0])
-  expect(read(dest)).toEqual(read(local))
+  expect(read(dest)).toEqual(readCheckout(local))
   expect((await sync({ prune: true })).notes).toBeUndefined()
-  expect(read(dest)).toEqual(read(local))
+  expect(read(dest)).toEqual(readCheckout(local))
 })
 
 it("says nothing of git to a folder outside it", async () => {
@@ -113,7 +113,7 @@ it("tells when dest's last sync came from another folder", async () => {
 it("recommends the commit when named paths are all that a new dest has", async () => {
   const { local, dest, sync } = project({ "a.ts": "a", "b.ts": "b" })
   follow((await sync({ alsoPaths: ["a.ts"] })).notes[0])
-  expect(read(dest)).toEqual(read(local))
+  expect(read(dest)).toEqual(readCheckout(local))
   expect((await sync({ alsoPaths: ["a.ts"] })).notes).toBeUndefined()
 })
 

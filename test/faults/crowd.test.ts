@@ -1,6 +1,6 @@
 import { expect, it } from "vitest"
 import { boxsyncJson } from "../support/cli.ts"
-import { commit, read } from "../support/disk.ts"
+import { commit, readCheckout } from "../support/disk.ts"
 import { project } from "../sync/support.ts"
 import { litterIn } from "./litter.ts"
 
@@ -10,7 +10,7 @@ const withVersions = () => {
   const place = project()
   const versions = CLIENTS.slice(0, 4).map((n) => {
     const files = Object.fromEntries(CLIENTS.map((m) => [`d${m % 3}/f${m}`, `${n} ${m}`]))
-    return { sha: commit(place.local, { ...files, [`only${n}`]: "" }), files: read(place.local) }
+    return { sha: commit(place.local, { ...files, [`only${n}`]: "" }), files: readCheckout(place.local) }
   })
   const send = async (n: number, dest: string) => {
     const args = ["sync", place.local, dest, "--box", `dir:${place.root}`, "--prune", "--commit", versions[n % 4].sha]

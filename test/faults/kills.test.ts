@@ -4,7 +4,7 @@ import { expect, it } from "vitest"
 import { boxsync } from "../support/cli.ts"
 import { named } from "../support/client.ts"
 import { dice, seedsFor } from "../support/dice.ts"
-import { read, scratch, write } from "../support/disk.ts"
+import { readCheckout, scratch, write } from "../support/disk.ts"
 import { eventually, isRunning } from "../support/processes.ts"
 import { project } from "../sync/support.ts"
 import { litterIn } from "./litter.ts"
@@ -36,7 +36,7 @@ it("tears no file, loses none and leaves no litter, whichever side is killed whe
     const roll = dice(seed)
     const before = onBox()
     for (const name of fs.readdirSync(local)) if (name !== ".git") fs.rmSync(`${local}/${name}`, { recursive: true })
-    const next = { ...read(write(local, version(seed))), ...PROTECTED }
+    const next = { ...readCheckout(write(local, version(seed))), ...PROTECTED }
     const message = MOMENTS[seed % MOMENTS.length]
     const victim = ["agent", "client", "both"][seed % 3]
     const plan = { message, victim, delayMs: message === "finished" ? 0 : roll.pick([0, 1 + roll.below(8)]) }

@@ -4,7 +4,7 @@ import { setTimeout } from "node:timers/promises"
 import { describe, expect, it } from "vitest"
 import { syncBoth } from "../../src/ops/sync/sync.ts"
 import { BOXSYNC, CHECKOUT, start } from "../support/cli.ts"
-import { read, scratch, write } from "../support/disk.ts"
+import { readCheckout, scratch, write } from "../support/disk.ts"
 import { lacks } from "../support/needs.ts"
 import { project } from "../sync/support.ts"
 
@@ -42,7 +42,7 @@ describe.skipIf(lacks("user namespaces", hasNamespaces))("in a user namespace", 
       console.log(await sync())
       await client.close()`
     const { stdout } = await start(["unshare", "-r", process.execPath, "--input-type=module", "-e", program]).done
-    expect([stdout, onBox()]).toEqual(["30\n", read(local)])
+    expect([stdout, onBox()]).toEqual(["30\n", readCheckout(local)])
   })
 })
 

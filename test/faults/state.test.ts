@@ -2,7 +2,7 @@ import * as fs from "node:fs"
 import { setTimeout } from "node:timers/promises"
 import { expect, it } from "vitest"
 import { dice } from "../support/dice.ts"
-import { read, write } from "../support/disk.ts"
+import { readCheckout, write } from "../support/disk.ts"
 import { project } from "../sync/support.ts"
 import { syncTapped } from "./tapped.ts"
 
@@ -37,7 +37,7 @@ it.each(Object.keys(DAMAGE))(
     fs.rmSync(cache, { recursive: true, force: true })
     const sync = () => syncTapped(root, request({ baseline: "HEAD" }), () => undefined)
     const stateFiles = () => [cache, `${root}/.boxsync`].flatMap(filesBelow)
-    const committed = read(local)
+    const committed = readCheckout(local)
     await setTimeout(40)
     await sync()
     const old = new Map(stateFiles().map((file) => [file, fs.readFileSync(file)]))
@@ -51,7 +51,7 @@ it.each(Object.keys(DAMAGE))(
       write(local, { a: `${at}`.padStart(2) })
       write(dest, { b: "x" })
       expect(await sync(), file).toMatchObject({ ok: true, sentPaths: ["a", "b"], staleInDest: { paths: ["gone"] } })
-      expect([onBox(), onBox("app-baseline")], file).toEqual([{ ...read(local), gone: "g" }, committed])
+      expect([onBox(), onBox("app-baseline")], file).toEqual([{ ...readCheckout(local), gone: "g" }, committed])
     }
   },
 )
@@ -64,5 +64,5 @@ it("delivers the selection when the box's state goes away under a warm agent", a
   expect((await sync()).sentPaths).toEqual(["b"])
   for (const name of fs.readdirSync(root)) fs.rmSync(`${root}/${name}`, { recursive: true })
   await sync()
-  expect(onBox()).toEqual(read(local))
+  expect(onBox()).toEqual(readCheckout(local))
 })

@@ -3,7 +3,7 @@ import * as fs from "node:fs"
 import { afterEach, expect, it, vi } from "vitest"
 import { DIFFERENCES } from "../../src/wire/sync-messages.ts"
 import { dice, seedsFor } from "../support/dice.ts"
-import { read, write } from "../support/disk.ts"
+import { read, readCheckout, write } from "../support/disk.ts"
 import { project } from "../sync/support.ts"
 import { litterIn } from "./litter.ts"
 import { frameOf, syncTapped } from "./tapped.ts"
@@ -19,7 +19,7 @@ const edited = async () => {
   const tapped = (tap, fields = {}) => syncTapped(place.root, place.request({ prune: true, ...fields }), tap)
   await tapped(() => undefined)
   fs.rmSync(`${place.local}/gone`)
-  const next = read(write(place.local, { a: "new a", "d/b": "new b", "e/c": "new c" }))
+  const next = readCheckout(write(place.local, { a: "new a", "d/b": "new b", "e/c": "new c" }))
   write(place.local, { ".env": "SECRET" })
   return { ...place, tapped, next }
 }
@@ -113,7 +113,7 @@ it.each([false, true])(
       },
       { dest },
     )
-    const { ".env": _, ...selected } = read(local)
+    const { ".env": _, ...selected } = readCheckout(local)
     expect(onBox(dest)).toEqual(selected)
     expect(result).toMatchObject({
       ok: true,
@@ -145,7 +145,9 @@ it("leaves dest wholly old or wholly new wherever the stream is cut, and mends i
   const outcomes = new Set()
   for (let offset = 0; offset < total + 60; offset += 37) {
     const before = onBox()
-    const { ".env": _, ...next } = read(write(local, { a: `a${offset}`, "d/b": `b${offset}`, "e/c": `c${offset}` }))
+    const { ".env": _, ...next } = readCheckout(
+      write(local, { a: `a${offset}`, "d/b": `b${offset}`, "e/c": `c${offset}` }),
+    )
     let left = offset
     const outcome = await tapped(({ head, bytes }, cut) => {
       if (head.type === "open") left = offset
@@ -200,7 +202,7 @@ it("ends with a result or a typed error, whatever either side says", { timeout: 
     )
     expect(JSON.stringify(onBox())).not.toContain("SECRET")
     await tapped(() => undefined)
-    const { ".env": _, ...selected } = read(local)
+    const { ".env": _, ...selected } = readCheckout(local)
     expect(onBox(), `seed ${seed}`).toEqual(selected)
   }
   expect(tags).toContain("NotSyncedError")

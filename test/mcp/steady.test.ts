@@ -3,7 +3,7 @@ import { readFileSync, rmSync } from "node:fs"
 import { fileURLToPath } from "node:url"
 import { expect, it } from "vitest"
 import { boxFor } from "../support/cli.ts"
-import { read, repo, scratch, write } from "../support/disk.ts"
+import { read, readCheckout, repo, scratch, write } from "../support/disk.ts"
 import { startMcp } from "../support/mcp.ts"
 import { childrenOf, eventually } from "../support/processes.ts"
 
@@ -55,7 +55,7 @@ it(`holds no more memory, files or processes after ${SYNCS} syncs`, { timeout: 6
   const after = await held()
   if (process.env.SYNCS) console.table({ before, after })
 
-  expect(read(`${box.root}/app`)).toEqual(read(box.cwd))
+  expect(read(`${box.root}/app`)).toEqual(readCheckout(box.cwd))
   expect(after.processes).toBeLessThanOrEqual(before.processes)
   expect(after.files).toBeLessThanOrEqual(before.files)
   expect(after.live - before.live).toBeLessThan(MOST_GROWTH)

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto"
 import { existsSync, readFileSync, rmSync } from "node:fs"
 import { describe, expect, it } from "vitest"
-import { read, repo, write } from "../support/disk.ts"
+import { read, readCheckout, repo, write } from "../support/disk.ts"
 import { startMcp } from "../support/mcp.ts"
 import { eventually, isRunning } from "../support/processes.ts"
 import { slowBox } from "../support/slow-box.ts"
@@ -31,7 +31,7 @@ describe.skipIf(lacksSshd())("an agent's work over ssh", () => {
     expect(existsSync(`${root}/app`)).toBe(false)
 
     expect(await good("sync", request)).toMatchObject({ ok: true, sentFiles: 2, baseline: { ok: true } })
-    expect(read(`${root}/app`)).toEqual(read(localPath))
+    expect(read(`${root}/app`)).toEqual(readCheckout(localPath))
     expect(await good("exec", { cwd: "app", cmd: "node --test", baseline: true })).toMatchObject({
       ok: false,
       onlyMine: [expect.stringContaining("mine")],

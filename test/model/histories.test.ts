@@ -13,7 +13,7 @@ const SYNCS = 3
 const PER_TEST = 20
 
 const someRequest = (dice: Dice, local: string) => {
-  const present = [...filesIn(local).keys()].filter((path) => !path.includes("node_modules"))
+  const present = [...filesIn(local, ".git").keys()].filter((path) => !path.includes("node_modules"))
   const named = () => dice.pick([dice.pick(present), dice.pick(present).split("/")[0]])
   const includeIgnored = dice.chance(0.1)
   return {
@@ -85,7 +85,7 @@ const live = async (seed: number, run, root: string, template: string, log: stri
     log.push(`${top === local ? "here" : "box"}: ${change.text}`)
     change.apply(top)
   }
-  const edit = (top: string) => make(top, fileChange(roll, [...filesIn(top).keys()], outside))
+  const edit = (top: string) => make(top, fileChange(roll, [...filesIn(top, ".git").keys()], outside))
   for (let count = 0; count < 8; count++) edit(local)
   make(local, commitAll)
   const [own, baseline] = [boxTree(dest, local), boxTree(`${dest}-baseline`, local)]

@@ -14,9 +14,9 @@ const idOf = (text: string) =>
     .update(`blob ${Buffer.byteLength(text)}\0${text}`)
     .digest("hex")
 
-export const filesIn = (folder: string): Files =>
+export const filesIn = (folder: string, leftOut?: string): Files =>
   new Map(
-    Object.entries(fs.existsSync(folder) ? read(folder) : {}).map(([path, content]: [string, never]) => {
+    Object.entries(fs.existsSync(folder) ? read(folder, leftOut) : {}).map(([path, content]: [string, never]) => {
       const { link, text = content, mode = 0o644 } = typeof content === "string" ? { link: undefined } : content
       return [path, link === undefined ? `${mode.toString(8)} ${idOf(text)}` : `link ${idOf(link)}`]
     }),
@@ -40,7 +40,7 @@ const only = (files: Files, test: (path: string) => boolean): Files =>
 const worktree = (local: string, includeIgnored: boolean, named: string[]): Files => {
   const kept = new Set(listed(local, ["ls-files", "-z", "-co", "--exclude-standard"]))
   return only(
-    filesIn(local),
+    filesIn(local, ".git"),
     (path) => includeIgnored || named.includes(path) || (kept.has(path) && !isInstalled(path)),
   )
 }
@@ -73,7 +73,7 @@ export const protectedAmong = (local: string, paths: string[], { exclude }): Set
     fs.mkdirSync(dirname(join(mirror, path)), { recursive: true })
     fs.writeFileSync(join(mirror, path), "")
   }
-  for (const path of filesIn(local).keys()) {
+  for (const path of filesIn(local, ".git").keys()) {
     const isRules = basename(path) === ".gitignore" && kindAt(local, path) === "file"
     if (isRules && kindAt(mirror, dirname(path)) === "folder" && kindAt(mirror, path) !== "folder")
       fs.copyFileSync(join(local, path), join(mirror, path))

@@ -43,7 +43,7 @@ it.each(seedsFor("WARM", 1))(
       const onBox = Array.from({ length: step > 0 ? roll.below(3) : 0 }, () =>
         fileChange(roll, [...filesIn(cold.dest).keys()], outside),
       )
-      const here = roll.chance(0.15) ? gitChange(roll) : fileChange(roll, [...filesIn(local).keys()], outside)
+      const here = roll.chance(0.15) ? gitChange(roll) : fileChange(roll, [...filesIn(local, ".git").keys()], outside)
       log.push(...onBox.map(({ text }) => `box: ${text}`), `here: ${here.text}`)
       for (const change of onBox) for (const { dest } of [cold, warm]) change.apply(dest)
       here.apply(local)

@@ -4,7 +4,7 @@ import * as fs from "node:fs"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { pull as pullFromBox } from "../../src/front/operations/pull.ts"
 import { findHome } from "../../src/fs/home.ts"
-import { git, read, scratch, write } from "../support/disk.ts"
+import { git, read, readCheckout, scratch, write } from "../support/disk.ts"
 import { lacks } from "../support/needs.ts"
 import { project, stamp } from "../sync/support.ts"
 
@@ -38,7 +38,7 @@ it("brings what differs, with modes and links, and deletes nothing", async () =>
     receivedFiles: 4,
     receivedPaths: ["a b/ü\n", "changed", "link", "run"],
   })
-  expect([read(local), stamp(`${local}/same`)]).toEqual([{ ...onBox, mine: "1" }, before])
+  expect([readCheckout(local), stamp(`${local}/same`)]).toEqual([{ ...onBox, mine: "1" }, before])
   expect((await pull()).receivedFiles).toBe(0)
 })
 
@@ -67,17 +67,17 @@ it("writes nothing in a dry run, and foretells a refusal", async () => {
     receivedPaths: ["a", "b"],
     notes: [expect.stringContaining("would be refused")],
   })
-  expect(read(local)).toEqual({ a: "edit" })
+  expect(readCheckout(local)).toEqual({ a: "edit" })
 })
 
 describe("a local edit", () => {
   it("stops the whole pull, by name, until it is forced, and is then kept", async () => {
     const { local, pull, refusal } = setUp({ a: "1", b: "1", ".gitignore": "c" }, { a: "2", b: "2", c: "2" })
-    const before = read(write(local, { a: "edit", c: "ignored" }))
+    const before = readCheckout(write(local, { a: "edit", c: "ignored" }))
     expect(await refusal()).toMatchObject({ _tag: "PullError", paths: ["a", "c"] })
-    expect(read(local)).toEqual(before)
+    expect(readCheckout(local)).toEqual(before)
     expect(read(keptBy(await pull({ force: true })))).toEqual({ a: "edit", b: "1", c: "ignored" })
-    expect(read(local)).toMatchObject({ a: "2", b: "2", c: "2" })
+    expect(readCheckout(local)).toMatchObject({ a: "2", b: "2", c: "2" })
   })
 
   it.each([{}, { alsoPaths: ["sub/a"] }])(
@@ -141,13 +141,13 @@ it.skipIf(lacks("a second filesystem", isOtherDisk))("reaches another filesystem
   const localPath = write(fs.mkdtempSync("/dev/shm/bx-"), { a: "edit" })
   onTestFinished(() => fs.rmSync(localPath, { recursive: true }))
   const result = await setUp({}, onBox).pull({ localPath, force: true })
-  expect([read(localPath), read(keptBy(result))]).toEqual([onBox, { a: "edit" }])
+  expect([readCheckout(localPath), read(keptBy(result))]).toEqual([onBox, { a: "edit" }])
 })
 
 it("keeps a replaced file private", async () => {
   const { local, pull } = setUp({ a: { text: "1", mode: 0o600 } }, { a: "2" })
   await pull()
-  expect(read(local)).toEqual({ a: { text: "2", mode: 0o600 } })
+  expect(readCheckout(local)).toEqual({ a: { text: "2", mode: 0o600 } })
 })
 
 it("never goes through a link or deletes what is in the way, even when forced", async () => {
@@ -160,7 +160,7 @@ it("never goes through a link or deletes what is in the way, even when forced", 
   for (const rest of ["link", "link/sub"])
     expect(await refusal({ path: "app/link", localPath: `${local}/${rest}` })).toMatchObject({ field: "localPath" })
   await pull({ path: "app/last", localPath: `${local}/last` })
-  expect([read(local).last, read(outside)]).toEqual(["2", { x: "precious" }])
+  expect([readCheckout(local).last, read(outside)]).toEqual(["2", { x: "precious" }])
 })
 
 it("never goes through a link that an earlier pull brought", async () => {

@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { commit, git, read, repo, scratch, write } from "../support/disk.ts"
+import { commit, git, readCheckout, repo, scratch, write } from "../support/disk.ts"
 import { lacksProgram } from "../support/needs.ts"
 import { project, stamp } from "../sync/support.ts"
 import { CONVERTED, cloneOf, withSubmodules } from "./support.ts"
@@ -54,7 +54,7 @@ it.for(Object.keys(CHECKOUTS))("syncs %s in every mode, as git would check it ou
   const [localPath, app] = [join(top, below), below === "app" ? "" : "app/"]
   const earlier = cloneOf(origin, "--recurse-submodules", ...LFS)
   git(earlier, "checkout", "-q", "HEAD~")
-  const head = read(localPath)
+  const head = readCheckout(localPath)
   const index = git(top, "rev-parse", "--path-format=absolute", "--git-path", "index")
   const gitState = () => [stamp(index), git(top, "for-each-ref")]
   const before = gitState()
@@ -63,7 +63,7 @@ it.for(Object.keys(CHECKOUTS))("syncs %s in every mode, as git would check it ou
   expect(onBox()).toEqual(head)
   const committed = { localPath, commit: "HEAD", submodules: true, prune: true }
   expect(await sync({ ...committed, baseline: "HEAD~" })).toMatchObject({ ok: true, sentFiles: 0, pruned: 0 })
-  expect(onBox("app-baseline")).toEqual(read(join(earlier, below)))
+  expect(onBox("app-baseline")).toEqual(readCheckout(join(earlier, below)))
 
   const [mine, theirs, old] = [`${app}mine`, `${app}theirs`, `${app}mine/old`]
   fs.rmSync(join(localPath, old))
@@ -76,6 +76,6 @@ it.for(Object.keys(CHECKOUTS))("syncs %s in every mode, as git would check it ou
   expect(await sync({ localPath, includeIgnored: true })).toMatchObject({
     uncommitted: { paths: [`?? ${mine}/new`, ` D ${old}`, ` M ${theirs}`] },
   })
-  expect(onBox()).toEqual(read(localPath))
+  expect(onBox()).toEqual(readCheckout(localPath))
   expect(gitState()).toEqual(before)
 })

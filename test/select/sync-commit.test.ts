@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { commit, git, read, repo, write } from "../support/disk.ts"
+import { commit, git, readCheckout, repo, write } from "../support/disk.ts"
 import { lacksProgram } from "../support/needs.ts"
 import { project } from "../sync/support.ts"
 import { CONVERTED, cloneOf, withSubmodules } from "./support.ts"
@@ -12,7 +12,7 @@ it("lands a commit as a checkout has it, so that changing modes sends nothing", 
   const modes = [{}, { commit: "HEAD" }]
   for (const [dest, [first, second]] of Object.entries({ there: modes, back: modes.toReversed() })) {
     await sync({ localPath, dest, ...first })
-    expect(onBox(dest)).toEqual(read(localPath))
+    expect(onBox(dest)).toEqual(readCheckout(localPath))
     const result = await sync({ localPath, dest, ...second })
     expect(result).toMatchObject({ sentFiles: 0, changedOnBox: 0, uploadedBytes: 0 })
     expect(result).not.toHaveProperty("staleInDest")

@@ -3,7 +3,7 @@ import * as fs from "node:fs"
 import { createServer } from "node:net"
 import { join } from "node:path"
 import { describe, expect, it, onTestFinished } from "vitest"
-import { commit, git, read, repo, scratch, write } from "../support/disk.ts"
+import { commit, git, read, readCheckout, repo, scratch, write } from "../support/disk.ts"
 import { project, stamp } from "../sync/support.ts"
 import { HEED_PERMISSIONS, lacksPermissions, withEnv, withGit } from "./support.ts"
 
@@ -72,7 +72,7 @@ it("writes nothing in the user's repository and runs no hook, in any mode", asyn
   git(local, "config", "core.splitIndex", "true")
   write(local, { ".git/hooks/post-index-change": { text: `#!/bin/sh\ntouch '${local}/ran'\n`, mode: 0o755 } })
   for (const file of ["a.bat", "b.txt"]) fs.utimesSync(join(local, file), 1e9, 1e9)
-  const state = () => [read(local), read(join(local, ".git")), stamp(join(local, ".git/index"))]
+  const state = () => [readCheckout(local), read(join(local, ".git")), stamp(join(local, ".git/index"))]
   const before = state()
   const modes = [{}, { includeIgnored: true }, { commit: "HEAD", alsoPaths: ["b.txt"] }, { baseline: "HEAD" }]
   for (const [at, mode] of modes.entries()) await sync({ dest: `app${at}`, ...mode })

@@ -22,14 +22,14 @@ export const write = (folder: string, files: Record<string, Content>) => {
   return folder
 }
 
-/** Every file and link below `folder`, in the form that `write` takes. `.git` is left out. */
-export const read = (folder: string, prefix = ""): Record<string, Content> => {
+/** Every file and link below `folder`, in the form that `write` takes. */
+export const read = (folder: string, leftOut?: string, prefix = ""): Record<string, Content> => {
   const files: Record<string, Content> = {}
-  for (const name of fs.readdirSync(folder).filter((name) => name !== ".git")) {
+  for (const name of fs.readdirSync(folder).filter((name) => name !== leftOut)) {
     const file = join(folder, name)
     const stats = fs.lstatSync(file)
     const mode = stats.mode & 0o777
-    if (stats.isDirectory()) Object.assign(files, read(file, `${prefix}${name}/`))
+    if (stats.isDirectory()) Object.assign(files, read(file, leftOut, `${prefix}${name}/`))
     else if (stats.isSymbolicLink()) files[prefix + name] = { link: fs.readlinkSync(file) }
     else if (stats.isFile()) {
       const text = fs.readFileSync(file, "utf8")
@@ -38,6 +38,9 @@ export const read = (folder: string, prefix = ""): Record<string, Content> => {
   }
   return files
 }
+
+/** A checkout without its `.git`. Read a box's copy with `read`, so that a `.git` which was sent shows. */
+export const readCheckout = (folder: string) => read(folder, ".git")
 
 export const git = (folder: string, ...args: string[]) =>
   execFileSync("git", ["-c", "protocol.file.allow=always", ...args], {

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto"
 import * as fs from "node:fs"
 import { describe, expect, it } from "vitest"
-import { commit, read, scratch, write } from "../support/disk.ts"
+import { commit, read, readCheckout, scratch, write } from "../support/disk.ts"
 import { project, stamp, syncTidily } from "./support.ts"
 
 const FILES = {
@@ -82,7 +82,7 @@ describe.each([{ isLongLived: false }, { isLongLived: true }])(
       expect((await sync({ prune: true, dryRun: true })).staleInDest).toEqual({ count: 3, paths })
       const pruned = await sync({ prune: true })
       expect([pruned.pruned, pruned.staleInDest]).toEqual([3, undefined])
-      expect(onBox()).toEqual({ ...read(local), ...kept })
+      expect(onBox()).toEqual({ ...readCheckout(local), ...kept })
       expect(fs.existsSync(`${dest}/gone`)).toBe(false)
     })
   },

@@ -5,7 +5,7 @@ import { createServer } from "vite"
 import { expect, it, onTestFinished, vi } from "vitest"
 import { watch } from "../../src/front/operations/watch.ts"
 import { named } from "../support/client.ts"
-import { commit, git, read, scratch, write } from "../support/disk.ts"
+import { commit, git, read, readCheckout, scratch, write } from "../support/disk.ts"
 import { eventually, isRunning } from "../support/processes.ts"
 import { project } from "../sync/support.ts"
 
@@ -136,5 +136,5 @@ it("has a real Vite dev server hear of the one edited file only, and serve its n
   await eventually(async () => expect(await served()).toContain("v = 2"))
   await new Promise((resolve) => setTimeout(resolve, 200))
   expect([...heard]).toEqual([`change ${dest}/src/a.js`])
-  expect(read(dest)).toEqual(read(local))
+  expect(read(dest)).toEqual(readCheckout(local))
 })
