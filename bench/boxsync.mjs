@@ -2,32 +2,33 @@ import { fork, spawn } from "node:child_process"
 import { once } from "node:events"
 import { appendFileSync } from "node:fs"
 import { createInterface } from "node:readline"
-import { fileURLToPath } from "node:url"
 import { remove, run, script } from "./process.mjs"
 
-export const CLI = [process.execPath, fileURLToPath(new URL("../dist/boxsync.cjs", import.meta.url))]
+export const commandOf = ({ dist }) => [process.execPath, `${dist}/boxsync.cjs`]
+
 const MAX_MB = 10_000
 const TOKEN = "a-token-for-this-benchmark-only"
 
 /** One tree's box and local state. Rows that use one name share them. */
-const placeOf = ({ folder }, tree, name) => {
+const placeOf = ({ folder, home }, tree, name) => {
   const root = `${folder}/copies/${tree.name}/${name}`
   const env = { ...process.env, BOXSYNC_HOME: `${root}-home`, BOXSYNC_TOKEN: TOKEN }
   const forget = async () => {
     await run(script('mkdir -p "$1" && find "$1" -mindepth 1 -delete', root))
     await remove(env.BOXSYNC_HOME)
-    await run(script('mkdir -p "$2/cache" && cp -a "$1"/cache/code-* "$2/cache"', `${folder}/home`, env.BOXSYNC_HOME))
+    await run(script('mkdir -p "$2/cache" && cp -a "$1"/cache/code-* "$2/cache"', home, env.BOXSYNC_HOME))
   }
   return { root, env, forget, copy: `${root}/tree` }
 }
 
 /** Leaves the compiled code that a user's earlier syncs, of any tree, would have left. `forget` keeps only that. */
-export const compileCommand = async ({ folder }) => {
+export const compileCommand = async (bench) => {
+  const { folder } = bench
   const source = `${folder}/sources/small`
   await run(script('mkdir -p "$1" && git init -q "$1"', source))
   for (let round = 0; round < 3; round++) {
     appendFileSync(`${source}/file`, "edit")
-    await run([...CLI, "sync", source, "--box", `ssh://fast${folder}/copies/small`])
+    await run([...commandOf(bench), "sync", source, "--box", `ssh://fast${folder}/copies/small`])
   }
 }
 
@@ -36,7 +37,7 @@ export const boxsync = (bench, tree, { name = "boxsync", flags = [], place = "bo
   const { root, ...rest } = placeOf(bench, tree, place)
   const argv = (host) => {
     const box = host.includes("://") ? host : `ssh://${host}${root}`
-    return [...CLI, "sync", tree.path, "tree", "--box", box, "--max-mb", String(MAX_MB), ...flags]
+    return [...commandOf(bench), "sync", tree.path, "tree", "--box", box, "--max-mb", String(MAX_MB), ...flags]
   }
   return { name, root, argv, ...rest }
 }
@@ -53,7 +54,7 @@ const nextMessage = (child) =>
 /** A running library client. Its calls give `{ms, result, clientKB}`, and reject unless the result is `ok`. */
 export const warmBoxsync = async (bench, tree, host) => {
   const { root, env, copy, forget } = placeOf(bench, tree, "warm")
-  const child = fork(new URL("warm-client.mjs", import.meta.url), { env })
+  const child = fork(new URL("warm-client.mjs", import.meta.url), [bench.dist], { env })
   const exited = once(child, "exit")
   const close = () => {
     if (child.connected) child.disconnect()
@@ -79,7 +80,8 @@ export const warmBoxsync = async (bench, tree, host) => {
 
 /** Serves a tool's root over HTTP, and gives the URL. */
 export const serve = async (bench, { root, env }) => {
-  const child = spawn(CLI[0], [CLI[1], "serve", "--root", root, "--port", "0"], { env, stdio: ["ignore", "pipe", 2] })
+  const [node, cli] = commandOf(bench)
+  const child = spawn(node, [cli, "serve", "--root", root, "--port", "0"], { env, stdio: ["ignore", "pipe", 2] })
   bench.cleanup.add(() => child.kill())
   for await (const line of createInterface(child.stdout)) {
     const url = /http:\/\/\S+/.exec(line)?.[0]

@@ -1,4 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { fileURLToPath } from "node:url"
+import { buildCommit } from "../scripts/build-commit.mjs"
+import { compareBuilds, comparisonLine, comparisonSummary } from "./against.mjs"
 import { compileCommand } from "./boxsync.mjs"
 import { drawChart } from "./chart.mjs"
 import { readOptions } from "./options.mjs"
@@ -30,25 +33,65 @@ const sealEnvironment = (folder) => {
   })
 }
 
-/** Gives the figures of one row, or nothing if it failed. */
-const runRow = async (bench, name, row, tree) => {
-  const start = performance.now()
+const measureRow = async (bench, row, tree) => {
   try {
     await tree?.restore()
-    const figures = (await row(bench, tree)).map((figure) => ({ ...figure, tree: tree?.name }))
-    console.log(`${name}, ${Math.round((performance.now() - start) / 1000)} s\n${figures.map(lineOf).join("\n")}`)
-    return figures
-  } catch (error) {
-    console.error(`FAILED ${name}: ${error.message}`)
-    process.exitCode = 1
-    return undefined
+    return (await row.measure(bench, tree)).map((figure) => ({ ...figure, tree: tree?.name }))
   } finally {
     await bench.cleanup.run()
   }
 }
 
+/** Measures and prints each row. Gives the figures by the row's name, and none for a row that failed. */
+const runRows = async ({ rows, work }, measure, lineOf) => {
+  const byRow = {}
+  for (const row of rows) {
+    const tree = await TREES[row.treeName]?.(work)
+    const start = performance.now()
+    try {
+      const figures = await measure(row, tree)
+      console.log(`${row.name}, ${Math.round((performance.now() - start) / 1000)} s\n${figures.map(lineOf).join("\n")}`)
+      byRow[row.name] = figures
+    } catch (error) {
+      console.error(`FAILED ${row.name}: ${error.message}`)
+      process.exitCode = 1
+      byRow[row.name] = undefined
+    }
+  }
+  return byRow
+}
+
+const figuresIn = (byRow) => Object.values(byRow).flatMap((figures) => figures ?? [])
+
+const runBesidePeers = async (options, bench) => {
+  const { work } = options
+  await compileCommand(bench)
+  const byRow = await runRows(options, (row, tree) => measureRow(bench, row, tree), lineOf)
+  const figures = figuresIn(byRow)
+  writeFileSync(`${work}/speed.svg`, drawChart(figures))
+  const count = (isMet) => figures.filter((figure) => figure.isMet === isMet).length
+  console.log(
+    `\n${count(true)} met, ${count(false)} missed, in ${Math.round(process.uptime())} s. Chart: ${work}/speed.svg`,
+  )
+  if (options.write) await publish(byRow, work)
+}
+
+const runAgainst = async (options, bench) => {
+  // Each build measures a row twice, so each time has half of its rounds.
+  const shared = { ...bench, peers: () => [], rounds: (usual) => Math.ceil(bench.rounds(usual) / 2) }
+  const built = `${bench.folder}/built`
+  await remove(built)
+  // The folders' names are of one length, because they count among the bytes sent.
+  const ours = { ...shared, folder: `${bench.folder}/new` }
+  const theirs = { ...shared, folder: `${bench.folder}/old`, dist: buildCommit(options.against, built) }
+  for (const build of [ours, theirs]) await compileCommand(build)
+  const measure = (row, tree) => compareBuilds((build) => measureRow(build, row, tree), ours, theirs)
+  const figures = figuresIn(await runRows(options, measure, comparisonLine))
+  console.log(`\n${comparisonSummary(figures, options.against)}, in ${Math.round(process.uptime())} s.`)
+}
+
 const runAll = async (options, cleanup) => {
-  const { work, rows, keep } = options
+  const { work, keep } = options
   const folder = `${work}/run`
   const absent = NEEDED.filter((program) => !existsSync(program))
   if (absent.length > 0) throw new Error(`Missing: ${absent.join(", ")}. docs/speed.md lists the packages to install.`)
@@ -58,6 +101,8 @@ const runAll = async (options, cleanup) => {
   const bench = {
     work,
     folder,
+    home: process.env.BOXSYNC_HOME,
+    dist: fileURLToPath(new URL("../dist", import.meta.url)),
     ...(await startSsh(`${folder}/box-home`, cleanup)),
     /** Runs after each row. */
     cleanup: new Cleanup(),
@@ -65,17 +110,7 @@ const runAll = async (options, cleanup) => {
     peers: (tree, ...peers) => (options["no-peers"] ? [] : peers.map((peer) => peer(bench, tree))),
   }
   cleanup.add(() => bench.cleanup.run())
-  await compileCommand(bench)
-  const byRow = {}
-  for (const { name, treeName, measure } of rows)
-    byRow[name] = await runRow(bench, name, measure, await TREES[treeName]?.(work))
-  const figures = Object.values(byRow).flatMap((figures) => figures ?? [])
-  writeFileSync(`${work}/speed.svg`, drawChart(figures))
-  const count = (isMet) => figures.filter((figure) => figure.isMet === isMet).length
-  console.log(
-    `\n${count(true)} met, ${count(false)} missed, in ${Math.round(process.uptime())} s. Chart: ${work}/speed.svg`,
-  )
-  if (options.write) await publish(byRow, work)
+  await (options.against === undefined ? runBesidePeers : runAgainst)(options, bench)
 }
 
 const cleanup = new Cleanup()

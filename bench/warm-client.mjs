@@ -1,6 +1,5 @@
 // A long-lived library client. It runs each call that its parent sends, and answers with the time until the result.
-import { createClient } from "../dist/promise.js"
-
+const { createClient } = await import(`${process.argv[2]}/promise.js`)
 const client = await createClient()
 
 process.on("message", async ({ operation, request }) => {

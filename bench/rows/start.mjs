@@ -1,4 +1,4 @@
-import { CLI, warmBoxsync } from "../boxsync.mjs"
+import { commandOf, warmBoxsync } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
 import { race, timed } from "../measure.mjs"
 
@@ -9,7 +9,7 @@ const raceWarmedUp = async (bench, tools) => {
 
 export const start = async (bench) => {
   const { ms } = await raceWarmedUp(bench, [
-    { name: "boxsync", go: () => timed([...CLI, "--version"]) },
+    { name: "boxsync", go: () => timed([...commandOf(bench), "--version"]) },
     { name: "node -e 0", go: () => timed([process.execPath, "-e", "0"]) },
   ])
   return [figure("boxsync --version", "ms", ms, { times: 3.5, of: "node -e 0" })]
