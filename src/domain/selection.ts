@@ -2,7 +2,34 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { FsError, GitError } from "./errors.ts"
 import type { RelPath } from "./path.ts"
+import type { SyncRequest } from "./sync-request.ts"
 import type { Tree } from "./tree.ts"
+
+/** The fields of a request that decide what is selected, and whether it may be. */
+export type Choice = Pick<
+  SyncRequest,
+  | "localPath"
+  | "commit"
+  | "alsoPaths"
+  | "includeIgnored"
+  | "exclude"
+  | "submodules"
+  | "prune"
+  | "baseline"
+  | "baselineCopy"
+>
+
+/** The field of the request that a choice's `commit` came from. Refusals name it. */
+export type RevisionField = "commit" | "baseline"
+
+/** What `localPath` names. */
+export interface LocalPlace {
+  /** `localPath`, made absolute. */
+  readonly given: string
+  /** The real folder that it is or, for one file, lies in. */
+  readonly folder: string
+  readonly file?: RelPath
+}
 
 /** A path that was found on either side. A link is no folder. */
 export interface Found {

@@ -2,7 +2,8 @@ import * as Layer from "effect/Layer"
 import { boxLayer } from "../box/layer.ts"
 import type { Box } from "../box/service.ts"
 import { type Fs, makeFsLayer } from "../fs/service.ts"
-import { type Git, gitLayer } from "../git/service.ts"
+import type { Git } from "../git/service.ts"
+import { gitLayer } from "../source/git-layer.ts"
 
 export type Services = Git | Box | Fs
 

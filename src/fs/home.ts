@@ -8,9 +8,11 @@ export interface Home {
   readonly data: string
 }
 
+export const userHome = (env: NodeJS.ProcessEnv): string => env.HOME || homedir()
+
 export const findHome = (env: NodeJS.ProcessEnv = process.env): Home => {
   const folder = (name: string, variable: string, usual: string): string =>
-    env.BOXSYNC_HOME ? resolve(env.BOXSYNC_HOME, name) : resolve(env[variable] || join(homedir(), usual), "boxsync")
+    env.BOXSYNC_HOME ? resolve(env.BOXSYNC_HOME, name) : resolve(env[variable] || join(userHome(env), usual), "boxsync")
   return {
     config: folder("config", "XDG_CONFIG_HOME", ".config"),
     cache: folder("cache", "XDG_CACHE_HOME", ".cache"),

@@ -81,7 +81,7 @@ export const openBlobs = (
   ids: ReadonlyArray<string>,
 ): Effect.Effect<(position: number) => Promise<Source>, FsError, Scope.Scope> =>
   Effect.gen(function* () {
-    const scratch = yield* scratchFolder
+    const scratch = yield* scratchFolder(repository)
     let batch: Batch | undefined
     let next = 0
     let isOpen = true

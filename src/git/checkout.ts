@@ -51,7 +51,7 @@ export const openCheckout = (
 ): Effect.Effect<Checkout, SelectError, Scope.Scope> =>
   Effect.gen(function* () {
     const { git, prefix, config } = repository
-    const scratch = yield* scratchFolder
+    const scratch = yield* scratchFolder(repository)
     const workTree = join(scratch, "tree")
     yield* onDisk(() => mkdirSync(workTree))
     const env = { ...withWorkTree(repository, workTree), GIT_INDEX_FILE: join(scratch, "index"), GIT_FLUSH: "0" }

@@ -2,13 +2,14 @@ import { createHash } from "node:crypto"
 import { readlinkSync, realpathSync } from "node:fs"
 import { dirname, relative } from "node:path"
 import * as Effect from "effect/Effect"
+import type { Caller } from "../domain/caller.ts"
 import { GitError } from "../domain/errors.ts"
 import { type RelPath, under } from "../domain/path.ts"
 import type { SelectError } from "../domain/selection.ts"
 import { ifPresent } from "../fs/disk.ts"
 import { onDisk } from "../fs/service.ts"
 import { Ground } from "./ground.ts"
-import type { GitRunner } from "./process.ts"
+import { callerGit } from "./process.ts"
 import { findRepository, nearestMarker, type Repository } from "./repository.ts"
 import { isSha1 } from "./tracked.ts"
 import { listHead } from "./tree.ts"
@@ -40,10 +41,9 @@ const committedIn = (repository: Repository, paths: Array<RelPath>): Effect.Effe
 
 /** Each file is compared with the HEAD of the repository or submodule that it lies in. */
 export const committed = (
-  git: GitRunner,
   folder: string,
   paths: ReadonlyArray<RelPath>,
-): Effect.Effect<ReadonlySet<RelPath>, GitError> =>
+): Effect.Effect<ReadonlySet<RelPath>, GitError, Caller> =>
   Effect.gen(function* () {
     const real = yield* onDisk(() => ifPresent(() => realpathSync.native(folder)))
     const same = new Set<RelPath>()
@@ -55,7 +55,7 @@ export const committed = (
       if (top !== undefined) byTop.set(top, (byTop.get(top) ?? new Map()).set(relative(top, file), path))
     }
     for (const [top, asked] of byTop) {
-      const repository = yield* findRepository(git, top)
+      const repository = yield* findRepository(yield* callerGit, top)
       if (repository?.top !== top) continue
       for (const path of yield* committedIn(repository, [...asked.keys()])) same.add(asked.get(path) as RelPath)
     }

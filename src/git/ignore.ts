@@ -79,7 +79,7 @@ const askGit = (
   asked: ReadonlyArray<Found>,
 ): Effect.Effect<Array<Rule | undefined>, SelectError> =>
   Effect.gen(function* () {
-    const scratch = yield* scratchFolder
+    const scratch = yield* scratchFolder(repository)
     yield* inSlices(async (slices) => {
       for (const [file, text] of files.texts) {
         mkdirSync(under(scratch, parentOf(file)), { recursive: true })

@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process"
 import * as Effect from "effect/Effect"
+import { Caller, type CallerService, type Environment } from "../domain/caller.ts"
 import { GitError } from "../domain/errors.ts"
 import { MB, MOST_FILES } from "../domain/limits.ts"
 import { codeOf } from "../domain/text.ts"
@@ -22,7 +23,9 @@ export interface GitOutput {
   readonly stderr: string
 }
 
+/** Runs git for one caller. */
 export interface GitRunner {
+  readonly caller: CallerService
   /** Runs git in `folder` to its end. An interrupt ends it. */
   readonly run: (
     folder: string,
@@ -42,8 +45,8 @@ const TOO_MANY = `it lists more than one sync can take, which is at most ${MOST_
 const INHERITED =
   /^GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|(INDEX|GRAFT|SHALLOW)_FILE|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES)|CONFIG|(INTERNAL_SUPER_)?PREFIX|NO_REPLACE_OBJECTS|REPLACE_REF_BASE|QUARANTINE_PATH|ATTR_SOURCE|\w+_PATHSPECS)$/
 
-const environment = (extra: GitOptions["env"]): NodeJS.ProcessEnv => ({
-  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !INHERITED.test(name))),
+const environment = (env: Environment, extra: GitOptions["env"]): NodeJS.ProcessEnv => ({
+  ...Object.fromEntries(Object.entries(env).filter(([name]) => !INHERITED.test(name))),
   // Failures are told apart by their English text.
   LC_ALL: "C",
   GIT_OPTIONAL_LOCKS: "0",
@@ -57,42 +60,49 @@ export const LITERAL = { GIT_LITERAL_PATHSPECS: "1" } as const
 export const gitFailure = (folder: string, args: ReadonlyArray<string>, said: string): GitError =>
   new GitError({ message: `git ${args[0]} failed in ${folder}: ${said.trim().slice(-2000)}` })
 
-const start: GitRunner["start"] = (folder, args, options = {}) => {
-  const settings = (options.config ?? []).flatMap((setting) => ["-c", setting])
-  const git = spawn("git", ["-C", folder, ...settings, ...args], { env: environment(options.env) })
-  // Git may exit before it has read its input. Its exit code tells why.
-  git.stdin.on("error", () => {})
-  git.stdin.end(options.input)
-  return git
-}
+const startWith =
+  (env: Environment): GitRunner["start"] =>
+  (folder, args, options = {}) => {
+    const settings = (options.config ?? []).flatMap((setting) => ["-c", setting])
+    const git = spawn("git", ["-C", folder, ...settings, ...args], { env: environment(env, options.env) })
+    // Git may exit before it has read its input. Its exit code tells why.
+    git.stdin.on("error", () => {})
+    git.stdin.end(options.input)
+    return git
+  }
 
-const run: GitRunner["run"] = (folder, args, options = {}) =>
-  Effect.async((resume) => {
-    const git = start(folder, args, options)
-    const fail = (said: string): void => resume(Effect.fail(gitFailure(folder, args, said)))
-    const stdout: Array<Buffer> = []
-    const stderr: Array<Buffer> = []
-    let bytes = 0
-    let files = 0
-    const into = (chunks: Array<Buffer>) => (chunk: Buffer) => {
-      bytes += chunk.length
-      if (options.listsFiles) files += countRecords(chunk)
-      if (bytes <= MOST_OUTPUT_BYTES && files <= MOST_FILES) return void chunks.push(chunk)
-      git.kill()
-      fail(TOO_MANY)
-    }
-    git.stdout.on("data", into(stdout))
-    git.stderr.on("data", into(stderr))
-    git.on("error", (cause) =>
-      fail(codeOf(cause) === "ENOENT" ? "git is not on the PATH. Install it, then try again." : cause.message),
-    )
-    git.on("close", (code, signal) => {
-      const said = Buffer.concat(stderr).toString()
-      if (code === 0 || (code !== null && options.answers?.includes(code)))
-        resume(Effect.succeed({ code, stdout: Buffer.concat(stdout), stderr: said }))
-      else fail(signal ? `it was ended by ${signal}. ${said}` : said || `it exited with code ${code}.`)
+const runWith =
+  (start: GitRunner["start"]): GitRunner["run"] =>
+  (folder, args, options = {}) =>
+    Effect.async((resume) => {
+      const git = start(folder, args, options)
+      const fail = (said: string): void => resume(Effect.fail(gitFailure(folder, args, said)))
+      const stdout: Array<Buffer> = []
+      const stderr: Array<Buffer> = []
+      let bytes = 0
+      let files = 0
+      const into = (chunks: Array<Buffer>) => (chunk: Buffer) => {
+        bytes += chunk.length
+        if (options.listsFiles) files += countRecords(chunk)
+        if (bytes <= MOST_OUTPUT_BYTES && files <= MOST_FILES) return void chunks.push(chunk)
+        git.kill()
+        fail(TOO_MANY)
+      }
+      git.stdout.on("data", into(stdout))
+      git.stderr.on("data", into(stderr))
+      git.on("error", (cause) =>
+        fail(codeOf(cause) === "ENOENT" ? "git is not on the PATH. Install it, then try again." : cause.message),
+      )
+      git.on("close", (code, signal) => {
+        const said = Buffer.concat(stderr).toString()
+        if (code === 0 || (code !== null && options.answers?.includes(code)))
+          resume(Effect.succeed({ code, stdout: Buffer.concat(stdout), stderr: said }))
+        else fail(signal ? `it was ended by ${signal}. ${said}` : said || `it exited with code ${code}.`)
+      })
+      return Effect.sync(() => void git.kill())
     })
-    return Effect.sync(() => void git.kill())
-  })
 
-export const systemGit: GitRunner = { run, start }
+export const callerGit: Effect.Effect<GitRunner, never, Caller> = Effect.map(Caller, (caller) => {
+  const start = startWith(caller.env)
+  return { caller, start, run: runWith(start) }
+})

@@ -1,10 +1,11 @@
 import { existsSync, readdirSync } from "node:fs"
-import { homedir } from "node:os"
 import { dirname, join, relative, resolve } from "node:path"
 import * as Effect from "effect/Effect"
+import type { Environment } from "../domain/caller.ts"
 import { GitError } from "../domain/errors.ts"
 import type { RelPath } from "../domain/path.ts"
 import { isAbsence } from "../fs/disk.ts"
+import { userHome } from "../fs/home.ts"
 import { type Config, readConfig } from "./config.ts"
 import { type GitRunner, gitFailure } from "./process.ts"
 
@@ -83,10 +84,11 @@ export const findSubmodule = (git: GitRunner, folder: string): Effect.Effect<Rep
 
 export const isShallow = ({ commonDir }: Repository): boolean => existsSync(join(commonDir, "shallow"))
 
-const userFile = (name: string): string => join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git", name)
+const userFile = (env: Environment, name: string): string =>
+  join(env.XDG_CONFIG_HOME || join(userHome(env), ".config"), "git", name)
 
-const configuredFile = ({ config, top }: Repository, key: string, usual: string): string =>
-  resolve(top, config.get(key)?.replace(/^~(?=\/)/, homedir) || userFile(usual))
+const configuredFile = ({ config, top, git }: Repository, key: string, usual: string): string =>
+  resolve(top, config.get(key)?.replace(/^~(?=\/)/, () => userHome(git.caller.env)) || userFile(git.caller.env, usual))
 
 /** The ignore rules that lie outside the working tree: the user's, then the repository's. */
 export const outerIgnoreFiles = (repository: Repository): [string, string] => [
@@ -101,10 +103,10 @@ export const outerAttributeFiles = (repository: Repository): Array<string> => [
 ]
 
 /** The files that git's settings come from, or would if they existed. */
-export const configFiles = ({ config, top, gitDir, commonDir }: Repository): Array<string> => [
+export const configFiles = ({ git, config, top, gitDir, commonDir }: Repository): Array<string> => [
   ...config.files.map((file) => resolve(top, file)),
-  process.env.GIT_CONFIG_GLOBAL ?? join(homedir(), ".gitconfig"),
-  userFile("config"),
+  git.caller.env.GIT_CONFIG_GLOBAL ?? join(userHome(git.caller.env), ".gitconfig"),
+  userFile(git.caller.env, "config"),
   join(commonDir, "config"),
   join(gitDir, "config.worktree"),
 ]

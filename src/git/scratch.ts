@@ -1,5 +1,4 @@
 import { mkdtempSync, realpathSync } from "node:fs"
-import { tmpdir } from "node:os"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
@@ -9,10 +8,11 @@ import { onDisk } from "../fs/service.ts"
 import type { Repository } from "./repository.ts"
 
 /** An empty private folder that lasts as long as the scope. */
-export const scratchFolder: Effect.Effect<string, FsError, Scope.Scope> = Effect.acquireRelease(
-  onDisk(() => realpathSync(mkdtempSync(join(tmpdir(), "boxsync-")))),
-  (folder) => Effect.ignore(onDisk(() => removeAll(folder))),
-)
+export const scratchFolder = ({ git }: Repository): Effect.Effect<string, FsError, Scope.Scope> =>
+  Effect.acquireRelease(
+    onDisk(() => realpathSync(mkdtempSync(join(git.caller.env.TMPDIR || "/tmp", "boxsync-")))),
+    (folder) => Effect.ignore(onDisk(() => removeAll(folder))),
+  )
 
 /** The environment in which git takes `workTree` for the repository's working tree. */
 export const withWorkTree = ({ gitDir }: Repository, workTree: string): Record<string, string> => ({

@@ -1,20 +1,25 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
-import type { GitError } from "../domain/errors.ts"
+import type { Caller } from "../domain/caller.ts"
+import type { GitError, InvalidRequestError } from "../domain/errors.ts"
 import type { RelPath } from "../domain/path.ts"
-import { committed } from "./committed.ts"
-import { type GitRunner, systemGit } from "./process.ts"
+import type { Choice, RevisionField, SelectError, Selection } from "../domain/selection.ts"
+import type { WhyRequest, WhyResult } from "../domain/why.ts"
 
-export interface GitService extends GitRunner {
+export interface GitService {
+  /** The files that a request picks. For a baseline, pass its revision as `commit`, and `"baseline"`. */
+  readonly select: (
+    choice: Choice,
+    revisionField?: RevisionField,
+  ) => Effect.Effect<Selection, InvalidRequestError | SelectError, Caller>
+  /** Whether a sync would send each path, and the rule that decides. */
+  readonly explain: (request: WhyRequest) => Effect.Effect<WhyResult, InvalidRequestError | SelectError, Caller>
   /** Which of these local files, counted from `folder`, have exactly HEAD's content. None do outside git. */
-  readonly committed: (folder: string, paths: ReadonlyArray<RelPath>) => Effect.Effect<ReadonlySet<RelPath>, GitError>
+  readonly committed: (
+    folder: string,
+    paths: ReadonlyArray<RelPath>,
+  ) => Effect.Effect<ReadonlySet<RelPath>, GitError, Caller>
 }
 
+/** What boxsync asks of a checkout. `gitLayer` answers with the system's git. */
 export class Git extends Context.Tag("boxsync/Git")<Git, GitService>() {}
-
-/** The system's `git`. */
-export const gitLayer: Layer.Layer<Git> = Layer.succeed(Git, {
-  ...systemGit,
-  committed: (folder, paths) => committed(systemGit, folder, paths),
-})

@@ -1,15 +1,13 @@
 import * as Effect from "effect/Effect"
+import { type Caller, callerTerms } from "../domain/caller.ts"
 import { type InvalidRequestError, refuse } from "../domain/errors.ts"
 import { isWithin, type RelPath, shown, TOP } from "../domain/path.ts"
-import type { CallOptions } from "../domain/progress.ts"
-import { decodeRequest } from "../domain/schema.ts"
 import type { SelectError, Selection } from "../domain/selection.ts"
 import { plural } from "../domain/text.ts"
-import { type Terms, termsOf } from "../domain/voice.ts"
-import { type Rule, ruleText, type Verdict, WhyRequest, type WhyResult } from "../domain/why.ts"
-import { type Fs, onDisk } from "../fs/service.ts"
+import type { Terms } from "../domain/voice.ts"
+import { type Rule, ruleText, type Verdict, type WhyRequest, type WhyResult } from "../domain/why.ts"
+import { onDisk } from "../fs/service.ts"
 import { isIgnoring } from "../git/ignore.ts"
-import type { Git } from "../git/service.ts"
 import { type Picked, pick } from "./select/pick.ts"
 import { pathIn } from "./select/place.ts"
 import type { Bar } from "./select/rules.ts"
@@ -115,14 +113,12 @@ const verdictOn = (subject: Subject): Verdict => {
     : { path: shown(path), sent: false, ...whyNotSent(subject) }
 }
 
-/** Whether a sync would send each path, and the rule that decides. It asks no box. */
-export const why = (
-  input: WhyRequest,
-  options: CallOptions = {},
-): Effect.Effect<WhyResult, InvalidRequestError | SelectError, Git | Fs> =>
+export const explain = ({
+  paths: typedPaths,
+  ...request
+}: WhyRequest): Effect.Effect<WhyResult, InvalidRequestError | SelectError, Caller> =>
   Effect.gen(function* () {
-    const terms = termsOf(options.voice)
-    const { paths: typedPaths, ...request } = yield* decodeRequest(WhyRequest, input, terms)
+    const terms = yield* callerTerms
     if (typedPaths.length === 0) return yield* refuse("paths", "Name at least one path to explain.")
     const picked = yield* pick({ request, terms, revisionField: "commit" })
     const selection = yield* selectionOf(picked)

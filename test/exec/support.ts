@@ -7,7 +7,7 @@ import { writeStatus } from "../../src/agent/status.ts"
 import { boxLayer } from "../../src/box/layer.ts"
 import { processInfo, signal } from "../../src/fs/processes.ts"
 import { makeFsLayer } from "../../src/fs/service.ts"
-import { gitLayer } from "../../src/git/service.ts"
+import { gitLayer } from "../../src/source/git-layer.ts"
 import { scratch, write } from "../support/disk.ts"
 
 /** One warm client for a test file. */

@@ -11,7 +11,7 @@ import { sync } from "../../src/front/operations/sync.ts"
 import { findHome } from "../../src/fs/home.ts"
 import { Keeper } from "../../src/fs/keeper.ts"
 import { makeFsLayer } from "../../src/fs/service.ts"
-import { gitLayer } from "../../src/git/service.ts"
+import { gitLayer } from "../../src/source/git-layer.ts"
 import { Channel } from "../../src/wire/channel.ts"
 import { encodeFrame } from "../../src/wire/frames.ts"
 

@@ -4,7 +4,6 @@ import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { MOST_FILES } from "../../src/domain/limits.ts"
 import { type RelPath, TOP } from "../../src/domain/path.ts"
-import { termsOf } from "../../src/domain/voice.ts"
 import { Exclusion } from "../../src/source/select/exclusion.ts"
 import { Picks } from "../../src/source/select/picks.ts"
 import { Premises } from "../../src/source/select/premises.ts"
@@ -83,8 +82,8 @@ describe("a request is refused, with the field and the cure", () => {
   )
 
   it("in the caller's terms", async () => {
-    const selecting = select({ localPath: join(folder, "out"), dest: "app" }, termsOf("cli"))
-    await expect(run(selecting)).rejects.toThrow("Pass --include-ignored")
+    const selecting = select({ localPath: join(folder, "out") })
+    await expect(run(selecting, "cli")).rejects.toThrow("Pass --include-ignored")
   })
 })
 

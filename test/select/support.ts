@@ -4,18 +4,18 @@ import { join } from "node:path"
 import { setTimeout } from "node:timers/promises"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Layer from "effect/Layer"
+import type { Caller } from "../../src/domain/caller.ts"
 import { type Entry, FOLDER, LINK, withExecutable } from "../../src/domain/entry.ts"
 import type { RelPath } from "../../src/domain/path.ts"
 import type { Selection } from "../../src/domain/selection.ts"
 import { Slices } from "../../src/domain/slices.ts"
 import type { SyncRequest } from "../../src/domain/sync-request.ts"
 import { Tree } from "../../src/domain/tree.ts"
-import { termsOf } from "../../src/domain/voice.ts"
+import { asCall } from "../../src/front/operations/call.ts"
 import { hashBytes, hashPath } from "../../src/fs/hash.ts"
-import { type Fs, makeFsLayer } from "../../src/fs/service.ts"
 import { Ground } from "../../src/git/ground.ts"
-import { type Git, gitLayer } from "../../src/git/service.ts"
+import type { Git } from "../../src/git/service.ts"
+import { gitLayer } from "../../src/source/git-layer.ts"
 import { select } from "../../src/source/select/select.ts"
 import { commit, git, repo, scratch, write } from "../support/disk.ts"
 import { lacks } from "../support/needs.ts"
@@ -23,13 +23,13 @@ import { lacks } from "../support/needs.ts"
 export type Options = Partial<SyncRequest>
 
 /** Rejects with the typed error itself. */
-export const run = async <A, E>(effect: Effect.Effect<A, E, Git | Fs>) => {
-  const layer = Layer.merge(gitLayer, makeFsLayer({ isLongLived: false }))
-  return Either.getOrThrowWith(await Effect.runPromise(Effect.either(Effect.provide(effect, layer))), (error) => error)
+export const run = async <A, E>(effect: Effect.Effect<A, E, Git | Caller>, voice?: "cli") => {
+  const called = asCall({ voice })(Effect.provide(effect, gitLayer))
+  return Either.getOrThrowWith(await Effect.runPromise(Effect.either(called)), (error) => error)
 }
 
 export const pick = (localPath: string, options: Options = {}, field?: "baseline") =>
-  run(select({ localPath, dest: "app", ...options }, termsOf("library"), field))
+  run(select({ localPath, ...options }, field))
 
 /** Lets what was just written become old enough to be trusted. */
 export const settle = () => setTimeout(50)

@@ -9,7 +9,7 @@ import { addBox } from "../../src/front/operations/boxes.ts"
 import { asCall } from "../../src/front/operations/call.ts"
 import { randomId } from "../../src/fs/disk.ts"
 import { makeFsLayer } from "../../src/fs/service.ts"
-import { gitLayer } from "../../src/git/service.ts"
+import { gitLayer } from "../../src/source/git-layer.ts"
 
 /** The real services for one test. Connections stay warm between its calls, and end with it. */
 export const client = ({ isLongLived = false } = {}) => {

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Struct from "effect/Struct"
 import type { Box } from "../../box/service.ts"
+import type { Caller } from "../../domain/caller.ts"
 import type { SyncError } from "../../domain/errors.ts"
 import { type ExecResult, RunRequest, type RunResult } from "../../domain/exec.ts"
 import { shown } from "../../domain/path.ts"
@@ -35,7 +36,7 @@ export const execInDest = (
 export const run = (
   input: RunRequest,
   options: RunOptions = {},
-): Effect.Effect<RunResult, SyncError | ExecError, Box | Git | Fs> =>
+): Effect.Effect<RunResult, SyncError | ExecError, Box | Caller | Git | Fs> =>
   Effect.gen(function* () {
     const whole = yield* decodeRequest(RunRequest, input, termsOf(options.voice))
     const outcome = yield* syncBoth(Struct.omit(whole, ...COMMAND_FIELDS), options, true)

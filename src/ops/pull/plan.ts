@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import type { Caller } from "../../domain/caller.ts"
 import { type Entry, isExecutable, sameContent } from "../../domain/entry.ts"
 import type { FsError, GitError } from "../../domain/errors.ts"
 import { foldersOf, type RelPath, under } from "../../domain/path.ts"
@@ -56,7 +57,7 @@ export const planPull = (
   boxKey: string,
   folder: string,
   files: Files,
-): Effect.Effect<Plan, FsError | GitError, Git | Fs> =>
+): Effect.Effect<Plan, FsError | GitError, Caller | Git | Fs> =>
   Effect.gen(function* () {
     const [git, { home }] = [yield* Git, yield* Fs]
     const { steps, obstacles } = yield* inSlices((slices) => compare(folder, files, slices))

@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import { pathOnBox } from "../../box/path.ts"
 import { Box } from "../../box/service.ts"
 import { withProgress } from "../../box/ticker.ts"
+import type { Caller } from "../../domain/caller.ts"
 import type { InvalidRequestError, PullError } from "../../domain/errors.ts"
 import type { CallOptions, Progress } from "../../domain/progress.ts"
 import { PullRequest, type PullResult } from "../../domain/pull.ts"
@@ -25,7 +26,7 @@ const underLocalNames = (files: Files, { name }: Target): Files =>
 export const pull = (
   input: PullRequest,
   options: CallOptions = {},
-): Effect.Effect<PullResult, InvalidRequestError | PullError, Git | Box | Fs> =>
+): Effect.Effect<PullResult, InvalidRequestError | PullError, Caller | Git | Box | Fs> =>
   Effect.suspend(() => {
     let progress: Progress = { phase: "connecting", message: "connecting" }
     const show = (next: Progress): void => {

@@ -5,6 +5,7 @@ import type { LinkError } from "../../box/link.ts"
 import { retryOnce } from "../../box/retry.ts"
 import type { Box } from "../../box/service.ts"
 import type { Stalled } from "../../box/stall.ts"
+import type { Caller } from "../../domain/caller.ts"
 import { FsError, type SizeLimitError, type SyncError } from "../../domain/errors.ts"
 import type { SelectError } from "../../domain/selection.ts"
 import type { TreeResult } from "../../domain/sync-result.ts"
@@ -47,7 +48,7 @@ const hash = (task: Task, session: Session, scan: Scan): Effect.Effect<Scan, Tro
 const remember = ({ memory, isPartial }: Session, { scan: { tree }, id }: Staged): void =>
   isPartial ? memory.keepPart(tree) : memory.keepWhole({ tree, id })
 
-const attempt = (task: Task): Effect.Effect<Synced, Trouble, Box | Git | Fs | Scope.Scope> =>
+const attempt = (task: Task): Effect.Effect<Synced, Trouble, Box | Caller | Git | Fs | Scope.Scope> =>
   Effect.gen(function* () {
     const { tracker } = task
     tracker.beginAttempt()
@@ -77,7 +78,7 @@ const attempt = (task: Task): Effect.Effect<Synced, Trouble, Box | Git | Fs | Sc
 const isUnsteady = (error: Trouble): boolean => error instanceof FsError && error.cause instanceof UnsteadyError
 
 /** The one pipeline: select, scan, compare, plan, transfer, apply, report. Every mode hands it a tree. */
-export const syncTree = (task: Task): Effect.Effect<Synced, SyncError, Box | Git | Fs> =>
+export const syncTree = (task: Task): Effect.Effect<Synced, SyncError, Box | Caller | Git | Fs> =>
   attempt(task).pipe(
     Effect.scoped,
     Effect.retry({ while: isUnsteady, times: MOST_RESTARTS }),

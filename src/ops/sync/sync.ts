@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import { Box } from "../../box/service.ts"
 import { withProgress } from "../../box/ticker.ts"
 import { warnUnlessSynced } from "../../box/unsynced.ts"
+import type { Caller } from "../../domain/caller.ts"
 import { InvalidRequestError, type SyncError } from "../../domain/errors.ts"
 import { baselineOf, type RelPath, shown, under } from "../../domain/path.ts"
 import type { CallOptions } from "../../domain/progress.ts"
@@ -22,7 +23,7 @@ import { checkDest } from "./refusals.ts"
 import type { Call, Task } from "./task.ts"
 import { Tracker } from "./tracker.ts"
 
-export type Syncing<A> = Effect.Effect<A, SyncError, Box | Git | Fs>
+export type Syncing<A> = Effect.Effect<A, SyncError, Box | Caller | Git | Fs>
 
 /** A sync's result, with what a watch needs in order to tell when the next one is due. */
 export interface Outcome {
@@ -77,7 +78,7 @@ export const syncBoth = (input: SyncRequest, options: CallOptions, isTidy: boole
     let baseline: Pick<Task, "source" | "scan"> | undefined
 
     const { call, source, own } = yield* Effect.gen(function* () {
-      const place = yield* Effect.mapError(findPlace(request.localPath, terms), (error) =>
+      const place = yield* Effect.mapError(findPlace(request.localPath), (error) =>
         asSyncError({ ...asked, tracker }, error),
       )
       const source = LocalSource.of(fs, place, request)

@@ -2,11 +2,11 @@ import type { Retry } from "../../box/retry.ts"
 import type { BoxRef } from "../../box/service.ts"
 import type { Extras } from "../../domain/comparison.ts"
 import type { RelPath } from "../../domain/path.ts"
+import type { LocalPlace } from "../../domain/selection.ts"
 import type { SyncRequest } from "../../domain/sync-request.ts"
 import type { Tree } from "../../domain/tree.ts"
 import type { Terms } from "../../domain/voice.ts"
 import type { LocalSource, Scanning } from "../../source/scan/source.ts"
-import type { Place } from "../../source/select/place.ts"
 import type { Tracker } from "./tracker.ts"
 
 /** What both trees of one sync share. */
@@ -14,7 +14,7 @@ export interface Call {
   readonly request: SyncRequest
   readonly terms: Terms
   readonly box: BoxRef
-  readonly place: Place
+  readonly place: LocalPlace
   readonly syncId: string
   readonly retry: Retry
   /** Whether to delete stale files that a sync wrote and that the box has not changed since. */

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import type { Caller } from "../../domain/caller.ts"
 import type { Terms } from "../../domain/voice.ts"
 import type { Journal } from "../../fs/journal.ts"
 import type { Fs } from "../../fs/service.ts"
@@ -37,7 +38,7 @@ const endOfBurst = (journal: Journal | undefined): Effect.Effect<void> =>
   })
 
 /** Waits until the selection is no longer what this sync sent, or its connection has ended. */
-export const untilDue = ({ own, source }: Outcome, terms: Terms): Effect.Effect<void, never, Git | Fs> =>
+export const untilDue = ({ own, source }: Outcome, terms: Terms): Effect.Effect<void, never, Caller | Git | Fs> =>
   Effect.gen(function* () {
     const { journal } = source
     const hasChanged = source.scan(terms).pipe(

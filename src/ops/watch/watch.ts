@@ -7,6 +7,7 @@ import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import * as Struct from "effect/Struct"
 import type { Box } from "../../box/service.ts"
+import type { Caller } from "../../domain/caller.ts"
 import { InvalidRequestError, type SyncError } from "../../domain/errors.ts"
 import { type ExecResult, RunRequest } from "../../domain/exec.ts"
 import { decodeRequest, optional, Text } from "../../domain/schema.ts"
@@ -47,7 +48,7 @@ const keepSynced = (
   input: WatchRequest,
   options: ExecOptions,
   tell: Tell,
-): Effect.Effect<never, InvalidRequestError, Box | Git | Fs | Scope.Scope> =>
+): Effect.Effect<never, InvalidRequestError, Box | Caller | Git | Fs | Scope.Scope> =>
   Effect.gen(function* () {
     const terms = termsOf(options.voice)
     const whole = yield* decodeRequest(WatchRequest, input, terms)
@@ -99,7 +100,7 @@ const keepSynced = (
 export const watch = (
   request: WatchRequest,
   options: ExecOptions = {},
-): Stream.Stream<WatchEvent, InvalidRequestError, Box | Git | Fs> =>
+): Stream.Stream<WatchEvent, InvalidRequestError, Box | Caller | Git | Fs> =>
   Stream.unwrapScoped(
     Effect.gen(function* () {
       const events = yield* Mailbox.make<WatchEvent, InvalidRequestError>(MOST_UNREAD)

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
+import type { Caller } from "../../domain/caller.ts"
 import type { FsError, InvalidRequestError } from "../../domain/errors.ts"
-import type { SelectError } from "../../domain/selection.ts"
+import type { LocalPlace, RevisionField, SelectError } from "../../domain/selection.ts"
 import type { SyncRequest } from "../../domain/sync-request.ts"
 import { Tree } from "../../domain/tree.ts"
 import type { Terms } from "../../domain/voice.ts"
@@ -8,10 +9,7 @@ import { keyOf } from "../../fs/disk.ts"
 import { HashCache } from "../../fs/hash-cache.ts"
 import { isJournalOn, Journal } from "../../fs/journal.ts"
 import { type Fs, type FsService, inSlices } from "../../fs/service.ts"
-import type { Git } from "../../git/service.ts"
-import type { Place } from "../select/place.ts"
-import type { RevisionField } from "../select/refusals.ts"
-import { select } from "../select/select.ts"
+import { Git } from "../../git/service.ts"
 import { rescan, watchFolders } from "./rescan.ts"
 import { readUnread, type Scan, scanAll } from "./scan.ts"
 
@@ -27,11 +25,11 @@ const CHOOSING: ReadonlyArray<keyof SyncRequest> = [
   "baselineCopy",
 ]
 
-export type Scanning<A = Scan> = Effect.Effect<A, InvalidRequestError | SelectError, Git | Fs>
+export type Scanning<A = Scan> = Effect.Effect<A, InvalidRequestError | SelectError, Caller | Git | Fs>
 
 /** One choice of files in one local folder. In a long-lived process its scan stays warm from one sync to the next. */
 export class LocalSource {
-  static of(fs: FsService, place: Place, request: SyncRequest, field: RevisionField = "commit"): LocalSource {
+  static of(fs: FsService, place: LocalPlace, request: SyncRequest, field: RevisionField = "commit"): LocalSource {
     const key = JSON.stringify(["source", place, field, CHOOSING.map((name) => request[name])])
     const make = (): LocalSource => new LocalSource(fs, place, { ...request, localPath: place.given }, field)
     return fs.kept.keep(key, make, (source) => source.journal?.close())
@@ -47,12 +45,12 @@ export class LocalSource {
 
   private constructor(
     private readonly fs: FsService,
-    private readonly place: Place,
+    private readonly place: LocalPlace,
     private readonly request: SyncRequest,
     private readonly field: RevisionField,
   ) {
     this.isCommitAlone = request.commit !== undefined && !request.alsoPaths?.length
-    if (place.file === undefined && !this.isCommitAlone && fs.isLongLived && isJournalOn())
+    if (place.file === undefined && !this.isCommitAlone && fs.isLongLived && isJournalOn(process.env))
       this.journal = new Journal(place.folder, (slices, report) =>
         this.cache.audit(this.last?.tree ?? Tree.empty, slices, report),
       )
@@ -66,7 +64,7 @@ export class LocalSource {
   }
 
   /** Selects and scans, or looks only at what has changed since the last time. */
-  scan(terms: Terms, onSelected?: () => void): Scanning {
+  scan(_terms: Terms, onSelected?: () => void): Scanning {
     return Effect.gen(this, function* () {
       const { last, journal } = this
       // Events that have been taken are lost if this scan does not end well.
@@ -76,7 +74,7 @@ export class LocalSource {
         if (this.isCommitAlone) this.last = last
         else if (journal && dirty) this.last = yield* rescan(last, dirty, this.cache, journal)
       }
-      return this.last ?? (yield* this.scanAfresh(terms, onSelected))
+      return this.last ?? (yield* this.scanAfresh(onSelected))
     }).pipe(this.turns.withPermits(1))
   }
 
@@ -94,10 +92,10 @@ export class LocalSource {
     this.cache.save()
   }
 
-  private scanAfresh(terms: Terms, onSelected?: () => void): Scanning {
+  private scanAfresh(onSelected?: () => void): Scanning {
     return Effect.gen(this, function* () {
       const selectedAt = Date.now()
-      const selection = yield* select(this.request, terms, this.field)
+      const selection = yield* (yield* Git).select(this.request, this.field)
       onSelected?.()
       const isGapless = this.journal === undefined || (yield* watchFolders(selection, this.journal, selectedAt))
       const scan: Scan =

@@ -5,7 +5,8 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { MB } from "../../domain/limits.ts"
 import { keyOf, writeWhole } from "../../fs/disk.ts"
-import { Fs, onDisk } from "../../fs/service.ts"
+import { findHome } from "../../fs/home.ts"
+import { onDisk } from "../../fs/service.ts"
 import { outerAttributes } from "../../git/attributes.ts"
 import { isDownloaded } from "../../git/lfs.ts"
 import { type CommitAt, type CommitFiles, checkoutModes, readCommitFiles } from "./commit-files.ts"
@@ -49,12 +50,16 @@ const store = (file: string, files: CommitFiles): void => {
 }
 
 /** As `readCommitFiles`, but remembered on disk. A cache that is damaged or cannot be written only costs time. */
-export const cachedCommitFiles = (source: CommitAt, exclusion: Exclusion): Picking<CommitFiles, Fs> =>
+export const cachedCommitFiles = (source: CommitAt, exclusion: Exclusion): Picking<CommitFiles> =>
   Effect.gen(function* () {
     const { repository, commit, at } = source
     const { folder, top, config } = repository
     const settings = [config.matching(SETTINGS), outerAttributes(repository), checkoutModes(repository)]
-    const file = join((yield* Fs).home.cache, "commits", keyOf(folder, top, commit, at, settings, exclusion.key))
+    const file = join(
+      findHome(repository.git.caller.env).cache,
+      "commits",
+      keyOf(folder, top, commit, at, settings, exclusion.key),
+    )
     const cached = Option.getOrUndefined(yield* Effect.option(onDisk(() => load(file))))
     if (cached !== undefined) return cached
     const files = yield* readCommitFiles(source, exclusion)

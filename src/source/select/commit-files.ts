@@ -37,9 +37,9 @@ export interface CommitFiles {
 }
 
 /** The modes that a checkout here would give. */
-export const checkoutModes = ({ config }: Repository): Readonly<Record<TreeItem["kind"], number>> => {
-  const file = fileMode(0o666 & ~process.umask())
-  const executable = fileMode(0o777 & ~process.umask())
+export const checkoutModes = ({ config, git }: Repository): Readonly<Record<TreeItem["kind"], number>> => {
+  const file = fileMode(0o666 & ~git.caller.umask)
+  const executable = fileMode(0o777 & ~git.caller.umask)
   return { file, executable, link: config.isOn("core.symlinks", true) ? LINK : file, submodule: 0 }
 }
 

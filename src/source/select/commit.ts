@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import { CLOSED_FOLDER, type Entry } from "../../domain/entry.ts"
 import { foldersOf, type RelPath, relativeTo, under } from "../../domain/path.ts"
 import { shellLine } from "../../domain/text.ts"
-import { type Fs, onDisk } from "../../fs/service.ts"
+import { onDisk } from "../../fs/service.ts"
 import { isDownloaded } from "../../git/lfs.ts"
 import { findSubmodule, outerAttributeFiles } from "../../git/repository.ts"
 import { resolveCommit } from "../../git/revision.ts"
@@ -37,7 +37,7 @@ export class CommitPicks {
     private readonly wantsSubmodules: boolean,
   ) {}
 
-  add(source: CommitAt): Picking<void, Fs> {
+  add(source: CommitAt): Picking<void> {
     return Effect.gen(this, function* () {
       const { picks } = this
       picks.addOwner(source.at, source.repository)
@@ -78,7 +78,7 @@ export class CommitPicks {
     else this.entries.set(path, entry)
   }
 
-  private addSubmodule(parent: CommitAt, path: RelPath, commit: string): Picking<void, Fs> {
+  private addSubmodule(parent: CommitAt, path: RelPath, commit: string): Picking<void> {
     return Effect.gen(this, function* () {
       const { picks } = this
       const close = (): Picking =>

@@ -3,12 +3,12 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { type FsError, type InvalidRequestError, refuse } from "../../domain/errors.ts"
 import { nameOf, parentOf, type RelPath, TOP } from "../../domain/path.ts"
+import type { LocalPlace } from "../../domain/selection.ts"
 import { messageOf } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
 import type { Rule } from "../../domain/why.ts"
 import { ifPresent, keyOf, readTextIfPresent } from "../../fs/disk.ts"
 import { onDisk } from "../../fs/service.ts"
-import type { Place } from "./place.ts"
 
 export const IGNORE_FILE = ".boxsyncignore"
 
@@ -40,7 +40,7 @@ export class Exclusion {
   }
 }
 
-const compileGlob = async (pattern: string, place: Place): Promise<Matcher> => {
+const compileGlob = async (pattern: string, place: LocalPlace): Promise<Matcher> => {
   const whole = pattern.replace(/(?<!\/)\/+$/, "")
   const top = [place.folder, place.given].find((folder) => whole.startsWith(`${folder}/`))
   const names = whole.slice(top?.length).split("/")
@@ -74,7 +74,7 @@ const compileIgnoreFile = async (text: string): Promise<Matcher> => {
 }
 
 export const loadExclusion = (
-  place: Place,
+  place: LocalPlace,
   globs: ReadonlyArray<string>,
   terms: Terms,
 ): Effect.Effect<Exclusion, InvalidRequestError | FsError> =>

@@ -1,19 +1,19 @@
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import type { Caller } from "../../domain/caller.ts"
 import { CLOSED_FOLDER } from "../../domain/entry.ts"
 import { TOP } from "../../domain/path.ts"
-import type { Selection } from "../../domain/selection.ts"
+import type { LocalPlace, Selection } from "../../domain/selection.ts"
 import { Tree } from "../../domain/tree.ts"
-import type { Fs } from "../../fs/service.ts"
+import { callerGit } from "../../git/process.ts"
 import { findRepository, nearestMarker, type Repository } from "../../git/repository.ts"
 import { revisionFiles } from "../../git/revision.ts"
-import { Git } from "../../git/service.ts"
 import { readStaged, type Staged } from "../../git/status.ts"
 import { CommitPicks } from "./commit.ts"
 import { pickFromDisk } from "./disk.ts"
 import { IGNORE_FILE, loadExclusion } from "./exclusion.ts"
 import { type Picking, Picks } from "./picks.ts"
-import { findPlace, type Place, realFolder } from "./place.ts"
+import { findPlace, realFolder } from "./place.ts"
 import { Premises } from "./premises.ts"
 import {
   type Asked,
@@ -31,7 +31,7 @@ import { loadIndex } from "./worktree.ts"
 /** All that picking found out. A selection is made of it, and `why` explains by it. */
 export interface Picked {
   readonly asked: Asked
-  readonly place: Place
+  readonly place: LocalPlace
   readonly mode: Selection["mode"]
   readonly picks: Picks
   readonly commit: CommitPicks
@@ -42,19 +42,23 @@ export interface Picked {
   readonly staged: Staged | undefined
 }
 
-const findOwnRepository = (asked: Asked, place: Place, premises: Premises): Picking<Repository | undefined, Git> =>
+const findOwnRepository = (
+  asked: Asked,
+  place: LocalPlace,
+  premises: Premises,
+): Picking<Repository | undefined, Caller> =>
   Effect.gen(function* () {
     const marker = nearestMarker(place.folder)
     premises.require(() => realFolder(place.given) === place.folder && nearestMarker(place.folder) === marker)
     premises.willRead([join(place.folder, IGNORE_FILE)])
-    const repository = yield* findRepository(yield* Git, place.folder)
+    const repository = yield* findRepository(yield* callerGit, place.folder)
     if (repository !== undefined) return repository
     // A `.git` that is still being made becomes a repository with no further sign.
     if (marker !== undefined) premises.willRead(["HEAD", "config"].map((name) => join(marker, ".git", name)))
     return yield* Effect.as(checkOutsideGit(asked, place), undefined)
   })
 
-const modeOf = ({ request }: Asked, place: Place, isInGit: boolean): Selection["mode"] => {
+const modeOf = ({ request }: Asked, place: LocalPlace, isInGit: boolean): Selection["mode"] => {
   if (place.file !== undefined) return "file"
   if (request.commit !== undefined) return "commit"
   return request.alsoPaths?.length ? "paths" : isInGit ? "worktree" : "folder"
@@ -66,7 +70,7 @@ const pickCommit = (
   picks: Picks,
   commit: CommitPicks,
   repository: Repository | undefined,
-): Picking<string | undefined, Fs> =>
+): Picking<string | undefined> =>
   Effect.gen(function* () {
     const revision = asked.request.commit
     if (repository === undefined || revision === undefined) return undefined
@@ -82,11 +86,11 @@ const pickCommit = (
   })
 
 /** The one way in which files are picked: from a commit, then from the disk. Either part may be empty. */
-export const pick = (asked: Asked): Picking<Picked, Git | Fs> =>
+export const pick = (asked: Asked): Picking<Picked, Caller> =>
   Effect.gen(function* () {
     const { request, terms } = asked
     const premises = new Premises()
-    const place = yield* findPlace(request.localPath, terms)
+    const place = yield* findPlace(request.localPath)
     const { folder, file } = place
     yield* file === undefined ? checkPrune(asked) : checkOneFile(asked, place)
     const named = file === undefined ? yield* parseAlsoPaths(asked, place) : [file]

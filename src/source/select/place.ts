@@ -1,21 +1,13 @@
 import { lstatSync, realpathSync, statSync } from "node:fs"
-import { basename, dirname, isAbsolute, relative, resolve } from "node:path"
+import { basename, dirname, isAbsolute, relative } from "node:path"
 import * as Effect from "effect/Effect"
+import { type Caller, callerPath, callerTerms } from "../../domain/caller.ts"
 import { type FsError, type InvalidRequestError, refuse } from "../../domain/errors.ts"
 import { parseRelPath, type RelPath, touchesGit } from "../../domain/path.ts"
+import type { LocalPlace } from "../../domain/selection.ts"
 import { codeOf } from "../../domain/text.ts"
-import type { Terms } from "../../domain/voice.ts"
 import { isAbsence } from "../../fs/disk.ts"
 import { onDisk } from "../../fs/service.ts"
-
-/** What `localPath` names. */
-export interface Place {
-  /** `localPath`, made absolute. */
-  readonly given: string
-  /** The real folder that it is or, for one file, lies in. */
-  readonly folder: string
-  readonly file?: RelPath
-}
 
 const ifReachable = <A>(look: () => A): A | undefined => {
   try {
@@ -30,7 +22,7 @@ const ifReachable = <A>(look: () => A): A | undefined => {
 export const realFolder = (path: string): string | undefined =>
   ifReachable(() => (statSync(path).isDirectory() ? realpathSync.native(path) : undefined))
 
-const look = (given: string): Place | string => {
+const look = (given: string): LocalPlace | string => {
   const folder = realFolder(given)
   if (folder !== undefined) return { given, folder }
   const stats = ifReachable(() => lstatSync(given))
@@ -39,9 +31,9 @@ const look = (given: string): Place | string => {
   return { given, folder: realpathSync.native(dirname(given)), file: basename(given) as RelPath }
 }
 
-export const findPlace = (localPath: string, terms: Terms): Effect.Effect<Place, InvalidRequestError | FsError> =>
+export const findPlace = (localPath: string): Effect.Effect<LocalPlace, InvalidRequestError | FsError, Caller> =>
   Effect.gen(function* () {
-    const given = resolve(localPath)
+    const [given, terms] = [yield* callerPath(localPath), yield* callerTerms]
     const place = yield* onDisk(() => look(given))
     if (typeof place !== "string" && !touchesGit(`${place.folder}/${place.file ?? ""}`)) return place
     const fault = typeof place === "string" ? place : "is part of .git, which is never sent"
@@ -49,7 +41,7 @@ export const findPlace = (localPath: string, terms: Terms): Effect.Effect<Place,
   })
 
 /** A path as a user typed it, counted from the place's folder. Gives nothing if it lies elsewhere. */
-export const pathIn = (place: Place, typed: string): RelPath | undefined => {
+export const pathIn = (place: LocalPlace, typed: string): RelPath | undefined => {
   if (!isAbsolute(typed)) return parseRelPath(typed)
   const top = place.file === undefined ? place.given : dirname(place.given)
   return parseRelPath(relative(place.folder, typed)) ?? parseRelPath(relative(top, typed))

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import { type InvalidRequestError, refuse } from "../../domain/errors.ts"
 import { parseRelPath, type RelPath, TOP, touchesGit } from "../../domain/path.ts"
-import type { SyncRequest } from "../../domain/sync-request.ts"
+import type { Choice, LocalPlace, RevisionField } from "../../domain/selection.ts"
 import type { Terms } from "../../domain/voice.ts"
 import { ruleText } from "../../domain/why.ts"
 import { isIgnoring } from "../../git/ignore.ts"
@@ -9,13 +9,7 @@ import { isShallow, type Repository } from "../../git/repository.ts"
 import { resolveCommit } from "../../git/revision.ts"
 import type { Exclusion } from "./exclusion.ts"
 import type { Picking, Picks } from "./picks.ts"
-import { type Place, pathIn } from "./place.ts"
-
-/** The field that a request's `commit` came from. */
-export type RevisionField = "commit" | "baseline"
-
-/** The fields that decide what is selected, and whether it may be. */
-type Choice = Omit<SyncRequest, "dest">
+import { pathIn } from "./place.ts"
 
 /** One call of `select`. */
 export interface Asked {
@@ -31,14 +25,14 @@ const firstGiven = ({ request, revisionField }: Asked, fields: Array<keyof Choic
   return field === "commit" ? revisionField : field
 }
 
-export const checkOneFile = (asked: Asked, place: Place): Refusal => {
+export const checkOneFile = (asked: Asked, place: LocalPlace): Refusal => {
   const field = firstGiven(asked, ["commit", "alsoPaths", "prune", "baseline"])
   if (field === undefined) return Effect.void
   const name = asked.terms.field(field)
   return refuse(field, `${name} needs a folder, and ${place.given} is one file. Pass its folder, or leave ${name} out.`)
 }
 
-export const checkOutsideGit = (asked: Asked, place: Place): Refusal => {
+export const checkOutsideGit = (asked: Asked, place: LocalPlace): Refusal => {
   const field = firstGiven(asked, ["commit", "baseline", "prune"])
   if (field === undefined) return Effect.void
   const name = asked.terms.field(field)
@@ -55,7 +49,7 @@ export const checkPrune = ({ request, terms }: Asked): Refusal =>
       )
     : Effect.void
 
-export const parseAlsoPaths = (asked: Asked, place: Place): Effect.Effect<Array<RelPath>, InvalidRequestError> =>
+export const parseAlsoPaths = (asked: Asked, place: LocalPlace): Effect.Effect<Array<RelPath>, InvalidRequestError> =>
   Effect.forEach(asked.request.alsoPaths ?? [], (typed) => {
     const path = pathIn(place, typed)
     if (path !== undefined && !touchesGit(path)) return Effect.succeed(path)

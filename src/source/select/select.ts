@@ -1,17 +1,14 @@
 import * as Effect from "effect/Effect"
+import { type Caller, callerTerms } from "../../domain/caller.ts"
 import { enclosing, TOP } from "../../domain/path.ts"
-import type { Selection } from "../../domain/selection.ts"
-import type { SyncRequest } from "../../domain/sync-request.ts"
-import type { Terms } from "../../domain/voice.ts"
-import type { Fs } from "../../fs/service.ts"
+import type { Choice, RevisionField, Selection } from "../../domain/selection.ts"
 import { nearestMarker } from "../../git/repository.ts"
-import type { Git } from "../../git/service.ts"
 import { admitsOf } from "./admits.ts"
 import { sourcesOf } from "./commit-sources.ts"
 import { factsOf, ignoredSettingsOf, summaryOf } from "./describe.ts"
 import { type Picked, pick } from "./pick.ts"
 import type { Picking } from "./picks.ts"
-import { clonedPaths, type RevisionField } from "./refusals.ts"
+import { clonedPaths } from "./refusals.ts"
 import { uncommittedOf } from "./uncommitted.ts"
 
 const protectsOf = ({ asked, rules }: Picked): Selection["protects"] => {
@@ -44,9 +41,5 @@ export const selectionOf = (picked: Picked): Picking<Selection> =>
     }
   })
 
-/** The files that a request picks. For a baseline, pass its revision as `commit`, and `"baseline"`. */
-export const select = (
-  request: SyncRequest,
-  terms: Terms,
-  revisionField: RevisionField = "commit",
-): Picking<Selection, Git | Fs> => Effect.flatMap(pick({ request, terms, revisionField }), selectionOf)
+export const select = (request: Choice, revisionField: RevisionField = "commit"): Picking<Selection, Caller> =>
+  Effect.flatMap(callerTerms, (terms) => Effect.flatMap(pick({ request, terms, revisionField }), selectionOf))
