@@ -74,8 +74,14 @@ describe.each([{ isLongLived: false }, { isLongLived: true }])(
     it("lists stale files, and prunes them and the folders that they empty, but nothing protected", async () => {
       const { local, dest, sync, onBox } = project(FILES, options)
       await sync()
-      const kept = { "out/big": "1", "deep/er/x.log": "2", "node_modules/p/i.js": "3", "clone/f": "4" }
-      write(dest, { ...kept, "clone/.git/HEAD": "", "deep/er/stale": "5", "gone/a/b": "6" })
+      const kept = {
+        "out/big": "1",
+        "deep/er/x.log": "2",
+        "node_modules/p/i.js": "3",
+        "clone/f": "4",
+        "clone/.git/HEAD": "",
+      }
+      write(dest, { ...kept, "deep/er/stale": "5", "gone/a/b": "6" })
       fs.rmSync(`${local}/src`, { recursive: true })
       const paths = ["deep/er/stale", "gone/a/b", "src/b.ts"]
       expect((await sync()).staleInDest).toEqual({ count: 3, paths })

@@ -1,6 +1,6 @@
 import * as fs from "node:fs"
 import { expect, it } from "vitest"
-import { read, repo, scratch, write } from "../support/disk.ts"
+import { read, readCheckout, repo, scratch, write } from "../support/disk.ts"
 import { project } from "./support.ts"
 
 it.each([
@@ -51,5 +51,5 @@ it("refuses a dest or baseline on this machine that is, holds or lies inside loc
   expect(await fail({ localPath: `${root}/p/x-baseline`, dest: "p/x", baseline: "HEAD" })).toMatchObject({
     field: "baseline",
   })
-  expect(read(`${root}/p`)).toEqual({ "app/a": "a", "x-baseline/a": "a" })
+  expect(readCheckout(`${root}/p`)).toEqual({ "app/a": "a", "x-baseline/a": "a" })
 })
