@@ -42,7 +42,7 @@ describe("the command line", () => {
   })
 
   it("keeps every value of a repeated flag as typed", () => {
-    const exclude = [" a ", "b=c", "-x", "--y", "*.{js,map}"]
+    const exclude = [" a ", "b=c", "-x", "--y", "*.{js,map}", "", "--exclude", '"q"']
     expect(parsed("sync", ...exclude.map((glob) => `--exclude=${glob}`))).toEqual({ exclude })
   })
 

@@ -7,7 +7,7 @@ import { flagOf, termsOf } from "../../domain/voice.ts"
 import type { Failure } from "../failure.ts"
 import type { Output } from "./output.ts"
 
-/** A field of a command's input, as it is typed. */
+/** A field of a command's input, as the user types it on the command line. */
 export interface Parameter {
   readonly field: string
   /** `trailing` is the words after `--`. */
@@ -33,7 +33,7 @@ export interface Command extends Manual {
   readonly run: (fields: Record<string, unknown>, output: Output) => Effect.Effect<number, Failure>
 }
 
-interface Definition<A, I> extends Manual {
+interface CommandDefinition<A, I> extends Manual {
   readonly input: Schema.Schema<A, I> & { readonly fields: object }
   /** The fields that are given by position, in their order. */
   readonly arguments?: ReadonlyArray<keyof A & string>
@@ -70,7 +70,7 @@ const kindOf = (type: AST.AST): Parameter["kind"] => {
 
 export const Json = optional(Schema.Boolean, "Print the result, or the error, as one JSON object.")
 
-export const command = <A, I>(definition: Definition<A, I>): Command => {
+export const command = <A, I>(definition: CommandDefinition<A, I>): Command => {
   const { input, arguments: positions = [], trailing, run, ...manual } = definition
   const parameters = AST.getPropertySignatures(input.ast).map((property): Parameter => {
     const field = property.name as keyof A & string

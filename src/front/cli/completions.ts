@@ -5,7 +5,6 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { InvalidRequestError } from "../../domain/errors.ts"
 import { type Command, placed } from "./command.ts"
-import { descriptorOf, type Readers } from "./parse.ts"
 
 const SCRIPTS = new Map([
   ["bash", Descriptor.getBashCompletions],
@@ -13,19 +12,29 @@ const SCRIPTS = new Map([
   ["fish", Descriptor.getFishCompletions],
 ])
 
-/** For plain text, the scripts would offer nothing. Most values are paths. */
-const PATHS: Readers = { option: Options.file, argument: Args.path }
+// Every value is declared as a path: most are, and for plain text the scripts would offer nothing.
+const descriptorOf = (name: string, command: Command): Descriptor.Command<unknown> => {
+  const options = placed(command, "flag").map(({ flag, kind, description }) => {
+    const option: Options.Options<unknown> = (kind === "switch" ? Options.boolean : Options.file)(flag.slice(2))
+    return Options.withDescription(option, description)
+  })
+  const args = placed(command, "argument").map(({ placeholder, kind }): Args.Args<unknown> => {
+    const path = Args.path({ name: placeholder })
+    return kind === "list" ? Args.repeated(path) : Args.optional(path)
+  })
+  return Descriptor.withDescription(Descriptor.make(name, Options.all(options), Args.all(args)), command.summary)
+}
 
-type Named = readonly [words: ReadonlyArray<string>, command: Command]
+type Subcommand = readonly [words: ReadonlyArray<string>, command: Command]
 
-const treeOf = (name: string, commands: Arr.NonEmptyReadonlyArray<Named>): Descriptor.Command<unknown> => {
+const treeOf = (name: string, commands: Arr.NonEmptyReadonlyArray<Subcommand>): Descriptor.Command<unknown> => {
   const [words, command] = commands[0]
-  if (words.length === 0) return descriptorOf(name, command, PATHS)
+  if (words.length === 0) return descriptorOf(name, command)
   const children = Arr.map(
     Arr.groupWith(commands, ([a], [b]) => a[0] === b[0]),
     (group) => {
       const [first = ""] = group[0][0]
-      const below = Arr.map(group, ([words, command]): Named => [words.slice(1), command])
+      const below = Arr.map(group, ([words, command]): Subcommand => [words.slice(1), command])
       return [first, treeOf(first, below)] as const
     },
   )
@@ -35,7 +44,7 @@ const treeOf = (name: string, commands: Arr.NonEmptyReadonlyArray<Named>): Descr
 /** `@effect/cli` offers these with every command, where boxsync does not take them. */
 const BUILT_IN = "(wizard|log-level|completions)"
 
-/** Where `@effect/cli`'s scripts go wrong. */
+/** Corrects the faults of `@effect/cli`'s scripts. */
 const mended = (lines: ReadonlyArray<string>, repeatable: ReadonlySet<string>): Array<string> =>
   lines
     .map((line) => line.replace(new RegExp(` --${BUILT_IN}`, "g"), ""))
@@ -54,7 +63,7 @@ export const completions = (
   commands: ReadonlyMap<string, Command>,
 ): Effect.Effect<Array<string>, InvalidRequestError> => {
   const script = SCRIPTS.get(shell)
-  const named = [...commands].map(([name, command]): Named => [name.split(" "), command])
+  const named = [...commands].map(([name, command]): Subcommand => [name.split(" "), command])
   const flags = [...commands.values()].flatMap((command) => placed(command, "flag"))
   const repeatable = new Set(flags.filter(({ kind }) => kind === "list").map(({ flag }) => flag))
   return script === undefined || !Arr.isNonEmptyArray(named)

@@ -4,9 +4,8 @@ import type { Failure } from "../failure.ts"
 import { VERSION } from "../version.ts"
 import type { Command } from "./command.ts"
 import { commandHelp, overview } from "./help.ts"
-import type { Output, Text } from "./output.ts"
-import { parse } from "./parse.ts"
-import { suggestion } from "./words.ts"
+import type { Output, Printout } from "./output.ts"
+import { parse, suggestion } from "./parse.ts"
 
 /** A command's code is loaded only when it is wanted. */
 const COMMANDS = new Map<string, () => Promise<Command>>([
@@ -42,7 +41,7 @@ const unknownCommand = (name: string, args: ReadonlyArray<string>): InvalidReque
 /** Runs the command that `args` name, and gives its exit code. */
 export const dispatch = (args: ReadonlyArray<string>, output: Output): Effect.Effect<number, Failure> =>
   Effect.gen(function* () {
-    const show = (text: Text): number => {
+    const show = (text: Printout): number => {
       output.print("stdout", text)
       return 0
     }

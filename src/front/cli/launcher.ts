@@ -16,7 +16,7 @@ const KEPT_MS = 7 * 24 * 3600 * 1000
 const CHECKSUM_BYTES = 20
 
 /** On disk: a checksum of the rest, one byte for `runs`, then `code`. */
-interface Cache {
+interface CodeCache {
   readonly runs: number
   readonly code: Buffer
 }
@@ -28,8 +28,8 @@ const build = `${BUILD_ID}-${process.version}-${process.arch}`
 // One cache for each command, so that `sync` does not pay for loading what `mcp` needs.
 const cacheFile = join(folder, `${build}-${/^[a-z-]{1,16}$/.exec(process.argv[2] ?? "")?.[0] ?? ""}`)
 
-/** V8 crashes on damaged code, so only a file that is whole gets there. */
-const readCache = (): Cache | undefined => {
+/** V8 crashes on damaged code, so the checksum is verified first. */
+const readCache = (): CodeCache | undefined => {
   try {
     const bytes = readFileSync(cacheFile)
     const rest = bytes.subarray(CHECKSUM_BYTES)
@@ -40,7 +40,7 @@ const readCache = (): Cache | undefined => {
   }
 }
 
-const writeCache = ({ runs, code }: Cache): void => {
+const writeCache = ({ runs, code }: CodeCache): void => {
   try {
     const rest = Buffer.concat([Buffer.of(runs), code])
     writeWhole(cacheFile, Buffer.concat([checksumOf(rest), rest]))

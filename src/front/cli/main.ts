@@ -4,13 +4,16 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import { type Failure, failureOf } from "../failure.ts"
 import { dispatch, hasFlag } from "./dispatch.ts"
-import { Output, type Text } from "./output.ts"
+import { Output, type Printout } from "./output.ts"
 import { failureJson, failureText } from "./render/failure.ts"
 
 const FAILED = 1
 const INVALID = 2
 
-/** Aborts, with a signal's name as the reason, when the process is told to stop or its reader has left. */
+/**
+ * Aborts, with a signal's name as the reason, when the process is told to stop or its output is closed.
+ * `NodeRuntime.runMain` hears neither SIGHUP nor a closed pipe, and does not tell which signal came.
+ */
 const stopSignal = (): AbortSignal => {
   const stop = new AbortController()
   // Each is heard once, so that a second Ctrl-C ends a process that is slow to clean up.
@@ -22,12 +25,12 @@ const stopSignal = (): AbortSignal => {
 /** Runs a command line, and gives its exit code once all of its output is out. */
 export const main = async (args: ReadonlyArray<string>): Promise<number> => {
   const output = new Output(hasFlag(args, "--json"))
-  process.once("SIGINT", () => output.passCtrlC())
+  process.once("SIGINT", () => output.endCtrlCLine())
   const signal = stopSignal()
 
   const report = (cause: Cause.Cause<Failure>): number => {
     const failure = failureOf(cause)
-    const text: Text = (style) => (signal.aborted ? [] : failureText(failure, output.box, style))
+    const text: Printout = (style) => (signal.aborted ? [] : failureText(failure, output.box, style))
     output.result({ ok: false, error: failureJson(failure) }, text, "stderr")
     if (signal.aborted) return 128 + constants.signals[signal.reason as NodeJS.Signals]
     return failure._tag === "InvalidRequestError" ? INVALID : FAILED

@@ -1,13 +1,13 @@
 import type { CallOptions, Progress } from "../../domain/progress.ts"
 import type { StreamName } from "../../ops/exec/options.ts"
-import { progressBar } from "./render/progress.ts"
-import { type Style, styleOf } from "./style.ts"
+import { printable, type Style, styleOf } from "./style.ts"
 
 const PROGRESS_MS = 100
+const BAR_CELLS = 24
 const ERASE_LINE = "\r\x1b[K"
 
-/** Lines for people. */
-export type Text = (style: Style) => ReadonlyArray<string>
+/** Lines to print, which depend on the colours and width of the stream that they go to. */
+export type Printout = (style: Style) => ReadonlyArray<string>
 
 const isTerminal = (name: StreamName): boolean => process[name].isTTY === true && process.env.TERM !== "dumb"
 
@@ -29,31 +29,31 @@ export class Output {
   }
 
   /** A command's answer: `value` with `--json`, else `text`. */
-  result(value: object, text: Text, name: StreamName = "stdout"): void {
+  result(value: object, text: Printout, name: StreamName = "stdout"): void {
     if (this.isJson) this.write("stdout", `${JSON.stringify(value)}\n`)
     else this.print(name, text)
   }
 
-  /** A word to people, kept off stdout. */
-  remark(text: Text): void {
+  /** Prints to stderr, and nothing with `--json`. */
+  remark(text: Printout): void {
     if (!this.isJson) this.print("stderr", text)
   }
 
-  print(name: StreamName, text: Text): void {
+  print(name: StreamName, text: Printout): void {
     const lines = text(styleOf(isTerminal(name) && !process.env.NO_COLOR, process[name].columns || undefined))
     if (lines.length === 0) return
     this.write(name, `${this.isMidLine ? "\n" : ""}${lines.join("\n")}\n`)
     this.isMidLine = false
   }
 
-  /** Passes on the output of a command on the box. Resolves when it has been taken. */
+  /** Passes on the output of a command on the box. Resolves once it is written. */
   relay(name: StreamName, bytes: Buffer): Promise<void> {
     if (bytes.length > 0) this.isMidLine = bytes.at(-1) !== 0x0a
     return this.write(name, bytes)
   }
 
-  /** A terminal echoes Ctrl-C where its cursor is. What follows starts a line of its own. */
-  passCtrlC(): void {
+  /** Ends the line on which the terminal has echoed `^C`. */
+  endCtrlCLine(): void {
     if (!isTerminal("stderr")) return
     this.write("stderr", "\n")
     this.isMidLine = false
@@ -71,10 +71,13 @@ export class Output {
     return this.lastWrite[name]
   }
 
-  private showBar(progress: Progress): void {
-    // A running command has the terminal to itself.
-    if (progress.phase === "running" || this.isMidLine) return
-    process.stderr.write(ERASE_LINE + progressBar(progress, process.stderr.columns || 80))
+  private showBar({ phase, message, doneMB, totalMB }: Progress): void {
+    // The bar would overwrite the output of a running command.
+    if (phase === "running" || this.isMidLine) return
+    const share = doneMB === undefined || !totalMB ? undefined : Math.min(1, doneMB / totalMB)
+    const bar = share === undefined ? "" : `${"█".repeat(Math.round(BAR_CELLS * share)).padEnd(BAR_CELLS, "░")} `
+    // A line that wraps could not be erased.
+    process.stderr.write(ERASE_LINE + (bar + printable(message)).slice(0, (process.stderr.columns || 80) - 1))
     this.isBarShown = true
   }
 

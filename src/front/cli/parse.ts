@@ -1,57 +1,33 @@
-import * as Args from "@effect/cli/Args"
+// `@effect/cli` does not parse here, because it changes what was typed: it trims the values of a repeated flag and drops
+// empty ones, lets a switch swallow a following `1` or `n`, and takes an unknown flag for an argument.
+import { parseArgs } from "node:util"
+import * as AutoCorrect from "@effect/cli/AutoCorrect"
 import * as CliConfig from "@effect/cli/CliConfig"
-import * as Descriptor from "@effect/cli/CommandDescriptor"
-import type { CommandDirective } from "@effect/cli/CommandDirective"
-import * as Options from "@effect/cli/Options"
-import * as Effect from "effect/Effect"
-import { InvalidRequestError } from "../../domain/errors.ts"
+import * as Either from "effect/Either"
+import { type InvalidRequestError, refuse } from "../../domain/errors.ts"
 import { type Command, type Parameter, placed } from "./command.ts"
 import { usageOf } from "./help.ts"
-import { checkWords } from "./words.ts"
 
-type Fields = Record<string, unknown>
+const MOST_TYPOS = 2
 
-const unquote = (word: string): string => JSON.parse(word)
-
-const listOf = (words: ReadonlyArray<string>): Array<string> | undefined =>
-  words.length === 0 ? undefined : words.map(unquote)
-
-/** What reads one value. */
-export interface Readers {
-  readonly option: (name: string) => Options.Options<string>
-  readonly argument: (config: { readonly name: string }) => Args.Args<string>
+/** A sentence that offers the known word nearest to a mistyped one, if any is near. */
+export const suggestion = (typed: string, known: ReadonlyArray<string>): string => {
+  const typos = (word: string): number =>
+    AutoCorrect.levensteinDistance(typed.slice(0, 40), word, CliConfig.defaultConfig)
+  const [nearest] = known.filter((word) => typos(word) <= MOST_TYPOS).sort((a, b) => typos(a) - typos(b))
+  return nearest === undefined ? "" : ` Did you mean ${nearest}?`
 }
 
-const TEXT: Readers = { option: Options.text, argument: Args.text }
-
-const optionOf = ({ flag, kind, description }: Parameter, readers: Readers): Options.Options<unknown> => {
-  const name = flag.slice(2)
-  if (kind === "switch")
-    return Options.map(Options.withDescription(Options.boolean(name), description), (isGiven) =>
-      isGiven ? !name.startsWith("no-") : undefined,
-    )
-  const text = Options.withDescription(readers.option(name), description)
-  if (kind === "list") return Options.map(Options.repeated(text), listOf)
-  const value = (word: string): unknown => (kind === "number" ? Number(unquote(word)) : unquote(word))
-  return Options.withDefault(Options.map(text, value), undefined)
-}
-
-const argumentOf = ({ placeholder, kind }: Parameter, readers: Readers): Args.Args<unknown> => {
-  const text = readers.argument({ name: placeholder })
-  return kind === "list" ? Args.map(Args.repeated(text), listOf) : Args.withDefault(Args.map(text, unquote), undefined)
-}
-
-const byField = <A>(parameters: ReadonlyArray<Parameter>, make: (parameter: Parameter) => A): Record<string, A> =>
-  Object.fromEntries(parameters.map((parameter) => [parameter.field, make(parameter)]))
-
-export const descriptorOf = (name: string, command: Command, readers: Readers = TEXT): Descriptor.Command<Fields> => {
-  const options = byField(placed(command, "flag"), (flag) => optionOf(flag, readers))
-  const args = byField(placed(command, "argument"), (argument) => argumentOf(argument, readers))
-  const allArgs: Args.Args<Fields> = Object.keys(args).length > 0 ? Args.all(args) : Args.map(Args.none, () => ({}))
-  return Descriptor.make(name, Options.all(options), allArgs).pipe(
-    Descriptor.withDescription(command.summary),
-    Descriptor.map(({ options, args }) => ({ ...options, ...args })),
-  )
+const complaintAbout = (
+  { flag, kind, placeholder }: Parameter,
+  given: { readonly value?: string | undefined; readonly inlineValue?: boolean | undefined },
+  isRepeat: boolean,
+): string | undefined => {
+  if (kind === "switch") return given.value === undefined ? undefined : `${flag} takes no value.`
+  // `--exclude --dry-run` must not exclude a file of that name and really sync.
+  if (given.value === undefined || (!given.inlineValue && given.value.startsWith("--")))
+    return `${flag} needs a value: ${flag} ${placeholder}. Write one that starts with -- as ${flag}=${placeholder}.`
+  return isRepeat && kind !== "list" ? `${flag} was given twice. Give it once.` : undefined
 }
 
 const absenceOf = ({ place, flag, placeholder }: Parameter): string =>
@@ -62,26 +38,46 @@ export const parse = (
   name: string,
   command: Command,
   args: ReadonlyArray<string>,
-): Effect.Effect<Fields, InvalidRequestError> =>
-  Effect.gen(function* () {
-    const refuse = (field: string, problem: string): InvalidRequestError =>
-      new InvalidRequestError({ field, message: `${problem} Usage: ${usageOf(name, command)}` })
+): Either.Either<Record<string, unknown>, InvalidRequestError> => {
+  const flags = new Map(placed(command, "flag").map((parameter) => [parameter.flag, parameter]))
+  const [trailing] = placed(command, "trailing")
+  const options = Object.fromEntries(
+    [...flags].map(([flag, { kind }]) => [flag.slice(2), { type: kind === "switch" ? "boolean" : "string" } as const]),
+  )
+  const fields: Record<string, unknown> = {}
+  const take = ({ field, flag, kind }: Parameter, value: string | undefined): void => {
+    if (kind === "switch") fields[field] = !flag.startsWith("--no-")
+    else if (kind === "list") fields[field] = [fields[field] ?? [], value].flat()
+    else fields[field] = kind === "number" ? Number(value) : value
+  }
 
-    const { quoted, trailing } = yield* checkWords(name, command, args)
-    const parsing = Descriptor.parse(descriptorOf(name, command), [name, ...quoted], CliConfig.defaultConfig)
-    // Only path options and prompts use the platform's services, and loading those would slow every start.
-    const directive = yield* Effect.orDie(parsing) as Effect.Effect<CommandDirective<Fields>>
-    if (directive._tag !== "UserDefined") return yield* Effect.dieMessage("A built-in flag reached the parser.")
-
-    const all = { ...directive.value, ...(trailing.length > 0 && byField(placed(command, "trailing"), () => trailing)) }
-    const missing = command.parameters.find(({ field, isOptional }) => !isOptional && all[field] === undefined)
-    if (missing !== undefined) return yield* refuse(missing.field, absenceOf(missing))
-    const [extra] = directive.leftover
-    if (extra !== undefined) {
+  let surplus: string | undefined
+  for (const token of parseArgs({ args: [...args], options, strict: false, tokens: true }).tokens) {
+    if (token.kind === "option") {
+      const parameter = flags.get(token.rawName)
+      if (parameter === undefined) {
+        const typed = args[token.index]?.split("=")[0] ?? token.rawName
+        const cure = suggestion(typed, [...flags.keys()]) || (trailing ? " A command to run goes after --." : "")
+        return refuse(typed, `Unknown flag ${typed}.${cure} See boxsync ${name} --help.`)
+      }
+      const complaint = complaintAbout(parameter, token, parameter.field in fields)
+      if (complaint !== undefined) return refuse(parameter.field, complaint)
+      take(parameter, token.value)
+    } else if (token.kind === "positional") {
+      const parameter = placed(command, "argument").find(({ field, kind }) => kind === "list" || !(field in fields))
       // `--baseline` takes a revision in `run`, and none in `exec`.
-      const before = quoted[quoted.lastIndexOf(extra) - 1]
-      const aside = before?.startsWith("--") ? ` In ${name}, ${before} takes no value.` : ""
-      return yield* refuse("arguments", `Unexpected argument ${extra}.${aside}`)
+      const before = flags.get(args[token.index - 1] ?? "")
+      const aside = before?.kind === "switch" ? ` In ${name}, ${before.flag} takes no value.` : ""
+      if (parameter === undefined) surplus ??= `Unexpected argument ${JSON.stringify(token.value)}.${aside}`
+      else take(parameter, token.value)
+    } else if (trailing !== undefined) {
+      if (token.index + 1 < args.length) fields[trailing.field] = args.slice(token.index + 1)
+      break
     }
-    return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined))
-  })
+  }
+
+  const usage = `Usage: ${usageOf(name, command)}`
+  const missing = command.parameters.find(({ field, isOptional }) => !isOptional && !(field in fields))
+  if (missing !== undefined) return refuse(missing.field, `${absenceOf(missing)} ${usage}`)
+  return surplus === undefined ? Either.right(fields) : refuse("arguments", `${surplus} ${usage}`)
+}

@@ -54,7 +54,7 @@ const laidOut = (line: string, style: Style): Array<string> => {
  * boxsync's own.
  */
 export const paragraph = (label: string, text: string, style: Style): string => {
-  // The label takes its room in the first line, but its colour codes take none.
+  // Wrap with a stand-in as wide as the label, since the label's colour codes would count as text.
   const room = "#".repeat(stripVTControlCharacters(label).length)
   const lines = `${room} ${text}`.trimEnd().split(/\r?\n/)
   return (

@@ -8,7 +8,7 @@ export const startText = ({ box, remotePath, tree }: Start, cmd: string, style: 
   return [`${onBox(box, style)} ${style.dim(printable(`${remotePath} $ ${cmd}${aside}`))}`]
 }
 
-/** From a subfolder of the checkout, or before the first sync, nobody expects a command to run in the root. */
+/** Says so when a command runs in the box's root because the folder that matches the user's is not there. */
 export const rootText = ({ cwd }: Start, wanted: string | undefined, style: Style): Array<string> =>
   wanted !== undefined && cwd === "."
     ? notes([`The box has no folder ${wanted}, so this runs in its root. Pass --cwd for another place.`], style)

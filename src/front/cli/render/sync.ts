@@ -26,7 +26,7 @@ const details = (tree: TreeResult): Array<string> => [
     .map(({ path, MB, files }) => `Large: ${path} ${MB} MB in ${plural(files, "file")}`),
 ]
 
-/** A note names only a few, and a dry run is where one looks before pruning. */
+/** A dry run lists more stale files than the note does, so that they can be checked before a prune. */
 const staleFiles = ({ dryRun, staleInDest: stale }: TreeResult, style: Style): Array<string> =>
   dryRun && stale ? ["Stale on the box:", ...listed(stale.paths, stale.count, style, stale.paths.length)] : []
 
