@@ -25,16 +25,16 @@ export type Rule = typeof Rule.Type
 export const ruleText = ({ pattern, file, line }: Rule): string =>
   file === undefined ? pattern : `${pattern} (${file}:${line})`
 
-export const Verdict = Schema.Struct({
+export const PathExplanation = Schema.Struct({
   path: field(Schema.String, "The path, counted from the local folder."),
   sent: field(Schema.Boolean, "Whether a sync would send it or, for a folder, anything inside it."),
   reason: field(Schema.String, "One sentence on why, with the deciding rule and the way round it."),
   rule: optional(Rule, "The ignore rule or glob that decides, if one does."),
 })
-export type Verdict = typeof Verdict.Type
+export type PathExplanation = typeof PathExplanation.Type
 
 export const WhyResult = Schema.Struct({
   selected: field(Schema.String, "How the files would be picked."),
-  paths: field(Schema.Array(Verdict), "One verdict for each path, in the order asked."),
+  paths: field(Schema.Array(PathExplanation), "One verdict for each path, in the order asked."),
 })
 export type WhyResult = typeof WhyResult.Type

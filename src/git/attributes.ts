@@ -3,16 +3,16 @@ import { child, parentOf, type RelPath, TOP } from "../domain/path.ts"
 import { Ground } from "./ground.ts"
 import { outerAttributeFiles, type Repository } from "./repository.ts"
 
-/** The most that git might do to a file before it hashes it. */
+/** How git might change a file (line endings, or a clean filter) before it hashes it. */
 export type Cleaning = "nothing" | "lineEndings" | "anything"
 
-interface Hint {
-  /** How each path that the line can match ends, in lower case. */
+interface CleaningRule {
+  /** The suffix, in lower case, of every path that this attributes line can match. */
   readonly ending: string
   readonly cleaning: Cleaning
 }
 
-const hintsIn = (text: string): Array<Hint> =>
+const rulesIn = (text: string): Array<CleaningRule> =>
   text.split("\n").flatMap((line) => {
     const [pattern = "", ...attributes] = line.trim().split(/\s+/)
     const sets = (names: RegExp): boolean => attributes.some((attribute) => names.test(attribute))
@@ -34,24 +34,24 @@ const outerText = (file: string): string => {
 /** The attributes that come from outside the working tree. */
 export const outerAttributes = (repository: Repository): Array<string> => outerAttributeFiles(repository).map(outerText)
 
-/** Judges files from the attribute files alone, with no git process. It errs only towards more cleaning. */
+/** Judges files from the attribute files alone, with no git process. When unsure it assumes more cleaning, so that git is asked. */
 export const guessCleaning = (repository: Repository): ((path: RelPath) => Cleaning) => {
-  const ground = new Ground(repository.top)
-  const byFolder = new Map<RelPath, Array<Hint>>()
-  const hintsFor = (folder: RelPath): Array<Hint> => {
-    let hints = byFolder.get(folder)
-    if (hints === undefined) {
-      const above = folder === TOP ? outerAttributes(repository).flatMap(hintsIn) : hintsFor(parentOf(folder))
-      hints = [...above, ...hintsIn(ground.read(child(folder, ".gitattributes"))?.toString() ?? "")]
-      byFolder.set(folder, hints)
+  const disk = new Ground(repository.top)
+  const byFolder = new Map<RelPath, Array<CleaningRule>>()
+  const rulesFor = (folder: RelPath): Array<CleaningRule> => {
+    let rules = byFolder.get(folder)
+    if (rules === undefined) {
+      const above = folder === TOP ? outerAttributes(repository).flatMap(rulesIn) : rulesFor(parentOf(folder))
+      rules = [...above, ...rulesIn(disk.read(child(folder, ".gitattributes"))?.toString() ?? "")]
+      byFolder.set(folder, rules)
     }
-    return hints
+    return rules
   }
   const convertsAll = repository.config.isOn("core.autocrlf") || repository.config.get("core.autocrlf") === "input"
   return (path) => {
     const whole = child(repository.prefix, path)
-    const hints = hintsFor(parentOf(whole)).filter(({ ending }) => whole.toLowerCase().endsWith(ending))
-    if (hints.some(({ cleaning }) => cleaning === "anything")) return "anything"
-    return convertsAll || hints.length > 0 ? "lineEndings" : "nothing"
+    const rules = rulesFor(parentOf(whole)).filter(({ ending }) => whole.toLowerCase().endsWith(ending))
+    if (rules.some(({ cleaning }) => cleaning === "anything")) return "anything"
+    return convertsAll || rules.length > 0 ? "lineEndings" : "nothing"
   }
 }

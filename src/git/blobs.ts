@@ -7,8 +7,7 @@ import type { FsError } from "../domain/errors.ts"
 import { MB } from "../domain/limits.ts"
 import type { Source } from "../domain/selection.ts"
 import { gitFailure } from "./process.ts"
-import type { Repository } from "./repository.ts"
-import { scratchFolder } from "./scratch.ts"
+import { type Repository, scratchFolder } from "./repository.ts"
 
 /** A larger blob goes through a file. */
 const MOST_BYTES_HELD = 8 * MB
@@ -16,7 +15,7 @@ const MOST_BYTES_HELD = 8 * MB
 const ARGS = ["cat-file", "--batch", "--buffer"]
 
 /** One `cat-file` that is working through a list. The pipe holds it back while nobody reads. */
-class Batch {
+class CatFileBatch {
   private readonly git: ChildProcessWithoutNullStreams
   private readonly chunks: AsyncIterator<Buffer>
   private rest: Buffer = Buffer.alloc(0)
@@ -82,7 +81,7 @@ export const openBlobs = (
 ): Effect.Effect<(position: number) => Promise<Source>, FsError, Scope.Scope> =>
   Effect.gen(function* () {
     const scratch = yield* scratchFolder(repository)
-    let batch: Batch | undefined
+    let batch: CatFileBatch | undefined
     let next = 0
     let isOpen = true
     let turn: Promise<unknown> = Promise.resolve()
@@ -101,7 +100,7 @@ export const openBlobs = (
       if (!isOpen) throw gitFailure(repository.folder, ARGS, "the sync has ended.")
       if (batch === undefined || position < next) {
         stop()
-        batch = new Batch(repository, ids.slice(position))
+        batch = new CatFileBatch(repository, ids.slice(position))
         next = position
       }
       const from = batch

@@ -1,29 +1,30 @@
 import { mkdirSync } from "node:fs"
-import { join } from "node:path"
+import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { GitError } from "../domain/errors.ts"
 import { child, type RelPath, relativeTo, under } from "../domain/path.ts"
 import type { SelectError } from "../domain/selection.ts"
+import { lstatIfPresent } from "../fs/disk.ts"
 import { onDisk } from "../fs/service.ts"
-import type { Config } from "./config.ts"
 import { gitFailure } from "./process.ts"
 import { asRecords, recordsOf } from "./records.ts"
-import type { Repository } from "./repository.ts"
-import { scratchFolder, withWorkTree } from "./scratch.ts"
+import { type GitSettings, type Repository, scratchFolder, withWorkTree } from "./repository.ts"
 
-/** What a checkout may do to a blob. `filter` is a program of the user's, and `builtIn` is git's own doing. */
-export type Conversion = "lfs" | "filter" | "builtIn"
+/** How a checkout may change a blob: by a smudge filter that the user set up, or (`builtIn`) by line endings, ident or encoding. */
+export type CheckoutConversion = "lfs" | "filter" | "builtIn"
 
 /** A commit in an index and a working tree of its own, so that only the commit's attributes apply. */
-export interface Checkout {
-  readonly conversions: (files: ReadonlyArray<RelPath>) => Effect.Effect<ReadonlyMap<RelPath, Conversion>, GitError>
+export interface ScratchCheckout {
+  readonly conversions: (
+    files: ReadonlyArray<RelPath>,
+  ) => Effect.Effect<ReadonlyMap<RelPath, CheckoutConversion>, GitError>
   /** Writes these files as git would, with pointers for LFS, and gives the folder that their paths count from. */
   readonly write: (paths: ReadonlyArray<RelPath>) => Effect.Effect<string, GitError>
 }
 
-/** Each of these would write beside the user's index, start a program of theirs, download, or leave files out. */
-const ALONE = [
+/** Without these settings git might write beside the user's index, run their programs, download, or leave files out. */
+const NO_SIDE_EFFECTS = [
   "core.splitIndex=false",
   "core.fsmonitor=",
   "core.hooksPath=/dev/null",
@@ -36,7 +37,7 @@ const ALONE = [
 
 type Attributes = Readonly<Record<string, string | undefined>>
 
-const conversionOf = (attributes: Attributes, config: Config): Conversion | undefined => {
+const conversionOf = (attributes: Attributes, config: GitSettings): CheckoutConversion | undefined => {
   const { filter, ident, eol, text } = attributes
   if (filter === "lfs") return "lfs"
   if (filter && (config.get(`filter.${filter}.smudge`) || config.get(`filter.${filter}.process`))) return "filter"
@@ -48,7 +49,7 @@ const conversionOf = (attributes: Attributes, config: Config): Conversion | unde
 export const openCheckout = (
   repository: Repository,
   commit: string,
-): Effect.Effect<Checkout, SelectError, Scope.Scope> =>
+): Effect.Effect<ScratchCheckout, SelectError, Scope.Scope> =>
   Effect.gen(function* () {
     const { git, prefix, config } = repository
     const scratch = yield* scratchFolder(repository)
@@ -56,10 +57,14 @@ export const openCheckout = (
     yield* onDisk(() => mkdirSync(workTree))
     const env = { ...withWorkTree(repository, workTree), GIT_INDEX_FILE: join(scratch, "index"), GIT_FLUSH: "0" }
     const run = (args: Array<string>, paths: ReadonlyArray<RelPath> = []): ReturnType<typeof git.run> =>
-      git.run(workTree, args, { env, config: ALONE, input: asRecords(paths.map((path) => child(prefix, path))) })
+      git.run(workTree, args, {
+        env,
+        config: NO_SIDE_EFFECTS,
+        input: asRecords(paths.map((path) => child(prefix, path))),
+      })
     yield* run(["read-tree", "--no-recurse-submodules", commit])
 
-    const conversions: Checkout["conversions"] = (files) =>
+    const conversions: ScratchCheckout["conversions"] = (files) =>
       Effect.map(run(["check-attr", "--cached", "--all", "--stdin", "-z"], files), ({ stdout }) => {
         const records = recordsOf(stdout)
         const attributes = new Map<RelPath, Attributes>()
@@ -67,7 +72,7 @@ export const openCheckout = (
           const path = relativeTo(prefix, records[at] as RelPath)
           attributes.set(path, { ...attributes.get(path), [records[at + 1] as string]: records[at + 2] })
         }
-        const converted = new Map<RelPath, Conversion>()
+        const converted = new Map<RelPath, CheckoutConversion>()
         for (const path of files) {
           const conversion = conversionOf(attributes.get(path) ?? {}, config)
           if (conversion !== undefined) converted.set(path, conversion)
@@ -75,7 +80,7 @@ export const openCheckout = (
         return converted
       })
 
-    const write: Checkout["write"] = (paths) =>
+    const write: ScratchCheckout["write"] = (paths) =>
       Effect.gen(function* () {
         const args = ["checkout-index", "--force", "--stdin", "-z"]
         const said = paths.length === 0 ? "" : (yield* run(args, paths)).stderr
@@ -86,3 +91,23 @@ export const openCheckout = (
 
     return { conversions, write }
   })
+
+/** Git LFS never treats a larger file as a pointer. */
+export const MOST_POINTER_BYTES = 1024
+
+/** Where the content that a pointer stands for is kept, once it has been downloaded. */
+export interface LfsObject {
+  readonly file: string
+  readonly size: number
+}
+
+const POINTER = /^version https:\/\/\S+\r?\noid sha256:((\w\w)(\w\w)\w{60})\r?\nsize (\d+)\s*$/
+
+export const lfsObjectOf = ({ commonDir, config }: Repository, pointer: string): LfsObject | undefined => {
+  const [, id, first, second, size] = POINTER.exec(pointer) ?? []
+  if (id === undefined) return undefined
+  const file = resolve(commonDir, config.get("lfs.storage") || "lfs", `objects/${first}/${second}/${id}`)
+  return { file, size: Number(size) }
+}
+
+export const isDownloaded = ({ file, size }: LfsObject): boolean => lstatIfPresent(file)?.size === size

@@ -8,11 +8,11 @@ import { type RelPath, under } from "../domain/path.ts"
 import type { SelectError } from "../domain/selection.ts"
 import { ifPresent } from "../fs/disk.ts"
 import { onDisk } from "../fs/service.ts"
+import { listHead } from "./commits.ts"
 import { Ground } from "./ground.ts"
 import { callerGit } from "./process.ts"
+import { isSha1 } from "./records.ts"
 import { findRepository, nearestMarker, type Repository } from "./repository.ts"
-import { isSha1 } from "./tracked.ts"
-import { listHead } from "./tree.ts"
 
 const linkId = (link: string, like: string): string => {
   const text = readlinkSync(link, "buffer")
@@ -26,9 +26,8 @@ const committedIn = (repository: Repository, paths: Array<RelPath>): Effect.Effe
   Effect.gen(function* () {
     const { git, folder } = repository
     const ids = new Map((yield* listHead(repository, paths)).map(({ path, id }) => [path, id]))
-    const ground = new Ground(folder)
-    const ofKind = (kind: string): Array<RelPath> =>
-      paths.filter((path) => ids.has(path) && ground.kindOf(path) === kind)
+    const disk = new Ground(folder)
+    const ofKind = (kind: string): Array<RelPath> => paths.filter((path) => ids.has(path) && disk.kindOf(path) === kind)
     const files = yield* onDisk(() => ofKind("file"))
     const links = yield* onDisk(() =>
       ofKind("link").filter((path) => linkId(under(folder, path), ids.get(path) as string) === ids.get(path)),

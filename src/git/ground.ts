@@ -2,15 +2,15 @@ import { readFileSync } from "node:fs"
 import { foldersOf, parentOf, type RelPath, TOP, under } from "../domain/path.ts"
 import { ifPresent, lstatIfPresent } from "../fs/disk.ts"
 
-export type OnDisk = "folder" | "file" | "link" | "special" | "absent"
+export type DiskKind = "folder" | "file" | "link" | "special" | "absent"
 
 /** One look at the disk below a folder, as git takes it: what lies beyond a link is absent. */
 export class Ground {
-  private readonly seen = new Map<RelPath, OnDisk>([[TOP, "folder"]])
+  private readonly seen = new Map<RelPath, DiskKind>([[TOP, "folder"]])
 
   constructor(readonly folder: string) {}
 
-  kindOf(path: RelPath): OnDisk {
+  kindOf(path: RelPath): DiskKind {
     let kind = this.seen.get(path)
     if (kind === undefined) {
       const stats = this.kindOf(parentOf(path)) === "folder" ? lstatIfPresent(under(this.folder, path)) : undefined

@@ -10,9 +10,8 @@ import { inSlices, onDisk } from "../fs/service.ts"
 import { Ground } from "./ground.ts"
 import { gitFailure } from "./process.ts"
 import { asRecords, recordsOf } from "./records.ts"
-import { outerIgnoreFiles, type Repository } from "./repository.ts"
-import { scratchFolder, withWorkTree } from "./scratch.ts"
-import { failIfUnreadable } from "./untracked.ts"
+import { outerIgnoreFiles, type Repository, scratchFolder, withWorkTree } from "./repository.ts"
+import { failIfUnreadable } from "./worktree.ts"
 
 const MOST_REMEMBERED = 20_000
 
@@ -20,7 +19,7 @@ const fingerprint = (file: string): string | undefined => {
   try {
     return readFileSync(file, "latin1")
   } catch (cause) {
-    // Git is the one to say whether it can do without this file.
+    // Whether an unreadable file is an error is left to git.
     return codeOf(cause)
   }
 }
@@ -29,13 +28,13 @@ const fingerprint = (file: string): string | undefined => {
 class RuleFiles {
   readonly texts = new Map<RelPath, Buffer>()
   private readonly keys = new Map<RelPath, string>()
-  private readonly ground: Ground
+  private readonly disk: Ground
 
   constructor(
     private readonly repository: Repository,
     private readonly hidden: ReadonlyMap<RelPath, Buffer>,
   ) {
-    this.ground = new Ground(repository.top)
+    this.disk = new Ground(repository.top)
   }
 
   /** Changes whenever a rule that holds in `folder` does. */
@@ -44,7 +43,7 @@ class RuleFiles {
     if (key === undefined) {
       key = folder === TOP ? keyOf(outerIgnoreFiles(this.repository).map(fingerprint)) : this.keyIn(parentOf(folder))
       const file = child(folder, ".gitignore")
-      const text = this.ground.read(file) ?? this.hidden.get(file)
+      const text = this.disk.read(file) ?? this.hidden.get(file)
       if (text !== undefined) {
         this.texts.set(file, text)
         key = keyOf(key, file, text.toString("latin1"))
@@ -59,7 +58,7 @@ class RuleFiles {
 const readHidden = ({ git, top, config }: Repository): Effect.Effect<ReadonlyMap<RelPath, Buffer>, SelectError> =>
   Effect.gen(function* () {
     const hidden = new Map<RelPath, Buffer>()
-    // A cone hides whole folders, so its hidden rules speak only of what is hidden as well.
+    // Cone mode hides whole folders, so a hidden .gitignore only matches paths that are hidden too.
     if (!config.isOn("core.sparsecheckout") || config.isOn("core.sparsecheckoutcone")) return hidden
     const listed = yield* git.run(top, ["ls-files", "-z", "-t", "--", ":(glob)**/.gitignore"])
     for (const record of recordsOf(listed.stdout).filter((record) => record.startsWith("S"))) {
@@ -86,7 +85,7 @@ const askGit = (
         writeFileSync(under(scratch, file), text)
       }
       for (const { path, isFolder } of asked) {
-        // The box may have a folder where a rule file is here. Git still judges the files in it rightly.
+        // The box may have a folder named .gitignore where we have the file. Creating that folder here would fail.
         if (isFolder && enclosing(path, files.texts) === undefined) mkdirSync(under(scratch, path), { recursive: true })
         if (slices.isOver()) await slices.pause()
       }
@@ -116,7 +115,7 @@ export const isIgnoring = (rule: Rule | undefined): rule is Rule => rule !== und
 /** For each path, the ignore rule that decides it now, if any. The path need not exist, and may be tracked. */
 export type IgnoreRules = (found: ReadonlyArray<Found>) => Effect.Effect<Array<Rule | undefined>, SelectError>
 
-/** Answers are remembered for as long as the files that they came from read the same. */
+/** Answers are cached under the content of the rule files that they came from. */
 export const ignoreRules = (repository: Repository): IgnoreRules => {
   const remembered = new Map<string, Rule | undefined>()
   let hidden: ReadonlyMap<RelPath, Buffer> | undefined

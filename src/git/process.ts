@@ -60,49 +60,56 @@ export const LITERAL = { GIT_LITERAL_PATHSPECS: "1" } as const
 export const gitFailure = (folder: string, args: ReadonlyArray<string>, said: string): GitError =>
   new GitError({ message: `git ${args[0]} failed in ${folder}: ${said.trim().slice(-2000)}` })
 
-const startWith =
-  (env: Environment): GitRunner["start"] =>
-  (folder, args, options = {}) => {
-    const settings = (options.config ?? []).flatMap((setting) => ["-c", setting])
-    const git = spawn("git", ["-C", folder, ...settings, ...args], { env: environment(env, options.env) })
-    // Git may exit before it has read its input. Its exit code tells why.
-    git.stdin.on("error", () => {})
-    git.stdin.end(options.input)
-    return git
-  }
+const start = (
+  { env }: CallerService,
+  folder: string,
+  args: ReadonlyArray<string>,
+  options: GitOptions = {},
+): ChildProcessWithoutNullStreams => {
+  const settings = (options.config ?? []).flatMap((setting) => ["-c", setting])
+  const git = spawn("git", ["-C", folder, ...settings, ...args], { env: environment(env, options.env) })
+  // Git may exit before it has read its input. Its exit code tells why.
+  git.stdin.on("error", () => {})
+  git.stdin.end(options.input)
+  return git
+}
 
-const runWith =
-  (start: GitRunner["start"]): GitRunner["run"] =>
-  (folder, args, options = {}) =>
-    Effect.async((resume) => {
-      const git = start(folder, args, options)
-      const fail = (said: string): void => resume(Effect.fail(gitFailure(folder, args, said)))
-      const stdout: Array<Buffer> = []
-      const stderr: Array<Buffer> = []
-      let bytes = 0
-      let files = 0
-      const into = (chunks: Array<Buffer>) => (chunk: Buffer) => {
-        bytes += chunk.length
-        if (options.listsFiles) files += countRecords(chunk)
-        if (bytes <= MOST_OUTPUT_BYTES && files <= MOST_FILES) return void chunks.push(chunk)
-        git.kill()
-        fail(TOO_MANY)
-      }
-      git.stdout.on("data", into(stdout))
-      git.stderr.on("data", into(stderr))
-      git.on("error", (cause) =>
-        fail(codeOf(cause) === "ENOENT" ? "git is not on the PATH. Install it, then try again." : cause.message),
-      )
-      git.on("close", (code, signal) => {
-        const said = Buffer.concat(stderr).toString()
-        if (code === 0 || (code !== null && options.answers?.includes(code)))
-          resume(Effect.succeed({ code, stdout: Buffer.concat(stdout), stderr: said }))
-        else fail(signal ? `it was ended by ${signal}. ${said}` : said || `it exited with code ${code}.`)
-      })
-      return Effect.sync(() => void git.kill())
+const run = (
+  caller: CallerService,
+  folder: string,
+  args: ReadonlyArray<string>,
+  options: GitOptions = {},
+): Effect.Effect<GitOutput, GitError> =>
+  Effect.async((resume) => {
+    const git = start(caller, folder, args, options)
+    const fail = (said: string): void => resume(Effect.fail(gitFailure(folder, args, said)))
+    const stdout: Array<Buffer> = []
+    const stderr: Array<Buffer> = []
+    let bytes = 0
+    let files = 0
+    const into = (chunks: Array<Buffer>) => (chunk: Buffer) => {
+      bytes += chunk.length
+      if (options.listsFiles) files += countRecords(chunk)
+      if (bytes <= MOST_OUTPUT_BYTES && files <= MOST_FILES) return void chunks.push(chunk)
+      git.kill()
+      fail(TOO_MANY)
+    }
+    git.stdout.on("data", into(stdout))
+    git.stderr.on("data", into(stderr))
+    git.on("error", (cause) =>
+      fail(codeOf(cause) === "ENOENT" ? "git is not on the PATH. Install it, then try again." : cause.message),
+    )
+    git.on("close", (code, signal) => {
+      const said = Buffer.concat(stderr).toString()
+      if (code === 0 || (code !== null && options.answers?.includes(code)))
+        resume(Effect.succeed({ code, stdout: Buffer.concat(stdout), stderr: said }))
+      else fail(signal ? `it was ended by ${signal}. ${said}` : said || `it exited with code ${code}.`)
     })
+    return Effect.sync(() => void git.kill())
+  })
 
-export const callerGit: Effect.Effect<GitRunner, never, Caller> = Effect.map(Caller, (caller) => {
-  const start = startWith(caller.env)
-  return { caller, start, run: runWith(start) }
-})
+export const callerGit: Effect.Effect<GitRunner, never, Caller> = Effect.map(Caller, (caller) => ({
+  caller,
+  start: (...call) => start(caller, ...call),
+  run: (...call) => run(caller, ...call),
+}))

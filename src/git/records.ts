@@ -43,3 +43,15 @@ const MOST_PATHSPECS = 100
 
 export const pathspecs = (paths: ReadonlyArray<string>): Array<string> =>
   paths.length > MOST_PATHSPECS ? ["--", "."] : ["--", ...paths.map((path) => path || ".")]
+
+export type GitFileKind = "file" | "executable" | "link" | "submodule"
+
+/** The kind that git's six octal digits at `at` stand for. */
+export const kindAt = (record: string, at: number): GitFileKind => {
+  if (record.startsWith("16", at)) return "submodule"
+  if (record.startsWith("12", at)) return "link"
+  return record.startsWith("1007", at) ? "executable" : "file"
+}
+
+/** boxsync hashes files as SHA-1 blobs, so only a SHA-1 repository's ids can stand in for its hashes. */
+export const isSha1 = (id: string): boolean => id.length === 40

@@ -1,13 +1,51 @@
-import { existsSync, readdirSync } from "node:fs"
+import { existsSync, mkdtempSync, readdirSync, realpathSync } from "node:fs"
 import { dirname, join, relative, resolve } from "node:path"
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import type { Environment } from "../domain/caller.ts"
-import { GitError } from "../domain/errors.ts"
+import { type FsError, GitError } from "../domain/errors.ts"
 import type { RelPath } from "../domain/path.ts"
-import { isAbsence } from "../fs/disk.ts"
+import { isAbsence, removeAll } from "../fs/disk.ts"
 import { userHome } from "../fs/home.ts"
-import { type Config, readConfig } from "./config.ts"
+import { onDisk } from "../fs/service.ts"
 import { type GitRunner, gitFailure } from "./process.ts"
+import { recordsOf } from "./records.ts"
+
+/** Git's settings. Keys are in lower case, but for the middle part of one that has three. */
+export class GitSettings {
+  constructor(
+    private readonly values: ReadonlyMap<string, string>,
+    /** Where they came from, counted from the top of the working tree. */
+    readonly files: ReadonlyArray<string>,
+  ) {}
+
+  get(key: string): string | undefined {
+    return this.values.get(key)
+  }
+
+  isOn(key: string, usual = false): boolean {
+    const value = this.get(key)
+    return value === undefined ? usual : /^(true|yes|on|[1-9]\d*)$/i.test(value)
+  }
+
+  matching(keys: RegExp): Array<[string, string]> {
+    return [...this.values].filter(([key]) => keys.test(key))
+  }
+}
+
+const readConfig = (git: GitRunner, folder: string): Effect.Effect<GitSettings, GitError> =>
+  Effect.map(git.run(folder, ["config", "--list", "--show-origin", "-z"]), ({ stdout }) => {
+    const records = recordsOf(stdout)
+    const values = new Map<string, string>()
+    const files = new Set<string>()
+    for (let at = 0; at + 1 < records.length; at += 2) {
+      const [origin, setting] = records.slice(at, at + 2) as [string, string]
+      const [key, ...lines] = setting.split("\n") as [string, ...Array<string>]
+      values.set(key, lines.length === 0 ? "true" : lines.join("\n"))
+      if (origin.startsWith("file:")) files.add(origin.slice("file:".length))
+    }
+    return new GitSettings(values, [...files])
+  })
 
 /** A git working tree, seen from one of its folders. Paths in and out of git count from that folder. */
 export interface Repository {
@@ -19,7 +57,7 @@ export interface Repository {
   readonly gitDir: string
   /** Where linked worktrees keep what they share. */
   readonly commonDir: string
-  readonly config: Config
+  readonly config: GitSettings
 }
 
 export const hasGitMarker = (folder: string): boolean => existsSync(join(folder, ".git"))
@@ -57,7 +95,7 @@ const failIfDamaged = (git: GitRunner, marker: string): Effect.Effect<void, GitE
   Effect.gen(function* () {
     const gitDir = join(marker, ".git")
     if (!mayHoldHistory(gitDir)) return
-    // A sound one is also out of git's sight, from beyond a mount point or GIT_CEILING_DIRECTORIES.
+    // Git also misses a sound repository beyond a mount point or GIT_CEILING_DIRECTORIES, so ask from its own folder.
     const [top, opened] = (yield* findPlaces(git, marker)) ?? []
     if (top === marker || opened === gitDir) return
     const cure = "Check its permissions and its HEAD file, or remove it if it is no repository."
@@ -110,3 +148,16 @@ export const configFiles = ({ git, config, top, gitDir, commonDir }: Repository)
   join(commonDir, "config"),
   join(gitDir, "config.worktree"),
 ]
+
+/** An empty private folder that lasts as long as the scope. */
+export const scratchFolder = ({ git }: Repository): Effect.Effect<string, FsError, Scope.Scope> =>
+  Effect.acquireRelease(
+    onDisk(() => realpathSync(mkdtempSync(join(git.caller.env.TMPDIR || "/tmp", "boxsync-")))),
+    (folder) => Effect.ignore(onDisk(() => removeAll(folder))),
+  )
+
+/** The environment in which git takes `workTree` for the repository's working tree. */
+export const withWorkTree = ({ gitDir }: Repository, workTree: string): Record<string, string> => ({
+  GIT_DIR: gitDir,
+  GIT_WORK_TREE: workTree,
+})

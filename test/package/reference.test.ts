@@ -5,7 +5,7 @@ import { expect, it } from "vitest"
 import { BoxList } from "../../src/domain/boxes.ts"
 import { ExecResult } from "../../src/domain/exec.ts"
 import { BaselineResult, SyncResult, TreeResult } from "../../src/domain/sync-result.ts"
-import { Verdict } from "../../src/domain/why.ts"
+import { PathExplanation } from "../../src/domain/why.ts"
 import { descriptionOf, labelOf, usageOf } from "../../src/front/cli/help.ts"
 import { commands, errorTags, operations, typeOf, variables } from "./surface.ts"
 
@@ -36,7 +36,7 @@ const VARIABLES = {
   BOXSYNC_TREE: "Set by boxsync for a command that is compared: `mine` or `baseline`.",
 }
 
-const NAMED = { SyncResult, ExecResult, BaselineResult, Verdict }
+const NAMED = { SyncResult, ExecResult, BaselineResult, PathExplanation }
 const nameOf = (ast: AST.AST) => Object.entries(NAMED).find(([, schema]) => schema.ast === ast)?.[0]
 
 const prose = (text: string) => text.replace(/<dest>-baseline|https?:\/\/\S*[\w\]]/g, "`$&`")
@@ -124,7 +124,7 @@ const page = [
   "### why",
   fieldTable("Request", why.request),
   fieldTable("WhyResult", why.result),
-  fieldTable("Verdict", Verdict),
+  fieldTable("Verdict", PathExplanation),
   "### sandbox_list",
   "It takes no fields, and gives `{boxes}`.",
   fieldTable("Each box", BoxList.fields.boxes.value),

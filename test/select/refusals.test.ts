@@ -4,9 +4,9 @@ import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { MOST_FILES } from "../../src/domain/limits.ts"
 import { type RelPath, TOP } from "../../src/domain/path.ts"
+import { Draft } from "../../src/source/select/draft.ts"
 import { Exclusion } from "../../src/source/select/exclusion.ts"
-import { Picks } from "../../src/source/select/picks.ts"
-import { Premises } from "../../src/source/select/premises.ts"
+import { Freshness } from "../../src/source/select/freshness.ts"
 import { select } from "../../src/source/select/select.ts"
 import { git, repo, scratch, write } from "../support/disk.ts"
 import { project } from "../sync/support.ts"
@@ -117,9 +117,9 @@ it("stops git when a commit or the index has more files than a sync takes", asyn
 })
 
 it("takes as many files from the disk as the limit says, and not one more", () => {
-  const picks = new Picks(plain, new Set([TOP]), false, new Exclusion([], ""), new Premises())
-  for (let name = 0; name < MOST_FILES; name++) picks.take(String(name) as RelPath)
-  expect(() => picks.take("more" as RelPath)).toThrow(`at most ${MOST_FILES} files`)
+  const draft = new Draft(plain, new Set([TOP]), false, new Exclusion([], ""), new Freshness())
+  for (let name = 0; name < MOST_FILES; name++) draft.take(String(name) as RelPath)
+  expect(() => draft.take("more" as RelPath)).toThrow(`at most ${MOST_FILES} files`)
 })
 
 describe("trouble with git is a failure, never a walk of the folder", () => {

@@ -3,7 +3,7 @@ import * as fs from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import type { RelPath } from "../../src/domain/path.ts"
-import { DEFAULT_FOLDERS } from "../../src/source/select/defaults.ts"
+import { DEFAULT_FOLDERS } from "../../src/source/select/rules.ts"
 import { commit, git, repo, scratch, write } from "../support/disk.ts"
 import { listed, pick, run, scan, withEnv, withSubmodules } from "./support.ts"
 

@@ -1,19 +1,25 @@
-import { readFileSync, statSync } from "node:fs"
+import { createHash } from "node:crypto"
+import { readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs"
+import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import { type Entry, fileMode, LINK } from "../../domain/entry.ts"
 import { GitError } from "../../domain/errors.ts"
+import { MB } from "../../domain/limits.ts"
 import { child, isEntryPath, type RelPath, under } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
+import { keyOf, writeWhole } from "../../fs/disk.ts"
 import { hashPath } from "../../fs/hash.ts"
-import { inSlices } from "../../fs/service.ts"
-import { openCheckout } from "../../git/checkout.ts"
-import { isDownloaded, type LfsObject, lfsObjectOf, MOST_POINTER_BYTES } from "../../git/lfs.ts"
+import { findHome } from "../../fs/home.ts"
+import { inSlices, onDisk } from "../../fs/service.ts"
+import { outerAttributes } from "../../git/attributes.ts"
+import { isDownloaded, type LfsObject, lfsObjectOf, MOST_POINTER_BYTES, openCheckout } from "../../git/checkout.ts"
+import { fetchMissing, listTree, readSizes, type TreeItem } from "../../git/commits.ts"
+import { isSha1 } from "../../git/records.ts"
 import type { Repository } from "../../git/repository.ts"
-import { isSha1 } from "../../git/tracked.ts"
-import { fetchMissing, listTree, readSizes, type TreeItem } from "../../git/tree.ts"
+import { checkName, type Selecting } from "./draft.ts"
 import type { Exclusion } from "./exclusion.ts"
-import { checkName, type Picking } from "./picks.ts"
-import { checkNotInSubmodule } from "./worktree.ts"
+import { checkNotInSubmodule } from "./refusals.ts"
 
 /** A commit of the repository or submodule that lies at `at`. */
 export interface CommitAt {
@@ -37,18 +43,18 @@ export interface CommitFiles {
 }
 
 /** The modes that a checkout here would give. */
-export const checkoutModes = ({ config, git }: Repository): Readonly<Record<TreeItem["kind"], number>> => {
+const checkoutModes = ({ config, git }: Repository): Readonly<Record<TreeItem["kind"], number>> => {
   const file = fileMode(0o666 & ~git.caller.umask)
   const executable = fileMode(0o777 & ~git.caller.umask)
   return { file, executable, link: config.isOn("core.symlinks", true) ? LINK : file, submodule: 0 }
 }
 
 /** Notes submodules and what is excluded, and gives the files and links that go. */
-const sortOut = (
+const listWanted = (
   { repository, commit, at }: CommitAt,
   exclusion: Exclusion,
   files: CommitFiles,
-): Picking<Array<TreeItem>> =>
+): Selecting<Array<TreeItem>> =>
   Effect.gen(function* () {
     const items = yield* listTree(repository, commit)
     if (items[0] !== undefined) yield* checkNotInSubmodule(repository.folder, items[0].path)
@@ -73,7 +79,7 @@ const sortOut = (
   })
 
 /** Works out what a checkout of the commit would write. Only files that it might convert are read. */
-export const readCommitFiles = (source: CommitAt, exclusion: Exclusion): Picking<CommitFiles> =>
+const readCommitFiles = (source: CommitAt, exclusion: Exclusion): Selecting<CommitFiles> =>
   Effect.gen(function* () {
     const { repository, commit, at } = source
     const files: CommitFiles = {
@@ -85,7 +91,7 @@ export const readCommitFiles = (source: CommitAt, exclusion: Exclusion): Picking
       excluded: [],
       isFiltered: false,
     }
-    const items = yield* sortOut(source, exclusion, files)
+    const items = yield* listWanted(source, exclusion, files)
     yield* fetchMissing(repository, commit)
     const checkout = yield* openCheckout(repository, commit)
     const notLinks = items.flatMap(({ kind, path }) => (kind === "link" ? [] : path))
@@ -122,3 +128,57 @@ export const readCommitFiles = (source: CommitAt, exclusion: Exclusion): Picking
     })
     return files
   }).pipe(Effect.scoped)
+
+const FORMAT = "boxsync commit 1"
+const MOST_BYTES = 128 * MB
+const MOST_KEPT = 512
+
+/** The settings that change what a checkout writes. */
+const SETTINGS = /^(core\.(autocrlf|eol|ignorecase)|lfs\.storage|filter\..*)$/
+
+const headerOf = (body: Buffer): string => `${FORMAT} ${createHash("sha1").update(body).digest("hex")}\n`
+
+const load = (file: string): CommitFiles | undefined => {
+  const stored = readFileSync(file)
+  const body = stored.subarray(stored.indexOf("\n") + 1)
+  if (stored.toString("latin1", 0, stored.length - body.length) !== headerOf(body)) return undefined
+  const files: CommitFiles = JSON.parse(body.toString())
+  if (files.lfs.some((lfs) => lfs.isDownloaded !== isDownloaded(lfs.object))) return undefined
+  utimesSync(file, new Date(), new Date())
+  return files
+}
+
+const dropOldest = (folder: string): void => {
+  const newestFirst = readdirSync(folder)
+    .map((name) => ({ file: join(folder, name), stats: statSync(join(folder, name)) }))
+    .sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs)
+  let bytes = 0
+  for (const [position, { file, stats }] of newestFirst.entries()) {
+    bytes += stats.size
+    if (position >= MOST_KEPT || (position > 0 && bytes > MOST_BYTES)) rmSync(file, { force: true })
+  }
+}
+
+const store = (file: string, files: CommitFiles): void => {
+  const body = Buffer.from(JSON.stringify(files))
+  writeWhole(file, Buffer.concat([Buffer.from(headerOf(body)), body]))
+  dropOldest(dirname(file))
+}
+
+/** As `readCommitFiles`, but remembered on disk. A cache that is damaged or cannot be written only costs time. */
+export const cachedCommitFiles = (source: CommitAt, exclusion: Exclusion): Selecting<CommitFiles> =>
+  Effect.gen(function* () {
+    const { repository, commit, at } = source
+    const { folder, top, config } = repository
+    const settings = [config.matching(SETTINGS), outerAttributes(repository), checkoutModes(repository)]
+    const file = join(
+      findHome(repository.git.caller.env).cache,
+      "commits",
+      keyOf(folder, top, commit, at, settings, exclusion.key),
+    )
+    const cached = Option.getOrUndefined(yield* Effect.option(onDisk(() => load(file))))
+    if (cached !== undefined) return cached
+    const files = yield* readCommitFiles(source, exclusion)
+    if (!files.isFiltered) yield* Effect.ignore(onDisk(() => store(file, files)))
+    return files
+  })

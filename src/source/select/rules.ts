@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { NODE_MODULES } from "../../domain/lockfiles.ts"
 import {
   enclosing,
   foldersOf,
@@ -10,60 +11,86 @@ import {
   touchesGit,
   under,
 } from "../../domain/path.ts"
-import type { Found, SelectError } from "../../domain/selection.ts"
+import type { Found, SelectError, Selection } from "../../domain/selection.ts"
 import type { Tree } from "../../domain/tree.ts"
 import type { Rule } from "../../domain/why.ts"
 import { inSlices } from "../../fs/service.ts"
 import { Ground } from "../../git/ground.ts"
 import { isIgnoring } from "../../git/ignore.ts"
 import { hasGitMarker } from "../../git/repository.ts"
-import { installAround, isOnDefaultList, stepsTo } from "./defaults.ts"
-import type { Owner, Picks } from "./picks.ts"
+import type { Draft, OwningRepository } from "./draft.ts"
 
-/** What keeps a path home, unless it is tracked or named, and protects it on the box. `at` is or holds the path. */
-export type Bar =
+/** The folders that stay home outside git, where no ignore rules say what is built or installed. */
+export const DEFAULT_FOLDERS: ReadonlySet<string> = new Set([
+  NODE_MODULES,
+  ...["dist", "build", "target", "coverage", ".nyc_output", ".cache", ".parcel-cache", ".turbo", ".gradle"],
+  ...[".next", ".nuxt", ".svelte-kit", ".angular", ".pnpm-store", ".terraform"],
+  ...[".venv", "venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".hg", ".svn"],
+])
+
+/** A `node_modules` counts even if it is a link, which would take the place of the box's install. */
+export const isOnDefaultList = (name: string, isFolder: boolean): boolean =>
+  name === NODE_MODULES || (isFolder && DEFAULT_FOLDERS.has(name))
+
+/** The path and the folders that lead to it, outermost first. */
+export const stepsTo = (found: Found): Array<Found> => [
+  ...foldersOf(found.path).map((path) => ({ path, isFolder: true })),
+  found,
+]
+
+/** The untracked `node_modules`, or the untracked package in a tracked one, that is or holds this path. */
+export const installAround = (found: Found, tracks: (path: RelPath) => boolean): RelPath | undefined =>
+  found.path.includes(NODE_MODULES)
+    ? stepsTo(found).find(
+        ({ path, isFolder }) =>
+          (nameOf(path) === NODE_MODULES || (isFolder && nameOf(parentOf(path)) === NODE_MODULES)) && !tracks(path),
+      )?.path
+    : undefined
+
+/** Why a path is not sent (unless tracked or named) and is protected on the box. `at` is the path or a folder above it. */
+export type Holdback =
   | { readonly by: "git" | "sparse" }
   | { readonly by: "exclusion" | "ignore"; readonly rule: Rule }
   | { readonly by: "submodule" | "install" | "defaults" | "repository"; readonly at: RelPath }
 
 /** The rules that selecting, protection, watching and `why` all go by. */
-export class Rules {
+export class SelectionRules {
   constructor(
-    private readonly picks: Picks,
+    private readonly draft: Draft,
     /** A commit's files. */
     private readonly fixed: Tree,
   ) {}
 
   /** Where the repository or submodule lies whose rules hold for this path. */
   ownerOf(path: RelPath): RelPath | undefined {
-    return enclosing(parentOf(path), this.picks.owners)
+    return enclosing(parentOf(path), this.draft.owners)
   }
 
   /** Whether git tracks `path`, or anything inside it. */
   readonly tracks = (path: RelPath): boolean => {
     const at = this.ownerOf(path)
-    if (at !== undefined && this.picks.owners.get(at)?.index?.tracks(relativeTo(at, path))) return true
+    if (at !== undefined && this.draft.owners.get(at)?.index?.tracks(relativeTo(at, path))) return true
     return this.fixed.has(path) || this.fixed.holdsFolder(path)
   }
 
-  /** The bar on each of these paths that has one, by the rules as they are now. */
-  bars(found: ReadonlyArray<Found>): Effect.Effect<ReadonlyMap<RelPath, Bar>, SelectError> {
+  /** The holdback on each of these paths that has one, by the rules as they are now. */
+  holdbacks(found: ReadonlyArray<Found>): Effect.Effect<ReadonlyMap<RelPath, Holdback>, SelectError> {
     return Effect.gen(this, function* () {
-      const bars = new Map<RelPath, Bar>()
+      const holdbacks = new Map<RelPath, Holdback>()
       const open: Array<Found> = []
-      const ground = new Ground(this.picks.folder)
+      const disk = new Ground(this.draft.folder)
       yield* inSlices(async (slices) => {
         for (const one of found) {
-          const bar = this.plainBar(one)
-          if (bar === undefined && this.picks.isInGit) open.push(one)
-          const known = bar ?? this.repositoryBar(one, ground)
-          if (known !== undefined) bars.set(one.path, known)
+          const holdback = this.holdbackByPath(one)
+          if (holdback === undefined && this.draft.isInGit) open.push(one)
+          const known = holdback ?? this.holdbackByRepository(one, disk)
+          if (known !== undefined) holdbacks.set(one.path, known)
           if (slices.isOver()) await slices.pause()
         }
       })
       for (const [path, rule] of yield* this.ignoreRules(open))
-        if (isIgnoring(rule)) bars.set(path, { by: "ignore", rule })
-      return bars
+        if (isIgnoring(rule)) holdbacks.set(path, { by: "ignore", rule })
+      return holdbacks
     })
   }
 
@@ -76,10 +103,10 @@ export class Rules {
         if (at !== undefined && byOwner.get(at)?.push(one) === undefined) byOwner.set(at, [one])
       }
       const decided = new Map<RelPath, Rule>()
-      for (const [at, asked] of byOwner) {
-        const { ignoreRules } = this.picks.owners.get(at) as Owner
-        const rules = yield* ignoreRules(asked.map(({ path, isFolder }) => ({ path: relativeTo(at, path), isFolder })))
-        for (const [position, { path }] of asked.entries()) {
+      for (const [at, paths] of byOwner) {
+        const { ignoreRules } = this.draft.owners.get(at) as OwningRepository
+        const rules = yield* ignoreRules(paths.map(({ path, isFolder }) => ({ path: relativeTo(at, path), isFolder })))
+        for (const [position, { path }] of paths.entries()) {
           const rule = rules[position]
           if (rule === undefined) continue
           decided.set(path, at === TOP || rule.file?.startsWith("/") ? rule : { ...rule, file: `${at}/${rule.file}` })
@@ -89,8 +116,8 @@ export class Rules {
     })
   }
 
-  private plainBar(found: Found): Bar | undefined {
-    const { exclusion, closedSubmodules, hiddenFiles, hiddenFolders, isInGit } = this.picks
+  private holdbackByPath(found: Found): Holdback | undefined {
+    const { exclusion, closedSubmodules, hiddenFiles, hiddenFolders, isInGit } = this.draft
     const { path, isFolder } = found
     if (touchesGit(path)) return { by: "git" }
     const rule = exclusion.ruleFor(path, isFolder)
@@ -106,11 +133,68 @@ export class Rules {
     return install === undefined ? undefined : { by: "install", at: install }
   }
 
-  private repositoryBar({ path }: Found, ground: Ground): Bar | undefined {
-    const { owners, folder, isInGit } = this.picks
+  private holdbackByRepository({ path }: Found, disk: Ground): Holdback | undefined {
+    const { owners, folder, isInGit } = this.draft
     const isRepository = (step: RelPath): boolean =>
-      ground.kindOf(step) === "folder" && hasGitMarker(under(folder, step)) && !owners.has(step) && !this.tracks(step)
+      disk.kindOf(step) === "folder" && hasGitMarker(under(folder, step)) && !owners.has(step) && !this.tracks(step)
     const at = isInGit ? [...foldersOf(path), path].find(isRepository) : undefined
     return at === undefined ? undefined : { by: "repository", at }
   }
 }
+
+/** Whether a new path would be selected. `doubt` expires the selection: only selecting again can tell, or get the notes right. */
+type Admission = "yes" | "no" | "doubt"
+
+/** For a place whose files are found by walking: outside git, with ignored files, or in a submodule. */
+const whenWalked = (draft: Draft, { path, isFolder }: Found, holdback: Holdback | undefined): Admission => {
+  if (holdback?.by === "git" || holdback?.by === "submodule") return "no"
+  if (holdback?.by === "exclusion") return draft.isListedAsExcluded({ path, isFolder }) ? "no" : "doubt"
+  if (!draft.isInGit) return holdback === undefined || draft.includesIgnored ? "yes" : "no"
+  // A new file that is ignored or hidden changes what is said about submodules and sparse checkouts.
+  return isFolder || holdback === undefined || (holdback.by !== "sparse" && draft.owners.size === 1) ? "yes" : "doubt"
+}
+
+const whenListed = (draft: Draft, found: Found, holdback: Holdback | undefined, isIgnored: boolean): Admission => {
+  if (holdback === undefined) return "yes"
+  if (holdback.by === "repository") return draft.nestedRepositories.has(holdback.at) ? "no" : "doubt"
+  if (holdback.by === "sparse") return found.isFolder ? "yes" : "doubt"
+  if (holdback.by !== "exclusion" || isIgnored || draft.isListedAsExcluded(found)) return "no"
+  // Git lists an excluded folder's files one by one, so a new one there must be noticed too.
+  return found.isFolder ? "yes" : "doubt"
+}
+
+/** These need a new selection: a name that may not be UTF-8, and a tracked file, whose mode comes from the index. */
+const needsSelecting = ({ path, isFolder }: Found, rules: SelectionRules): boolean =>
+  path.includes("\ufffd") || (!isFolder && rules.tracks(path))
+
+export const admitsOf =
+  (draft: Draft, rules: SelectionRules): Selection["admits"] =>
+  (found) =>
+    Effect.gen(function* () {
+      const admitted = new Set<RelPath>()
+      const isWalked = (path: RelPath): boolean => draft.includesIgnored || rules.ownerOf(path) !== TOP
+      const isOpenFolder = (path: RelPath): boolean =>
+        draft.wants(path) &&
+        (path === TOP || draft.named.has(path) || (rules.tracks(path) && !draft.closedSubmodules.has(path)))
+      const open: Array<Found> = []
+      yield* inSlices(async (slices) => {
+        for (const one of found) {
+          if (one.isFolder && isOpenFolder(one.path)) admitted.add(one.path)
+          else if (one.isFolder ? draft.reaches(one.path) : draft.covers(one.path)) open.push(one)
+          if (slices.isOver()) await slices.pause()
+        }
+      })
+      const holdbacks = yield* rules.holdbacks(open)
+      const excluded = open.filter(({ path }) => holdbacks.get(path)?.by === "exclusion" && !isWalked(path))
+      const ignoreRules = yield* rules.ignoreRules(excluded)
+      for (const one of open) {
+        const holdback = holdbacks.get(one.path)
+        const isIgnored = isIgnoring(ignoreRules.get(one.path))
+        const answer = isWalked(one.path)
+          ? whenWalked(draft, one, holdback)
+          : whenListed(draft, one, holdback, isIgnored)
+        if (answer === "yes") admitted.add(one.path)
+        if (answer === "doubt" || (answer === "yes" && needsSelecting(one, rules))) draft.freshness.expire()
+      }
+      return admitted
+    })

@@ -1,45 +1,148 @@
+import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { type Caller, callerTerms } from "../../domain/caller.ts"
+import { CLOSED_FOLDER } from "../../domain/entry.ts"
 import { enclosing, TOP } from "../../domain/path.ts"
-import type { Choice, RevisionField, Selection } from "../../domain/selection.ts"
-import { nearestMarker } from "../../git/repository.ts"
-import { admitsOf } from "./admits.ts"
-import { sourcesOf } from "./commit-sources.ts"
-import { factsOf, ignoredSettingsOf, summaryOf } from "./describe.ts"
-import { type Picked, pick } from "./pick.ts"
-import type { Picking } from "./picks.ts"
-import { clonedPaths } from "./refusals.ts"
+import type { Choice, LocalPlace, RevisionField, Selection } from "../../domain/selection.ts"
+import { Tree } from "../../domain/tree.ts"
+import { revisionFiles } from "../../git/commits.ts"
+import { callerGit } from "../../git/process.ts"
+import { findRepository, nearestMarker, type Repository } from "../../git/repository.ts"
+import { readStaged, type StagedChanges } from "../../git/worktree.ts"
+import { CommitDraft, sourcesOf } from "./commit.ts"
+import { loadIndex, pickFromDisk } from "./disk.ts"
+import { Draft, type Selecting } from "./draft.ts"
+import { IGNORE_FILE, loadExclusion } from "./exclusion.ts"
+import { factsOf, ignoredSettingsOf, summaryOf } from "./facts.ts"
+import { Freshness } from "./freshness.ts"
+import { findPlace, realFolder } from "./place.ts"
+import {
+  checkFileNotExcluded,
+  checkNotIgnored,
+  checkOneFile,
+  checkOutsideGit,
+  checkPrune,
+  clonedPaths,
+  parseAlsoPaths,
+  requireCommit,
+  type SelectCall,
+} from "./refusals.ts"
+import { admitsOf, SelectionRules } from "./rules.ts"
 import { uncommittedOf } from "./uncommitted.ts"
 
-const protectsOf = ({ asked, rules }: Picked): Selection["protects"] => {
-  const cloned = new Set(clonedPaths(asked))
+/** Everything that selecting found out. Both the `Selection` and the explanations of `why` are made from it. */
+export interface Findings {
+  readonly call: SelectCall
+  readonly place: LocalPlace
+  readonly mode: Selection["mode"]
+  readonly draft: Draft
+  readonly commit: CommitDraft
+  readonly commitSha: string | undefined
+  readonly fixed: Tree
+  readonly rules: SelectionRules
+  /** Only for a whole working tree. */
+  readonly staged: StagedChanges | undefined
+}
+
+const findOwnRepository = (
+  call: SelectCall,
+  place: LocalPlace,
+  freshness: Freshness,
+): Selecting<Repository | undefined, Caller> =>
+  Effect.gen(function* () {
+    const marker = nearestMarker(place.folder)
+    freshness.dependsOn(() => realFolder(place.given) === place.folder && nearestMarker(place.folder) === marker)
+    freshness.willRead([join(place.folder, IGNORE_FILE)])
+    const repository = yield* findRepository(yield* callerGit, place.folder)
+    if (repository !== undefined) return repository
+    // A `.git` that `git init` is still filling becomes a repository once these files appear.
+    if (marker !== undefined) freshness.willRead(["HEAD", "config"].map((name) => join(marker, ".git", name)))
+    return yield* Effect.as(checkOutsideGit(call, place), undefined)
+  })
+
+const modeOf = ({ request }: SelectCall, place: LocalPlace, isInGit: boolean): Selection["mode"] => {
+  if (place.file !== undefined) return "file"
+  if (request.commit !== undefined) return "commit"
+  return request.alsoPaths?.length ? "paths" : isInGit ? "worktree" : "folder"
+}
+
+/** Gives the id of the commit, if one is asked for. */
+const pickCommit = (
+  call: SelectCall,
+  draft: Draft,
+  commit: CommitDraft,
+  repository: Repository | undefined,
+): Selecting<string | undefined> =>
+  Effect.gen(function* () {
+    const revision = call.request.commit
+    if (repository === undefined || revision === undefined) return undefined
+    const files = revisionFiles(repository, revision)
+    if (files === undefined) draft.freshness.expire()
+    else draft.freshness.willRead(files)
+    const sha = yield* requireCommit(call, repository, revision)
+    // What a sparse checkout hides is protected in dest, and comes from the commit even in a named folder.
+    if (call.revisionField === "commit" && repository.config.isOn("core.sparsecheckout"))
+      yield* loadIndex(draft, TOP, repository)
+    yield* commit.add({ repository, commit: sha, at: TOP })
+    return sha
+  })
+
+/** Picks files from a commit, then from the disk. Either part may be empty. */
+export const findFiles = (call: SelectCall): Selecting<Findings, Caller> =>
+  Effect.gen(function* () {
+    const { request, terms } = call
+    const freshness = new Freshness()
+    const place = yield* findPlace(request.localPath)
+    const { folder, file } = place
+    yield* file === undefined ? checkPrune(call) : checkOneFile(call, place)
+    const named = file === undefined ? yield* parseAlsoPaths(call, place) : [file]
+    const repository = file === undefined ? yield* findOwnRepository(call, place, freshness) : undefined
+    const exclusion = yield* loadExclusion(place, request.exclude ?? [], terms)
+    if (file !== undefined) yield* checkFileNotExcluded(call, exclusion, file)
+
+    const mode = modeOf(call, place, repository !== undefined)
+    const scope = new Set(mode === "worktree" || mode === "folder" ? [TOP] : named)
+    const draft = new Draft(folder, scope, request.includeIgnored ?? false, exclusion, freshness)
+    const commit = new CommitDraft(draft, request.submodules ?? false)
+    const commitSha = yield* pickCommit(call, draft, commit, repository)
+    const staging = mode === "worktree" && repository ? readStaged(repository) : Effect.succeed(undefined)
+    const [, staged] = yield* Effect.all([pickFromDisk(draft, repository), staging], { concurrency: 2 })
+
+    for (const path of draft.emptyFolders) commit.entries.set(path, CLOSED_FOLDER)
+    const fixed = Tree.of(commit.entries)
+    if (fixed.size + draft.fromDisk.size === 0) yield* checkNotIgnored(call, draft)
+    return { call, place, mode, draft, commit, commitSha, fixed, rules: new SelectionRules(draft, fixed), staged }
+  })
+
+const protectsOf = ({ call, rules }: Findings): Selection["protects"] => {
+  const cloned = new Set(clonedPaths(call))
   return (found) =>
-    Effect.map(rules.bars(found), (bars) => {
+    Effect.map(rules.holdbacks(found), (holdbacks) => {
       const paths = found.map(({ path }) => path)
-      return new Set(paths.filter((path) => bars.has(path) || enclosing(path, cloned) !== undefined))
+      return new Set(paths.filter((path) => holdbacks.has(path) || enclosing(path, cloned) !== undefined))
     })
 }
 
-export const selectionOf = (picked: Picked): Picking<Selection> =>
-  Effect.map(factsOf(picked), (facts) => {
-    const { mode, picks, commit, fixed, rules, staged } = picked
+export const selectionOf = (findings: Findings): Selecting<Selection> =>
+  Effect.map(factsOf(findings), (facts) => {
+    const { mode, draft, commit, fixed, rules, staged } = findings
     return {
       mode,
-      folder: picks.folder,
-      isInGit: mode === "file" ? nearestMarker(picks.folder) !== undefined : picks.isInGit,
-      summary: summaryOf(picked),
-      fromDisk: picks.fromDisk,
+      folder: draft.folder,
+      isInGit: mode === "file" ? nearestMarker(draft.folder) !== undefined : draft.isInGit,
+      summary: summaryOf(findings),
+      fromDisk: draft.fromDisk,
       fixed,
       open: sourcesOf(commit),
-      staleScope: mode === "file" ? [] : mode === "paths" ? [...picks.scope] : [TOP],
-      protects: protectsOf(picked),
-      admits: admitsOf(picks, rules),
-      isCurrent: () => picks.premises.hold(),
-      uncommitted: staged === undefined ? () => Effect.succeed([]) : uncommittedOf(picks, staged),
-      ignoredSettings: ignoredSettingsOf(picked),
+      staleScope: mode === "file" ? [] : mode === "paths" ? [...draft.scope] : [TOP],
+      protects: protectsOf(findings),
+      admits: admitsOf(draft, rules),
+      isCurrent: () => draft.freshness.isCurrent(),
+      uncommitted: staged === undefined ? () => Effect.succeed([]) : uncommittedOf(draft, staged),
+      ignoredSettings: ignoredSettingsOf(findings),
       facts,
     }
   })
 
-export const select = (request: Choice, revisionField: RevisionField = "commit"): Picking<Selection, Caller> =>
-  Effect.flatMap(callerTerms, (terms) => Effect.flatMap(pick({ request, terms, revisionField }), selectionOf))
+export const select = (request: Choice, revisionField: RevisionField = "commit"): Selecting<Selection, Caller> =>
+  Effect.flatMap(callerTerms, (terms) => Effect.flatMap(findFiles({ request, terms, revisionField }), selectionOf))

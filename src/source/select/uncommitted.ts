@@ -8,41 +8,40 @@ import type { Tree } from "../../domain/tree.ts"
 import { ifPresent } from "../../fs/disk.ts"
 import { inSlices } from "../../fs/service.ts"
 import { guessCleaning } from "../../git/attributes.ts"
-import { spellOut } from "../../git/records.ts"
-import { readStatus, type Staged } from "../../git/status.ts"
-import { isSha1, type Tracked } from "../../git/tracked.ts"
-import type { Owner, Picks } from "./picks.ts"
+import { isSha1, spellOut } from "../../git/records.ts"
+import { type IndexEntry, readStatus, type StagedChanges } from "../../git/worktree.ts"
+import type { Draft, OwningRepository } from "./draft.ts"
 
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 /** Past this, asking git is cheaper than looking for carriage returns. */
 const MOST_FILES_READ = 64
 
-const isAsInIndex = (entry: Entry, tracked: Tracked | undefined): boolean =>
+const isAsInIndex = (entry: Entry, tracked: IndexEntry | undefined): boolean =>
   tracked !== undefined &&
   tracked.state === "plain" &&
   tracked.id === entry.hash &&
   tracked.kind === (entry.mode === LINK ? "link" : isExecutable(entry) ? "executable" : "file")
 
 /** Says what `git status` would from the scan's hashes, and asks git only where those cannot tell. */
-export const uncommittedOf = (picks: Picks, staged: Staged): Selection["uncommitted"] => {
-  const { repository, index } = picks.owners.get(TOP) as Required<Owner>
+export const uncommittedOf = (draft: Draft, staged: StagedChanges): Selection["uncommitted"] => {
+  const { repository, index } = draft.owners.get(TOP) as Required<OwningRepository>
   const cleaningOf = guessCleaning(repository)
   const codes = new Map<RelPath, ReadonlyArray<string>>()
   let previous: Tree | undefined
   let filesRead = 0
 
-  const isHashGits = (path: RelPath, entry: Entry): boolean => {
+  const isHashAsGitWouldStore = (path: RelPath, entry: Entry): boolean => {
     const cleaning = entry.mode === LINK ? "nothing" : cleaningOf(path)
     if (cleaning !== "lineEndings") return cleaning === "nothing"
     if (entry.size > MB || ++filesRead > MOST_FILES_READ) return false
-    return ifPresent(() => readFileSync(under(picks.folder, path)))?.includes("\r") === false
+    return ifPresent(() => readFileSync(under(draft.folder, path)))?.includes("\r") === false
   }
 
   /** The second letter of a tracked file's code, if that is certain. */
-  const changeTo = (path: RelPath, tracked: Tracked, entry: Entry | undefined): string | undefined => {
+  const changeTo = (path: RelPath, tracked: IndexEntry, entry: Entry | undefined): string | undefined => {
     if (tracked.state === "conflicted" || tracked.kind === "submodule" || !isSha1(tracked.id)) return undefined
-    if (tracked.state !== "plain") return picks.hiddenFiles.has(path) ? " " : undefined
+    if (tracked.state !== "plain") return draft.hiddenFiles.has(path) ? " " : undefined
     // The index shows a file from `git add --intent-to-add` as an empty one.
     if (tracked.id === EMPTY_BLOB && staged.has(path)) return undefined
     if (entry === undefined) return "D"
@@ -50,15 +49,15 @@ export const uncommittedOf = (picks: Picks, staged: Staged): Selection["uncommit
     if ((entry.mode === LINK) !== (tracked.kind === "link"))
       return repository.config.isOn("core.symlinks", true) ? "T" : undefined
     if (entry.mode !== LINK && isExecutable(entry) !== (tracked.kind === "executable")) return "M"
-    return entry.hash === tracked.id ? " " : isHashGits(path, entry) ? "M" : undefined
+    return entry.hash === tracked.id ? " " : isHashAsGitWouldStore(path, entry) ? "M" : undefined
   }
 
   const codesOf = (path: RelPath, entry: Entry | undefined): Array<string> | undefined => {
     const tracked = index.entries.get(path)
     const first = staged.get(path) ?? " "
-    if (picks.exclusion.ruleFor(path, tracked?.kind === "submodule") !== undefined) return []
+    if (draft.exclusion.ruleFor(path, tracked?.kind === "submodule") !== undefined) return []
     if (tracked === undefined) {
-      if (entry !== undefined && picks.includesIgnored) return undefined
+      if (entry !== undefined && draft.includesIgnored) return undefined
       return [...(first === " " ? [] : [`${first} `]), ...(entry === undefined ? [] : ["??"])]
     }
     const second = changeTo(path, tracked, entry)

@@ -4,21 +4,21 @@ import { MOST_FILES } from "../../domain/limits.ts"
 import { enclosing, foldersOf, type RelPath, TOP } from "../../domain/path.ts"
 import type { Found, SelectError } from "../../domain/selection.ts"
 import { onDisk } from "../../fs/service.ts"
-import { Ground, type OnDisk } from "../../git/ground.ts"
+import { type DiskKind, Ground } from "../../git/ground.ts"
 import { type IgnoreRules, ignoreRules } from "../../git/ignore.ts"
 import { isUndecodable, spellOut } from "../../git/records.ts"
 import { configFiles, type Repository } from "../../git/repository.ts"
-import type { Index } from "../../git/tracked.ts"
+import type { GitIndex } from "../../git/worktree.ts"
 import type { Exclusion } from "./exclusion.ts"
-import type { Premises } from "./premises.ts"
+import type { Freshness } from "./freshness.ts"
 
-export type Picking<A = void, R = never> = Effect.Effect<A, InvalidRequestError | SelectError, R>
+export type Selecting<A = void, R = never> = Effect.Effect<A, InvalidRequestError | SelectError, R>
 
 /** The repository, or a submodule, that files are picked from. */
-export interface Owner {
+export interface OwningRepository {
   readonly repository: Repository
   readonly ignoreRules: IgnoreRules
-  index?: Index
+  index?: GitIndex
 }
 
 export const checkName = (path: RelPath): void => {
@@ -32,21 +32,21 @@ export const checkCount = (count: number): void => {
 }
 
 /** What selecting has found so far. Paths count from `folder`. */
-export class Picks {
+export class Draft {
   readonly fromDisk = new Map<RelPath, boolean | undefined>()
   readonly excluded = new Set<string>()
-  /** By where they lie. There is none outside git. */
-  readonly owners = new Map<RelPath, Owner>()
+  /** The repository (at `TOP`) and its submodules, by path. It is empty outside git. */
+  readonly owners = new Map<RelPath, OwningRepository>()
   readonly nestedRepositories = new Set<RelPath>()
   /** Submodules whose files do not go. */
   readonly closedSubmodules = new Set<RelPath>()
-  /** Those of them that go as empty folders because the working tree has them so. */
+  /** The closed submodules that are empty folders in the working tree, and are sent as such. */
   readonly emptyFolders = new Set<RelPath>()
   readonly submodulesWithIgnored = new Map<RelPath, ReadonlyArray<RelPath>>()
   /** The files that a sparse checkout hides, and the folders of which it hides every tracked file. */
   readonly hiddenFiles = new Set<RelPath>()
   readonly hiddenFolders = new Set<RelPath>()
-  readonly ground: Ground
+  readonly disk: Ground
   private readonly isWhole: boolean
   /** The paths of the scope, and the folders that lead to them. */
   readonly named: ReadonlySet<RelPath>
@@ -57,9 +57,9 @@ export class Picks {
     readonly scope: ReadonlySet<RelPath>,
     readonly includesIgnored: boolean,
     readonly exclusion: Exclusion,
-    readonly premises: Premises,
+    readonly freshness: Freshness,
   ) {
-    this.ground = new Ground(folder)
+    this.disk = new Ground(folder)
     this.isWhole = scope.has(TOP)
     this.named = new Set([...scope].flatMap((path) => [...foldersOf(path), path]))
   }
@@ -69,8 +69,8 @@ export class Picks {
   }
 
   /** The paths of the scope that are of this kind on the disk. */
-  inScope(kind: OnDisk): Picking<Array<RelPath>> {
-    return onDisk(() => [...this.scope].filter((path) => this.ground.kindOf(path) === kind))
+  inScope(kind: DiskKind): Selecting<Array<RelPath>> {
+    return onDisk(() => [...this.scope].filter((path) => this.disk.kindOf(path) === kind))
   }
 
   covers(path: RelPath): boolean {
@@ -108,10 +108,10 @@ export class Picks {
     return this.excluded.has(isFolder ? `${path}/` : path) || foldersOf(path).some((at) => this.excluded.has(`${at}/`))
   }
 
-  addOwner(at: RelPath, repository: Repository): Owner {
+  addOwner(at: RelPath, repository: Repository): OwningRepository {
     const owner = this.owners.get(at) ?? { repository, ignoreRules: ignoreRules(repository) }
     this.owners.set(at, owner)
-    this.premises.didRead(configFiles(repository))
+    this.freshness.didRead(configFiles(repository))
     return owner
   }
 }

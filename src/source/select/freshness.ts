@@ -12,8 +12,8 @@ const stampOf = (file: string): { readonly text: string | undefined; readonly ct
   }
 }
 
-/** What a selection took for granted. It is current for as long as all of it holds. */
-export class Premises {
+/** The files and conditions that a selection was made from. Once one of them changes, it must be made again. */
+export class Freshness {
   private readonly startedAt = Date.now()
   private readonly stamps = new Map<string, string | undefined>()
   private readonly checks: Array<() => boolean> = []
@@ -29,7 +29,7 @@ export class Premises {
     for (const file of files) this.stamp(file, this.startedAt)
   }
 
-  require(check: () => boolean): void {
+  dependsOn(check: () => boolean): void {
     this.checks.push(check)
   }
 
@@ -37,7 +37,7 @@ export class Premises {
     this.hasExpired = true
   }
 
-  hold(): boolean {
+  isCurrent(): boolean {
     try {
       this.hasExpired ||= !this.checks.every((check) => check())
     } catch {
