@@ -63,9 +63,10 @@ export const list = async ({ root, channel, beat }: Agent, request: Received<typ
 
 export const fetch = async ({ root, channel, beat }: Agent, request: Received<typeof Fetch>): Promise<void> => {
   const source = under(root, realPlace(root, request.path, "path"))
-  const sender = new Sender(new Outflow(channel, request.distance), new Slices(channel.ended, beat))
+  const outflow = new Outflow(channel, request.distance)
+  const sender = new Sender(outflow, new Slices(channel.ended, beat))
   for (const [path, entry] of decodeChanges(request.body))
     if (entry !== undefined) await sender.send({ path, entry, source: request.isFile ? source : under(source, path) })
-  await sender.finish()
+  await outflow.finish()
   await channel.send({ type: "fetched" })
 }

@@ -1,32 +1,36 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { BoxError } from "../domain/errors.ts"
-import { Fs } from "../fs/service.ts"
-import { type Link, unwritableRoot } from "./link.ts"
+import { Caller } from "../domain/caller.ts"
+import { findHome } from "../fs/home.ts"
+import { changeBoxes, listFileOf, readBoxes } from "./list.ts"
 import { makePool } from "./pool.ts"
-import { resolveBox } from "./resolve.ts"
-import { Box, type Purpose } from "./service.ts"
+import { remoteEndpoint } from "./remote/endpoint.ts"
+import { makeLastSyncs } from "./remote/last-sync.ts"
+import { brokenEntry, faultOfName, resolveBox } from "./resolve.ts"
+import { Box, type BoxService } from "./service.ts"
+import { ledgerIn } from "./unsynced.ts"
 
-const fitFor = (purpose: Purpose, link: Link): Effect.Effect<Link, BoxError> => {
-  const { root, writeError } = link.hello
-  return purpose === "sync" && writeError !== undefined
-    ? new BoxError({ reason: "failed", message: unwritableRoot(root, writeError) })
-    : Effect.succeed(link)
-}
+const callerHome = Effect.map(Caller, ({ env }) => findHome(env))
+const listFile = Effect.map(callerHome, listFileOf)
+
+const names: BoxService["names"] = Effect.gen(function* () {
+  const file = yield* listFile
+  const all = [...(yield* readBoxes(file)).keys()].sort()
+  for (const name of all) {
+    const fault = faultOfName(name)
+    if (fault !== undefined) return yield* brokenEntry(file, name, fault)
+  }
+  return all
+})
 
 /** Reaches every kind of box, and keeps connections warm until the layer is released. */
-export const boxLayer: Layer.Layer<Box, never, Fs> = Layer.scoped(
+export const boxLayer: Layer.Layer<Box> = Layer.scoped(
   Box,
-  Effect.gen(function* () {
-    const { home } = yield* Fs
-    const borrow = yield* makePool
-    return Box.of({
-      resolve: (id) => resolveBox(id, home),
-      connect: ({ address }, purpose) =>
-        borrow(address).pipe(
-          Effect.flatMap(({ openStream }) => openStream),
-          Effect.flatMap((link) => fitFor(purpose, link)),
-        ),
-    })
-  }),
+  Effect.map(Effect.all([makePool, makeLastSyncs]), ([pool, lastSyncs]) => ({
+    resolve: (id) => Effect.flatMap(callerHome, (home) => resolveBox(id, home)),
+    connect: (box) => Effect.map(pool(box.address), (connection) => remoteEndpoint(box, connection, lastSyncs)),
+    unsynced: (box) => Effect.map(callerHome, ({ data }) => ledgerIn(`${data}/unsynced/${box.key}`)),
+    names,
+    changeList: (change) => Effect.tap(listFile, (file) => changeBoxes(file, change)),
+  })),
 )

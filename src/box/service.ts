@@ -1,12 +1,12 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { BoxKind } from "../domain/boxes.ts"
-import type { BoxError, InvalidRequestError } from "../domain/errors.ts"
+import type { BoxEntry, BoxKind } from "../domain/boxes.ts"
+import type { Caller } from "../domain/caller.ts"
+import type { BoxError, FsError, InvalidRequestError } from "../domain/errors.ts"
+import type { RelPath } from "../domain/path.ts"
 import type { Address } from "./address.ts"
-import type { Link } from "./link.ts"
-
-export type Purpose = "sync" | "exec"
+import type { Endpoint } from "./endpoint.ts"
 
 /** A box that an id has been resolved to. */
 export interface BoxRef {
@@ -20,14 +20,36 @@ export interface BoxRef {
   readonly address: Address
 }
 
+export type NamedBoxes = ReadonlyMap<string, BoxEntry>
+
+/** The dests whose last sync a command should be told of. Nothing stands for a dest whose name was lost. */
+export interface SyncNews {
+  readonly failed: ReadonlyArray<RelPath | undefined>
+  readonly running: ReadonlyArray<RelPath | undefined>
+}
+
+/** What this machine knows of the syncs to one box that have not succeeded. */
+export interface UnsyncedLedger {
+  /** Wraps a real sync of one tree, so that the next command is warned unless it succeeds. */
+  readonly guard: (dest: RelPath) => <A, E, R>(sync: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
+  /** Whether the last sync to `dest` failed or is unfinished, whether or not a command has been warned of it. */
+  readonly has: (dest: RelPath) => Effect.Effect<boolean>
+  /** Tells each failure to one command. A command that ends without a result leaves it for the next. */
+  readonly tell: <A, E, R>(use: (news: SyncNews) => Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
+}
+
 export interface BoxService {
   /** Without an id: `BOXSYNC_BOX`, else `local`. */
-  readonly resolve: (id: string | undefined) => Effect.Effect<BoxRef, InvalidRequestError>
-  /**
-   * A link for one operation. It is kept warm for the next one of the same purpose if the scope closes with success,
-   * and ended otherwise.
-   */
-  readonly connect: (box: BoxRef, purpose: Purpose) => Effect.Effect<Link, BoxError, Scope.Scope>
+  readonly resolve: (id: string | undefined) => Effect.Effect<BoxRef, InvalidRequestError, Caller>
+  /** All operations on one box share a connection, which stays warm after the scope has closed. */
+  readonly connect: (box: BoxRef) => Effect.Effect<Endpoint, BoxError, Scope.Scope | Caller>
+  readonly unsynced: (box: BoxRef) => Effect.Effect<UnsyncedLedger, never, Caller>
+  /** The names in the box list, sorted. */
+  readonly names: Effect.Effect<ReadonlyArray<string>, InvalidRequestError, Caller>
+  /** Rewrites the box list, and gives its file. */
+  readonly changeList: (
+    change: (boxes: NamedBoxes) => Effect.Effect<NamedBoxes, InvalidRequestError>,
+  ) => Effect.Effect<string, InvalidRequestError | FsError, Caller>
 }
 
 export class Box extends Context.Tag("boxsync/Box")<Box, BoxService>() {}

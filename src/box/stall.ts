@@ -1,19 +1,18 @@
 import * as Clock from "effect/Clock"
+import * as Config from "effect/Config"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 
 /** Nothing moved for `ms`. Each operation turns it into its own error. */
 export class Stalled extends Data.TaggedError("Stalled")<{ readonly ms: number; readonly message: string }> {}
 
-/** A time in ms from the environment. */
-export const timeSetting = (variable: string, usual: number): number => {
-  const ms = Number(process.env[variable])
-  return ms > 0 ? ms : usual
-}
+/** A time in ms from the caller's environment. Anything but a number above 0 counts as unset. */
+export const timeSetting = (variable: string, usual: number): Effect.Effect<number> =>
+  Effect.match(Config.number(variable), { onFailure: () => usual, onSuccess: (ms) => (ms > 0 ? ms : usual) })
 
-export const stallMs = (): number => timeSetting("BOXSYNC_STALL_MS", 120_000)
+export const stallMs: Effect.Effect<number> = timeSetting("BOXSYNC_STALL_MS", 120_000)
 
-export const replyMs = (): number => timeSetting("BOXSYNC_REPLY_MS", 600_000)
+export const replyMs: Effect.Effect<number> = timeSetting("BOXSYNC_REPLY_MS", 600_000)
 
 /** Interrupts the work, and fails, once `movement` has given the same number for `ms`. */
 export const failIfStalled =

@@ -1,26 +1,82 @@
+import { readdirSync, renameSync, unlinkSync, writeFileSync } from "node:fs"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
+import * as v from "valibot"
 import { InvalidRequestError } from "../domain/errors.ts"
-import { type RelPath, shown } from "../domain/path.ts"
-import { someOf } from "../domain/text.ts"
-import { Fs } from "../fs/service.ts"
-import {
-  addMarker,
-  destOf,
-  isFor,
-  isRunning,
-  type Marker,
-  markersIn,
-  moveMarker,
-  removeMarker,
-  type State,
-} from "./markers.ts"
-import type { BoxRef } from "./service.ts"
+import type { RelPath } from "../domain/path.ts"
+import { keyOf, makeFolders, quietly, randomId, readTextIfPresent } from "../fs/disk.ts"
+import { isStillRunning, ownStart } from "../fs/process-id.ts"
+import { Path } from "../wire/fields.ts"
+import type { UnsyncedLedger } from "./service.ts"
 
-const folderOf = (box: BoxRef): Effect.Effect<string, never, Fs> =>
-  Effect.map(Fs, (fs) => `${fs.home.data}/unsynced/${box.key}`)
+// Each sync that has not succeeded is one file, named <dest's key>.<pid>.<process start>.<random>.<state>.
+// The name holds all that decides, so every step is one atomic call, and a full disk can cost only the wording.
+
+/** `told` is a failure that an exec has warned of. */
+type MarkerState = "started" | "failed" | "told"
+
+interface Marker {
+  /** The path without the state. */
+  readonly stem: string
+  readonly destKey: string
+  readonly pid: number
+  readonly startedAt: string
+  readonly state: MarkerState
+}
+
+const STATES: ReadonlyArray<MarkerState> = ["started", "failed", "told"]
+const NAME = /^((\w+)\.([1-9]\d*)\.(\d*)\.\w+)\.(started|failed|told)$/
+const MarkerFile = v.object({ version: v.literal(1), dest: Path })
+
+const markersIn = (folder: string): Array<Marker> =>
+  (quietly(() => readdirSync(folder)) ?? []).flatMap((name) => {
+    const [, stem, destKey = "", pid, startedAt = "", state] = NAME.exec(name) ?? []
+    return stem
+      ? [{ stem: `${folder}/${stem}`, destKey, pid: Number(pid), startedAt, state: state as MarkerState }]
+      : []
+  })
+
+const isFor = (dest: RelPath): ((marker: Marker) => boolean) => {
+  const destKey = keyOf(dest)
+  return (marker) => marker.destKey === destKey
+}
+
+const addMarker = (folder: string, dest: RelPath): Marker => {
+  const [destKey, startedAt] = [keyOf(dest), ownStart()]
+  const stem = `${folder}/${destKey}.${process.pid}.${startedAt}.${randomId()}`
+  quietly(() => {
+    makeFolders(folder)
+    writeFileSync(`${stem}.started`, JSON.stringify({ version: 1, dest }))
+  })
+  return { stem, destKey, pid: process.pid, startedAt, state: "started" }
+}
+
+/** Of several processes that make the same move, one gets `true`. */
+const moveMarker = ({ stem }: Marker, from: MarkerState, to: MarkerState): boolean =>
+  quietly(() => {
+    renameSync(`${stem}.${from}`, `${stem}.${to}`)
+    return true
+  }) ?? false
+
+/** Removes it in whichever state it has reached by now. */
+const removeMarker = ({ stem }: Marker): void =>
+  void STATES.some((state) =>
+    quietly(() => {
+      unlinkSync(`${stem}.${state}`)
+      return true
+    }),
+  )
+
+const destsOf = (markers: ReadonlyArray<Marker>, state: MarkerState): Array<RelPath | undefined> => {
+  const destOf = ({ stem }: Marker): RelPath | undefined =>
+    quietly(() => v.parse(MarkerFile, JSON.parse(readTextIfPresent(`${stem}.${state}`) ?? "")).dest)
+  return [...new Set(markers.map(destOf))]
+}
+
+/** Whether its sync is still going on. */
+const isRunning = ({ state, pid, startedAt }: Marker): boolean => state === "started" && isStillRunning(pid, startedAt)
 
 const hadNoValidDest = (exit: Exit.Exit<unknown, unknown>): boolean =>
   Exit.isFailure(exit) &&
@@ -29,17 +85,13 @@ const hadNoValidDest = (exit: Exit.Exit<unknown, unknown>): boolean =>
     (error) => error instanceof InvalidRequestError && (error.field === "dest" || error.field === "id"),
   )
 
-/** Wraps a real sync of one tree, so that the next exec warns unless it succeeds. */
-export const warnUnlessSynced =
-  (box: BoxRef, dest: RelPath) =>
-  <A, E, R>(sync: Effect.Effect<A, E, R>): Effect.Effect<A, E, R | Fs> =>
+/** The markers of one box. */
+export const ledgerIn = (folder: string): UnsyncedLedger => ({
+  guard: (dest) => (sync) =>
     Effect.acquireUseRelease(
-      Effect.map(folderOf(box), (folder) => {
-        const earlier = markersIn(folder).filter(isFor(dest))
-        return { folder, earlier, own: addMarker(folder, dest) }
-      }),
+      Effect.sync(() => ({ earlier: markersIn(folder).filter(isFor(dest)), own: addMarker(folder, dest) })),
       () => sync,
-      ({ folder, earlier, own }, exit) =>
+      ({ earlier, own }, exit) =>
         Effect.sync(() => {
           if (hadNoValidDest(exit)) return removeMarker(own)
           if (Exit.isSuccess(exit)) removeMarker(own)
@@ -50,53 +102,22 @@ export const warnUnlessSynced =
           const stems = new Set(earlier.map(({ stem }) => stem))
           for (const marker of markersIn(folder)) if (stems.has(marker.stem) && !isRunning(marker)) removeMarker(marker)
         }),
-    )
-
-/** Whether the last sync to `dest` from this machine failed or is unfinished, whether or not an exec has warned of it. */
-export const isUnsynced = (box: BoxRef, dest: RelPath): Effect.Effect<boolean, never, Fs> =>
-  Effect.map(folderOf(box), (folder) => markersIn(folder).some(isFor(dest)))
-
-/** What a command should be told of syncs to its box. */
-export interface SyncNews {
-  readonly warning: string | undefined
-  readonly notes: ReadonlyArray<string>
-}
-
-const destsOf = (markers: ReadonlyArray<Marker>, state: State): string =>
-  someOf(
-    [...new Set(markers.map((marker) => destOf(marker, state)))].map((dest) =>
-      dest === undefined ? "a folder" : shown(dest),
     ),
-  )
 
-const newsOf = (box: BoxRef, failed: ReadonlyArray<Marker>, running: ReadonlyArray<Marker>): SyncNews => ({
-  warning:
-    failed.length === 0
-      ? undefined
-      : `NOT SYNCED: the last sync to ${destsOf(failed, "told")} on box ${box.id} did not succeed, so this command may have run on old files. Sync again before you trust its result.`,
-  notes:
-    running.length === 0
-      ? []
-      : [
-          `A sync to ${destsOf(running, "started")} was still going on when this command started. If the command reads those files, run it again after the sync.`,
-        ],
-})
+  has: (dest) => Effect.sync(() => markersIn(folder).some(isFor(dest))),
 
-/** Gives each failed sync's warning to one command. A command that ends without a result leaves it for the next. */
-export const withSyncNews = <A, E, R>(
-  box: BoxRef,
-  use: (news: SyncNews) => Effect.Effect<A, E, R>,
-): Effect.Effect<A, E, R | Fs> =>
-  Effect.acquireUseRelease(
-    Effect.map(folderOf(box), (folder) => {
-      const untold = markersIn(folder).filter(({ state }) => state !== "told")
-      const running = untold.filter(isRunning)
-      const claimed = untold.filter((marker) => !running.includes(marker) && moveMarker(marker, marker.state, "told"))
-      return { claimed, news: newsOf(box, claimed, running) }
-    }),
-    ({ news }) => use(news),
-    ({ claimed }, exit) =>
+  tell: (use) =>
+    Effect.acquireUseRelease(
       Effect.sync(() => {
-        if (Exit.isFailure(exit)) for (const marker of claimed) moveMarker(marker, "told", "failed")
+        const untold = markersIn(folder).filter(({ state }) => state !== "told")
+        const running = untold.filter(isRunning)
+        const claimed = untold.filter((marker) => !running.includes(marker) && moveMarker(marker, marker.state, "told"))
+        return { claimed, running }
       }),
-  )
+      ({ claimed, running }) => use({ failed: destsOf(claimed, "told"), running: destsOf(running, "started") }),
+      ({ claimed }, exit) =>
+        Effect.sync(() => {
+          if (Exit.isFailure(exit)) for (const marker of claimed) moveMarker(marker, "told", "failed")
+        }),
+    ),
+})

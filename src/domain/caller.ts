@@ -1,8 +1,10 @@
 import { isAbsolute, resolve } from "node:path"
+import * as Clock from "effect/Clock"
 import * as ConfigProvider from "effect/ConfigProvider"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import type { CallEvent } from "./events.ts"
+import * as Fiber from "effect/Fiber"
+import type { CallEvent, Phase, Progress } from "./events.ts"
 import { type Terms, termsOf, type Voice } from "./voice.ts"
 
 export type Environment = Readonly<Record<string, string | undefined>>
@@ -13,6 +15,8 @@ export interface CallerService {
   readonly env: Environment
   readonly umask: number
   readonly voice: Voice
+  /** How often to report progress, if at all. */
+  readonly progressMs: number | undefined
   /** While a promise that it returns for output is pending, that command's output waits. */
   readonly emit: (event: CallEvent) => void | Promise<void>
 }
@@ -35,3 +39,43 @@ export const callerTerms: Effect.Effect<Terms, never, Caller> = Effect.map(Calle
 /** A local path as the caller means it. An absolute one works even if the caller's folder has been deleted. */
 export const callerPath = (path: string): Effect.Effect<string, never, Caller> =>
   Effect.map(Caller, (caller) => (isAbsolute(path) ? resolve(path) : resolve(caller.cwd, path)))
+
+export const emit = (event: CallEvent): Effect.Effect<void, never, Caller> =>
+  Effect.flatMap(Caller, (caller) => {
+    const pending = caller.emit(event)
+    return pending === undefined ? Effect.void : Effect.promise(async () => pending)
+  })
+
+export const enterPhase = (phase: Phase, message: string = phase): Effect.Effect<void, never, Caller> =>
+  emit({ type: "progress", progress: { phase, message } })
+
+/** Hands the events of some work to `hear`, which may pass them on. */
+export const hearing =
+  (hear: (event: CallEvent, passOn: CallerService["emit"]) => void | Promise<void>) =>
+  <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E, R | Caller> =>
+    Effect.updateService(work, Caller, (caller) =>
+      // Not a spread, which would ask for a folder that may have been deleted.
+      Object.assign(Object.create(caller) as CallerService, { emit: (event: CallEvent) => hear(event, caller.emit) }),
+    )
+
+/** Holds back the work's progress events, and reports the latest at the caller's pace for as long as it runs. */
+export const withProgressTicks =
+  (suffix = "") =>
+  <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E, R | Caller> =>
+    Effect.gen(function* () {
+      const [{ progressMs }, clock] = [yield* Caller, yield* Clock.clockWith(Effect.succeed)]
+      if (progressMs === undefined) return yield* work
+      let latest: { readonly progress: Progress; readonly since: number | undefined } | undefined
+      const tick = Effect.suspend(() => {
+        if (latest === undefined) return Effect.void
+        const { progress, since } = latest
+        const time = since === undefined ? "" : ` for ${Math.round((clock.unsafeCurrentTimeMillis() - since) / 1000)} s`
+        return emit({ type: "progress", progress: { ...progress, message: progress.message + time + suffix } })
+      })
+      const heard = hearing((event, passOn) => {
+        if (event.type !== "progress") return passOn(event)
+        latest = { progress: event.progress, since: event.isTimed ? clock.unsafeCurrentTimeMillis() : undefined }
+      })
+      const ticking = Effect.fork(Effect.interruptible(Effect.forever(Effect.delay(tick, progressMs))))
+      return yield* Effect.acquireUseRelease(ticking, () => heard(work), Fiber.interrupt)
+    })

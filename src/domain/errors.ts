@@ -1,6 +1,6 @@
 import * as Data from "effect/Data"
 import * as Either from "effect/Either"
-import type { Phase } from "./progress.ts"
+import type { Phase } from "./events.ts"
 
 /** The request was refused before anything was sent or run. The message says what to pass. */
 export class InvalidRequestError extends Data.TaggedError("InvalidRequestError")<{

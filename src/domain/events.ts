@@ -1,4 +1,24 @@
-import type { Progress } from "./progress.ts"
+import type { Unworded } from "./notes.ts"
+import type { SyncResult } from "./sync-result.ts"
+
+export type Phase =
+  | "connecting"
+  | "selecting"
+  | "hashing"
+  | "comparing"
+  | "uploading"
+  | "applying"
+  | "cloning"
+  | "running"
+  | "downloading"
+
+export interface Progress {
+  readonly phase: Phase
+  /** One line for people, such as `uploading 12.5 of 80 MB`. */
+  readonly message: string
+  readonly doneMB?: number
+  readonly totalMB?: number
+}
 
 /** The user's own files, or the baseline's. */
 export type TreeName = "mine" | "baseline"
@@ -22,7 +42,9 @@ export interface CommandStart {
 
 /** What an operation tells its caller while it works. */
 export type CallEvent =
-  /** It holds until the next one. With `isTimed`, a front end adds how long that has been. */
+  /** It holds until the next one. With `isTimed`, each report adds how long that has been. */
   | { readonly type: "progress"; readonly progress: Progress; readonly isTimed?: boolean }
   | { readonly type: "started"; readonly start: CommandStart }
   | { readonly type: "output"; readonly chunk: OutputChunk }
+  /** A sync is over, and a command follows. */
+  | { readonly type: "synced"; readonly result: Unworded<SyncResult> }

@@ -1,4 +1,6 @@
 import * as Schema from "effect/Schema"
+import type { BoxError, InvalidRequestError, SyncError } from "./errors.ts"
+import { noteFields } from "./notes.ts"
 import { BoxId, field, optional, Positive, Strings, Text } from "./schema.ts"
 import { SyncRequest } from "./sync-request.ts"
 import { SyncResult } from "./sync-result.ts"
@@ -63,7 +65,7 @@ export const ExecResult = Schema.Struct({
   onlyMine: optional(Strings, "Failures that the baseline's run does not have: the first 50."),
   alreadyFailing: optional(Strings, "Failures that both runs have: the first 50."),
   fixedByMine: optional(Strings, "Failures that only the baseline's run has: the first 50."),
-  notes: optional(Strings, "What the comparison cannot tell, and other things to act on."),
+  ...noteFields,
   warning: optional(Schema.String, "A sync to this box did not succeed, so the command may have run on old files."),
 })
 export type ExecResult = typeof ExecResult.Type
@@ -77,3 +79,16 @@ export const RunResult = Schema.Struct({
   exec: optional(ExecResult, "The command's result. There is none after a dry run or a failed baseline."),
 })
 export type RunResult = typeof RunResult.Type
+
+export const WatchRequest = Schema.Struct({
+  ...RunRequest.fields,
+  cmd: optional(Text, "A shell line to run in dest after each sync that changed something."),
+})
+export type WatchRequest = typeof WatchRequest.Type
+
+export type WatchEvent =
+  | { readonly type: "synced"; readonly result: SyncResult }
+  | { readonly type: "notSynced"; readonly error: SyncError }
+  | { readonly type: "running"; readonly cmd: string }
+  | { readonly type: "ran"; readonly result: ExecResult }
+  | { readonly type: "notRun"; readonly error: InvalidRequestError | BoxError }

@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import { noteFields } from "./notes.ts"
 import { BoxId, field, optional, Strings, Text } from "./schema.ts"
 
 export const PullRequest = Schema.Struct({
@@ -20,6 +21,6 @@ export const PullResult = Schema.Struct({
   receivedFiles: field(Schema.Number, "How many of them differed."),
   receivedPaths: field(Strings, "The first 50 of those, sorted."),
   dryRun: optional(Schema.Boolean, "Nothing was written: the result tells what a real pull would do."),
-  notes: optional(Strings, "Things to act on."),
+  ...noteFields,
 })
 export type PullResult = typeof PullResult.Type

@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import type { Fix } from "./notes.ts"
 import { BoxId, field, optional, Positive, Text } from "./schema.ts"
 
 export const DEFAULT_MAX_MB = 100
@@ -28,3 +29,10 @@ export const SyncRequest = Schema.Struct({
   maxMB: optional(Positive, "Refuse when the files to upload are larger than this on disk. The default is 100."),
 })
 export type SyncRequest = typeof SyncRequest.Type
+
+/** The caller's own sync, with these changes. */
+export const syncAgain = (request: SyncRequest, changes: Partial<SyncRequest> = {}): Fix => {
+  const all = { ...request, ...changes }
+  const names = Object.keys(SyncRequest.fields) as Array<keyof SyncRequest>
+  return { operation: "sync", fields: Object.fromEntries(names.map((name) => [name, all[name]])) }
+}

@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import { noteFields } from "./notes.ts"
 import { field, optional, Strings } from "./schema.ts"
 
 const SomePaths = Schema.Struct({ count: Schema.Number, paths: Strings })
@@ -46,7 +47,7 @@ const treeFields = {
   sendMB: optional(Schema.Number, "In a dry run, the size on disk of the files to upload."),
   totalMB: optional(Schema.Number, "In a dry run, the size of the selection."),
   largest: optional(Schema.Array(LargeFolder), "In a dry run, the largest top-level folders of the upload."),
-  notes: optional(Strings, "Things to act on."),
+  ...noteFields,
 }
 
 /** The result for one tree: dest's or the baseline's. */

@@ -3,6 +3,8 @@ import { shellLine } from "./text.ts"
 /** The front end that a call came through. Cures are given in its terms. */
 export type Voice = "cli" | "mcp" | "library"
 
+export type Operation = "sync" | "exec" | "pull"
+
 export type FieldValue = string | number | boolean | ReadonlyArray<string>
 export type Fields = Readonly<Record<string, FieldValue | undefined>>
 
@@ -37,7 +39,7 @@ export interface Terms {
   /** Fields with their values: `--commit HEAD --also a.ts` or `commit: "HEAD", alsoPaths: ["a.ts"]`. */
   readonly set: (fields: Fields) => string
   /** A whole call that can be run as printed. */
-  readonly call: (operation: "sync" | "exec" | "pull", fields: Fields) => string
+  readonly call: (operation: Operation, fields: Fields) => string
 }
 
 const cliTerms: Terms = {

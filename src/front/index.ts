@@ -1,10 +1,12 @@
 import type { ExecOptions, Options, RunOptions } from "./api.ts"
-import { exec as execOperation } from "./operations/exec.ts"
-import { pull as pullOperation } from "./operations/pull.ts"
-import { run as runOperation } from "./operations/run.ts"
-import { sync as syncOperation } from "./operations/sync.ts"
+import {
+  exec as execOperation,
+  pull as pullOperation,
+  run as runOperation,
+  sync as syncOperation,
+  why as whyOperation,
+} from "./operations/operations.ts"
 import { watch as watchOperation } from "./operations/watch.ts"
-import { why as whyOperation } from "./operations/why.ts"
 
 export { Box } from "../box/service.ts"
 export { Fs } from "../fs/service.ts"

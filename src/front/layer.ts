@@ -1,14 +1,15 @@
 import * as Layer from "effect/Layer"
 import { boxLayer } from "../box/layer.ts"
 import type { Box } from "../box/service.ts"
-import { type Fs, makeFsLayer } from "../fs/service.ts"
+import type { Fs } from "../fs/service.ts"
 import type { Git } from "../git/service.ts"
+import { makeFsLayer } from "../source/fs-layer.ts"
 import { gitLayer } from "../source/git-layer.ts"
 
 export type Services = Git | Box | Fs
 
 const makeLayer = (isLongLived: boolean): Layer.Layer<Services> =>
-  boxLayer.pipe(Layer.provideMerge(makeFsLayer({ isLongLived })), Layer.provideMerge(gitLayer))
+  Layer.mergeAll(boxLayer, gitLayer, makeFsLayer({ isLongLived }))
 
 /** The real services. Connections and scans stay warm until it is released. */
 export const layer: Layer.Layer<Services> = makeLayer(true)

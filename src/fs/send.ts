@@ -1,13 +1,11 @@
+import type { ContentOutlet, ContentWriter } from "../domain/content.ts"
 import type { Entry } from "../domain/entry.ts"
 import type { RelPath } from "../domain/path.ts"
 import type { Source } from "../domain/selection.ts"
 import type { Slices } from "../domain/slices.ts"
-import { DeltaEncoder } from "../wire/delta.ts"
-import type { Outflow } from "../wire/outflow.ts"
-import { RecordWriter } from "../wire/records.ts"
 import { hashBytes, type Known, MOST_READS, readOnce, UnsteadyError } from "./hash.ts"
 
-export interface Outgoing {
+interface OutgoingFile {
   readonly path: RelPath
   /** What the scan saw. The file arrives with this mode. */
   readonly entry: Entry
@@ -16,50 +14,42 @@ export interface Outgoing {
   readonly signature?: Buffer | undefined
 }
 
-/** Streams files as data frames. What goes is the file as it is now, whole, even if that is not what the scan saw. */
+/** Reads files into an outlet. What goes is the file as it is now, whole, even if that is not what the scan saw. */
 export class Sender {
   /** How much has been read, for progress. */
   readBytes = 0
-  private readonly records = new RecordWriter()
 
   constructor(
-    private readonly outflow: Outflow,
+    private readonly outlet: ContentOutlet,
     private readonly slices: Slices,
   ) {}
 
   /** Gives what was read, if it came from disk. Throws `UnsteadyError` if the file is gone or will not hold still. */
-  async send(file: Outgoing): Promise<Known | undefined> {
+  async send(file: OutgoingFile): Promise<Known | undefined> {
     const { path, entry, source } = file
     let known: Known | undefined
     if (typeof source === "string") known = await this.sendFromDisk(file, source)
     else {
-      const content = this.begin(file, source.length)
+      const content = this.outlet.begin(path, entry.mode, source.length, file.signature)
       content.push(source)
       content.end()
       if (hashBytes(source) !== entry.hash) throw new Error(`The content of ${path} does not match its id.`)
     }
-    this.records.end(known?.hash ?? entry.hash)
+    this.outlet.end(known?.hash ?? entry.hash)
     this.readBytes += known?.size ?? entry.size
     await this.drain()
     return known
   }
 
-  /** Resolves when everything has been written. */
-  async finish(): Promise<void> {
-    this.records.finish()
-    await this.drain()
-    await this.outflow.flush()
-  }
-
-  private async sendFromDisk(file: Outgoing, source: string): Promise<Known> {
+  private async sendFromDisk(file: OutgoingFile, source: string): Promise<Known> {
     const readBefore = this.readBytes
     let lastHash = file.entry.hash
     for (let reads = 0; reads < MOST_READS; reads++) {
-      let content: Pick<DeltaEncoder, "push" | "end"> | undefined
+      let content: ContentWriter | undefined
       const known = await readOnce(source, this.slices, {
         begin: (mode, size) => {
           if ((mode ^ file.entry.mode) > 0o777) throw new UnsteadyError(source)
-          content = this.begin(file, size)
+          content = this.outlet.begin(file.path, file.entry.mode, size, file.signature)
         },
         chunk: (bytes) => {
           content?.push(bytes)
@@ -78,14 +68,8 @@ export class Sender {
     throw new UnsteadyError(source)
   }
 
-  private begin({ path, entry, signature }: Outgoing, size: number): Pick<DeltaEncoder, "push" | "end"> {
-    this.records.begin(path, entry.mode, size)
-    if (signature !== undefined) return new DeltaEncoder(signature, this.records)
-    return { push: (bytes) => this.records.data(bytes), end: () => {} }
-  }
-
   private async drain(): Promise<void> {
-    while (this.records.full.length > 0) await this.outflow.send(this.records.full.shift() as Buffer)
+    await this.outlet.drain()
     if (this.slices.isOver()) await this.slices.pause()
   }
 }

@@ -1,33 +1,83 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
-import { FsError } from "../domain/errors.ts"
+import type * as Scope from "effect/Scope"
+import type { Caller } from "../domain/caller.ts"
+import type { ContentInlet } from "../domain/content.ts"
+import type { Entry } from "../domain/entry.ts"
+import { FsError, type InvalidRequestError, type PullError } from "../domain/errors.ts"
+import type { RelPath } from "../domain/path.ts"
+import type { Choice, LocalPlace, RevisionField, Selection } from "../domain/selection.ts"
 import { Slices } from "../domain/slices.ts"
+import type { Checkout, Snapshotting } from "../domain/snapshot.ts"
 import { messageOf } from "../domain/text.ts"
-import { findHome, type Home } from "./home.ts"
-import { Keeper } from "./keeper.ts"
+import type { Known } from "./hash.ts"
 
-/** How many scans, caches and remembered trees stay in memory between calls. */
-const MOST_KEPT = 48
+/** Where a pull writes. */
+export interface PullTarget {
+  /** The real, absolute folder that paths count from. It need not exist. */
+  readonly folder: string
+  /** For one file: its name in that folder. */
+  readonly name?: RelPath
+}
 
+/** A local file that differs from the box's. */
+export interface Replacement {
+  readonly path: RelPath
+  readonly entry: Entry
+  /** What is there now. */
+  readonly local: Known | undefined
+}
+
+export interface LocalDifferences {
+  /** Sorted by path. */
+  readonly replacements: ReadonlyArray<Replacement>
+  /** Local paths that would have to be deleted, or written through. */
+  readonly obstacles: ReadonlyArray<RelPath>
+}
+
+/** A private folder in which a pull's files are verified before any of them is moved into the target. */
+export interface Inbox {
+  readonly inlet: ContentInlet
+  /** Gets the content that is replaced. */
+  readonly keptIn: string
+  /** Moves the files in, and gives each as it arrived. It fails with a `PullError` only if some did. */
+  readonly deliver: Effect.Effect<ReadonlyMap<RelPath, Entry>, FsError | PullError>
+}
+
+/** This machine's disk. */
 export interface FsService {
-  readonly home: Home
   /** Whether this process will make further calls, so that watching folders pays. */
   readonly isLongLived: boolean
-  /** What stays warm between calls. */
-  readonly kept: Keeper
+  /** What a sync's `localPath` names. */
+  readonly locate: (localPath: string) => Effect.Effect<LocalPlace, InvalidRequestError | FsError, Caller>
+  /** The files that `select` picks, which must follow from `choice` and `field` alone. */
+  readonly checkout: (
+    place: LocalPlace,
+    choice: Choice,
+    field: RevisionField,
+    select: Snapshotting<Selection>,
+  ) => Effect.Effect<Checkout, never, Caller>
+  /** What a pull's `localPath` names. `file` is the box's path, if one file is pulled. */
+  readonly pullTarget: (
+    localPath: string,
+    file: RelPath | undefined,
+  ) => Effect.Effect<PullTarget, InvalidRequestError | FsError, Caller>
+  readonly compare: (folder: string, files: ReadonlyMap<RelPath, Entry>) => Effect.Effect<LocalDifferences, FsError>
+  /** Those of these files whose present content no sync to this box has sent, and no pull has brought. */
+  readonly neverMoved: (
+    boxKey: string,
+    folder: string,
+    files: ReadonlyArray<Replacement>,
+  ) => Effect.Effect<ReadonlyArray<RelPath>, FsError, Caller>
+  readonly inbox: (
+    folder: string,
+    replacements: ReadonlyArray<Replacement>,
+  ) => Effect.Effect<Inbox, FsError, Scope.Scope | Caller>
+  /** Without this record, the next pull only takes these files for edits. */
+  readonly recordPulled: (folder: string, files: ReadonlyMap<RelPath, Entry>) => Effect.Effect<void, never, Caller>
 }
 
 export class Fs extends Context.Tag("boxsync/Fs")<Fs, FsService>() {}
-
-export const makeFsLayer = (options: { readonly isLongLived: boolean }): Layer.Layer<Fs> =>
-  Layer.scoped(
-    Fs,
-    Effect.acquireRelease(
-      Effect.sync(() => ({ ...options, home: findHome(), kept: new Keeper(MOST_KEPT) })),
-      (fs) => Effect.sync(() => fs.kept.close()),
-    ),
-  )
 
 const toFsError = (cause: unknown): FsError => new FsError({ message: messageOf(cause), cause })
 

@@ -1,12 +1,12 @@
 import type { Hash } from "node:crypto"
 import * as fs from "node:fs"
+import type { ContentInlet, ContentSink } from "../domain/content.ts"
 import { type Entry, LINK } from "../domain/entry.ts"
 import { MB } from "../domain/limits.ts"
 import { foldersOf, parentOf, type RelPath, TOP, under } from "../domain/path.ts"
 import type { Slices } from "../domain/slices.ts"
 import { codeOf, messageOf } from "../domain/text.ts"
 import { malformed } from "../domain/wire-error.ts"
-import { type Records, readRecords } from "../wire/records.ts"
 import { ifPresent } from "./disk.ts"
 import { type Known, knownOf, newHasher, openToRead, readOnce, UnsteadyError } from "./hash.ts"
 
@@ -32,7 +32,7 @@ export interface StageOptions {
 }
 
 /** A private folder in which files are received and verified, each at the path that it will have in its target. */
-export class Stage implements Records {
+export class Stage implements ContentSink {
   /** The files that are here, whole and verified. */
   readonly files = new Map<RelPath, Known>()
   private readonly made = new Set<RelPath>()
@@ -45,10 +45,9 @@ export class Stage implements Records {
     private readonly slices: Slices,
   ) {}
 
-  /** Takes the body of a data frame. */
-  async receive(body: Buffer): Promise<void> {
+  readonly receive: ContentInlet = async (pour) => {
     try {
-      await readRecords(body, this)
+      await pour(this)
     } catch (cause) {
       throw this.named(cause)
     }

@@ -11,10 +11,9 @@ import { readToken } from "../box/http/token.ts"
 import { openFolder } from "../box/transport/folder.ts"
 import { ServeRequest } from "../domain/boxes.ts"
 import { BoxError, InvalidRequestError } from "../domain/errors.ts"
-import type { CallOptions } from "../domain/progress.ts"
 import { decodeRequest } from "../domain/schema.ts"
 import { messageOf } from "../domain/text.ts"
-import { type Terms, termsOf } from "../domain/voice.ts"
+import { type Terms, termsOf, type Voice } from "../domain/voice.ts"
 import { makeFolders } from "../fs/disk.ts"
 
 const makeRoot = (root: string, terms: Terms): Effect.Effect<void, InvalidRequestError> =>
@@ -58,7 +57,7 @@ const listen = (server: Server, host: string, port: number, terms: Terms): Effec
 /** Makes this machine a box that is reached over HTTP, until the scope closes. Gives the server's URL. */
 export const serve = (
   request: ServeRequest,
-  options: CallOptions = {},
+  options: { voice?: Voice | undefined } = {},
 ): Effect.Effect<string, InvalidRequestError | BoxError, Scope.Scope> =>
   Effect.gen(function* () {
     const terms = termsOf(options.voice)

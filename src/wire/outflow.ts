@@ -1,5 +1,9 @@
+import type { ContentOutlet, ContentWriter } from "../domain/content.ts"
+import type { RelPath } from "../domain/path.ts"
 import type { Channel } from "./channel.ts"
+import { DeltaEncoder } from "./delta.ts"
 import { encodeFrame, sizeOf } from "./frames.ts"
+import { RecordWriter } from "./records.ts"
 
 /** `same`: a pipe on this machine. `near`: a round trip of a few ms. `far`: anything slower. */
 export type Distance = "same" | "near" | "far"
@@ -11,10 +15,11 @@ const MOST_IN_FLIGHT = 3
 /** After a frame that did not shrink, this many go plain before the next try. */
 const PLAIN_RUN = 8
 
-/** Writes data frames in order, with back-pressure, compressed as hard as the link's speed repays. */
-export class Outflow {
+/** Writes files as data frames: in order, with back-pressure, compressed as hard as the link's speed repays. */
+export class Outflow implements ContentOutlet {
   /** What has been written, after compression. */
   wireBytes = 0
+  private readonly records = new RecordWriter()
   private readonly inFlight: Array<Promise<void>> = []
   private level: number
   private plainLeft = 0
@@ -24,20 +29,33 @@ export class Outflow {
   constructor(
     private readonly channel: Channel,
     private readonly distance: Distance,
-    private readonly onWritten?: () => void,
   ) {
     this.level = distance === "far" ? 1 : 0
   }
 
-  async send(body: Buffer): Promise<void> {
-    const written = this.write(body, this.inFlight.at(-1))
-    // The failure is delivered when this frame's turn comes to be awaited.
-    written.catch(() => {})
-    this.inFlight.push(written)
-    if (this.inFlight.length >= MOST_IN_FLIGHT) await this.inFlight.shift()
+  begin(path: RelPath, mode: number, size: number, signature: Buffer | undefined): ContentWriter {
+    this.records.begin(path, mode, size)
+    if (signature !== undefined) return new DeltaEncoder(signature, this.records)
+    return { push: (bytes) => this.records.data(bytes), end: () => {} }
   }
 
-  async flush(): Promise<void> {
+  end(hash: string): void {
+    this.records.end(hash)
+  }
+
+  async drain(): Promise<void> {
+    while (this.records.full.length > 0) {
+      const written = this.write(this.records.full.shift() as Buffer, this.inFlight.at(-1))
+      // The failure is delivered when this frame's turn comes to be awaited.
+      written.catch(() => {})
+      this.inFlight.push(written)
+      if (this.inFlight.length >= MOST_IN_FLIGHT) await this.inFlight.shift()
+    }
+  }
+
+  async finish(): Promise<void> {
+    this.records.finish()
+    await this.drain()
     await this.inFlight.splice(0).at(-1)
   }
 
@@ -52,7 +70,6 @@ export class Outflow {
     const size = await this.channel.write(frame)
     this.wireBytes += size
     if (this.distance === "far" && quality !== undefined) this.adapt(packMs, performance.now() - ready)
-    this.onWritten?.()
   }
 
   /** A link that makes the writer wait has time to spare for compression. One that never does is being starved. */

@@ -1,3 +1,4 @@
+import type { ContentSink } from "../domain/content.ts"
 import { FOLDER, MODES } from "../domain/entry.ts"
 import { MB } from "../domain/limits.ts"
 import type { RelPath } from "../domain/path.ts"
@@ -5,7 +6,6 @@ import { checkedPath } from "../domain/rows.ts"
 import { malformed } from "../domain/wire-error.ts"
 
 // The body of a data frame is a run of whole records. A file is BEGIN, any BYTES and COPY, then END with its hash.
-// A BEGIN before the END abandons that file: it changed while it was read.
 const BEGIN = 1
 const BYTES = 2
 const COPY = 3
@@ -13,16 +13,8 @@ const END = 4
 
 const FRAME_BYTES = MB
 
-export interface Records {
-  begin(path: RelPath, mode: number, size: number): void
-  data(bytes: Buffer): void
-  /** These bytes of the file that the receiver signed. */
-  copy(offset: number, length: number): void | Promise<void>
-  end(hash: string): void
-}
-
 /** Packs records into frame bodies, many small files to a body, so that compression works across files. */
-export class RecordWriter implements Records {
+export class RecordWriter implements ContentSink {
   /** Bodies that are ready to go. The caller takes them. */
   readonly full: Array<Buffer> = []
   private body: Buffer
@@ -78,7 +70,7 @@ export class RecordWriter implements Records {
   }
 }
 
-export const readRecords = async (body: Buffer, into: Records): Promise<void> => {
+export const readRecords = async (body: Buffer, into: ContentSink): Promise<void> => {
   let at = 0
   const skip = (length: number): number => {
     if (at + length > body.length) throw malformed("file data that is cut short")

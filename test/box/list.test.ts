@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as fc from "effect/FastCheck"
 import { beforeEach, expect, test, vi } from "vitest"
 import { Box } from "../../src/box/service.ts"
-import { addBox, listBoxes, removeBox } from "../../src/front/operations/boxes.ts"
+import { addBox, listBoxes, removeBox } from "../../src/front/operations/operations.ts"
 import { client } from "../support/client.ts"
 import { scratch, write } from "../support/disk.ts"
 

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { exec } from "../../src/front/operations/exec.ts"
+import { exec } from "../../src/front/operations/operations.ts"
 import { commit, read, write } from "../support/disk.ts"
 import { asWindowsSaves, DEP, follow, has, lacksTmpfs, project, run, scratchOn, TMPFS, workspace } from "./support.ts"
 

@@ -1,40 +1,31 @@
 import { execFileSync } from "node:child_process"
 import { expect, it } from "vitest"
 import { termsOf } from "../../src/domain/voice.ts"
-import { notesFor } from "../../src/ops/sync/notes/notes.ts"
+import { worded } from "../../src/front/notes/word.ts"
+import { destNotes } from "../../src/ops/sync/notes.ts"
 
-const notes = ({ request = {}, facts = {}, selection = {}, voice = "cli", ...rest }) =>
-  notesFor({
-    request: { localPath: ".", dest: "app", ...request },
-    terms: termsOf(voice),
-    boxId: "dev",
+const notes = ({ request = {}, facts = {}, deps = [], retriedBecause, ...local }) => {
+  const none = {
+    nestedRepositories: [],
+    submodulesWithIgnored: [],
+    submodulesLeftEmpty: [],
+    lfsPointers: [],
+    ignoredFolders: [],
+  }
+  const synced = {
     dest: "app",
-    remotePath: "/work/app",
-    isBaseline: false,
-    selection: {
-      mode: "worktree",
-      isInGit: true,
-      ...selection,
-      facts: {
-        nestedRepositories: [],
-        hiddenBySparse: 0,
-        submodulesWithIgnored: [],
-        submodulesLeftEmpty: [],
-        lfsPointers: [],
-        ignoredFolders: [],
-        ...facts,
-      },
-    },
-    wasNew: false,
-    isFirstSync: false,
-    changed: [],
-    scriptsNotExecutable: [],
-    ignoredSettings: [],
-    uncommitted: [],
-    deps: [],
-    sendMB: 0,
-    ...rest,
-  })
+    snapshot: { selection: { mode: "worktree", isInGit: true, facts: { ...none, ...facts } } },
+    opened: { isNew: false, lastSource: { isThis: true } },
+    plan: { uploadBytes: 0, stale: [] },
+    local: { scriptsNotExecutable: [], ignoredSettings: [], uncommitted: [], ...local },
+    applied: { deps },
+    standing: { remotePath: "/work/app", retriedBecause },
+  }
+  return worded(
+    { notes: destNotes({ id: "dev", localPath: ".", dest: "app", ...request }, synced, []) },
+    termsOf("cli"),
+  ).notes
+}
 
 const SYNC = "boxsync sync . app --box dev"
 const deps = (lock, state, more = {}) => ({ deps: [{ dir: "web", lock, state, ...more }] })
@@ -53,7 +44,7 @@ it.each([
 
 it("gives a hint that a shell reads as the caller's own options", () => {
   const request = { localPath: "my app", exclude: ["*.log", "it's $(x)"], commit: "v1", alsoPaths: ["a"], cmd: "ls" }
-  const [note] = notes({ request, isFirstSync: true, ignoredSettings: [".env"] })
+  const [note] = notes({ request, ignoredSettings: [".env"] })
   const words = execFileSync("sh", ["-c", `printf '%s|' ${note.slice(note.indexOf("boxsync sync"))}`]).toString()
   expect(words).toBe(
     "boxsync|sync|my app|app|--box|dev|--commit|v1|--also|a|--also|.env|--exclude|*.log|--exclude|it's $(x)|",

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process"
 import { resolve } from "node:path"
 import { describe, expect, it } from "vitest"
-import { exec } from "../../src/front/operations/exec.ts"
+import { exec } from "../../src/front/operations/operations.ts"
 import { scratch } from "../support/disk.ts"
 import { lacks, lacksProgram } from "../support/needs.ts"
 import { boxWithBaseline, client } from "./support.ts"

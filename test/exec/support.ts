@@ -5,8 +5,9 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import { afterAll } from "vitest"
 import { writeStatus } from "../../src/agent/status.ts"
 import { boxLayer } from "../../src/box/layer.ts"
+import { asCall } from "../../src/front/operations/call.ts"
 import { processInfo, signal } from "../../src/fs/processes.ts"
-import { makeFsLayer } from "../../src/fs/service.ts"
+import { makeFsLayer } from "../../src/source/fs-layer.ts"
 import { gitLayer } from "../../src/source/git-layer.ts"
 import { scratch, write } from "../support/disk.ts"
 
@@ -17,7 +18,7 @@ export const client = () => {
   )
   afterAll(() => runtime.dispose())
   return {
-    succeed: (effect, signal?) => runtime.runPromise(effect, { signal }),
+    succeed: (effect, signal?) => runtime.runPromise(asCall()(effect), { signal }),
     fail: (effect) => runtime.runPromise(Effect.flip(effect)),
   }
 }

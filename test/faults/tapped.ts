@@ -4,16 +4,14 @@ import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import { serveClient } from "../../src/agent/dispatch.ts"
 import { makeExchange } from "../../src/box/link.ts"
-import { resolveBox } from "../../src/box/resolve.ts"
-import { Box } from "../../src/box/service.ts"
 import { BoxError } from "../../src/domain/errors.ts"
-import { sync } from "../../src/front/operations/sync.ts"
-import { findHome } from "../../src/fs/home.ts"
+import { sync } from "../../src/front/operations/operations.ts"
 import { Keeper } from "../../src/fs/keeper.ts"
-import { makeFsLayer } from "../../src/fs/service.ts"
+import { makeFsLayer } from "../../src/source/fs-layer.ts"
 import { gitLayer } from "../../src/source/git-layer.ts"
 import { Channel } from "../../src/wire/channel.ts"
 import { encodeFrame } from "../../src/wire/frames.ts"
+import { linkedBox } from "../support/linked-box.ts"
 
 export interface Passing {
   readonly to: "box" | "client"
@@ -64,14 +62,14 @@ const connect = (root: string, tap: Tap) => {
 
 /** Syncs to the real agent, in this process, with every frame going through `tap`. Gives the result or typed error. */
 export const syncTapped = async (root: string, request, tap: Tap) => {
-  const box = Layer.succeed(Box, {
-    resolve: (id) => resolveBox(id, findHome()),
-    connect: () =>
-      Effect.acquireRelease(
-        Effect.sync(() => connect(root, tap)),
-        ({ close }) => Effect.promise(close),
-      ).pipe(Effect.map(({ link }) => link)),
-  })
+  const opening = Effect.acquireRelease(
+    Effect.sync(() => connect(root, tap)),
+    ({ close }) => Effect.promise(close),
+  )
+  const box = linkedBox(
+    { root, givenRoot: root },
+    Effect.map(opening, ({ link }) => link),
+  )
   const layer = Layer.mergeAll(box, gitLayer, makeFsLayer({ isLongLived: false }))
   return Either.merge(await Effect.runPromise(Effect.either(Effect.provide(sync(request), layer))))
 }

@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
 import { expect, it } from "vitest"
-import { sync } from "../../src/front/operations/sync.ts"
+import { sync } from "../../src/front/operations/operations.ts"
 import { client } from "../support/client.ts"
 import { type Dice, dice, seedsFor } from "../support/dice.ts"
 import { git, read, scratch, write } from "../support/disk.ts"

@@ -3,16 +3,16 @@ import * as Effect from "effect/Effect"
 import * as fc from "effect/FastCheck"
 import { expect, it, onTestFinished, vi } from "vitest"
 import { makeExchange } from "../../src/box/link.ts"
-import { Box } from "../../src/box/service.ts"
 import { FOLDER, LINK } from "../../src/domain/entry.ts"
 import { BoxError } from "../../src/domain/errors.ts"
 import { encodeChanges } from "../../src/domain/rows.ts"
-import { pull } from "../../src/front/operations/pull.ts"
+import { pull } from "../../src/front/operations/operations.ts"
 import { hashBytes } from "../../src/fs/hash.ts"
 import { Channel } from "../../src/wire/channel.ts"
 import { RecordWriter } from "../../src/wire/records.ts"
 import { client } from "../support/client.ts"
 import { read, scratch, write } from "../support/disk.ts"
+import { linkedBox } from "../support/linked-box.ts"
 
 const file = (path, text = "evil", mode = 0o644) => ({
   path,
@@ -37,21 +37,22 @@ const dataOf = (files) => {
 
 /** A box that gives these answers whatever it is asked. */
 const scripted = ({ list, data, isFile = false, meanwhile = () => {}, ending = "fetched" }) => {
-  const [up, down] = [new PassThrough(), new PassThrough()]
-  const box = new Channel(up, down)
-  const answer = async () => {
-    await box.receive()
-    await box.send({ type: "listed", isFile, leftOut: 0, leftOutPaths: [] }, list)
-    await box.receive()
+  const answer = async (box, down) => {
+    const { head } = await box.receive()
+    if (head.type === "list") return box.send({ type: "listed", isFile, leftOut: 0, leftOutPaths: [] }, list)
     meanwhile()
     await box.send({ type: "data" }, data)
     if (ending === "cut") down.end()
     else if (ending !== "silence") await box.send({ type: ending })
   }
-  void answer()
+  const hello = { root: "/work", givenRoot: "/work" }
   const cut = Effect.succeed(new BoxError({ reason: "cut", message: "cut" }))
-  const link = { ...makeExchange(new Channel(down, up), cut), hello: { root: "/work", givenRoot: "/work" } }
-  return { resolve: () => Effect.succeed({ key: "liar", kind: "ssh" }), connect: () => Effect.succeed(link) }
+  const openStream = Effect.sync(() => {
+    const [up, down] = [new PassThrough(), new PassThrough()]
+    void answer(new Channel(up, down), down)
+    return { ...makeExchange(new Channel(down, up), cut), hello }
+  })
+  return linkedBox(hello, openStream)
 }
 
 /** Pulls into `target`, beside which lies `outside`. */
@@ -59,9 +60,9 @@ const puller = () => {
   const { run } = client()
   return async (script) => {
     const around = write(scratch(), { "target/keep": "mine", "outside/x": "mine" })
-    const pulling = pull({ path: "app", localPath: `${around}/target`, force: true })
+    const pulling = pull({ id: "ssh://liar", path: "app", localPath: `${around}/target`, force: true })
     const box = scripted({ ...script, meanwhile: () => script.meanwhile?.(around) })
-    const outcome = await run(Effect.merge(Effect.provideService(pulling, Box, box)))
+    const outcome = await run(Effect.merge(Effect.provide(pulling, box)))
     return { outcome, files: read(around) }
   }
 }

@@ -5,10 +5,10 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import { onTestFinished } from "vitest"
 import { boxLayer } from "../../src/box/layer.ts"
 import type { BoxEntry } from "../../src/domain/boxes.ts"
-import { addBox } from "../../src/front/operations/boxes.ts"
 import { asCall } from "../../src/front/operations/call.ts"
+import { addBox } from "../../src/front/operations/operations.ts"
 import { randomId } from "../../src/fs/disk.ts"
-import { makeFsLayer } from "../../src/fs/service.ts"
+import { makeFsLayer } from "../../src/source/fs-layer.ts"
 import { gitLayer } from "../../src/source/git-layer.ts"
 
 /** The real services for one test. Connections stay warm between its calls, and end with it. */
@@ -23,6 +23,6 @@ export const client = ({ isLongLived = false } = {}) => {
 
 /** Adds a box under a new name, and gives that. */
 export const named = async (entry: BoxEntry) => {
-  const added = Effect.provide(addBox({ name: `box-${randomId()}`, ...entry }), makeFsLayer({ isLongLived: false }))
+  const added = Effect.provide(addBox({ name: `box-${randomId()}`, ...entry }), boxLayer)
   return (await Effect.runPromise(added)).id
 }

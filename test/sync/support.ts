@@ -1,7 +1,9 @@
 import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
-import { sync } from "../../src/front/operations/sync.ts"
-import { syncBoth } from "../../src/ops/sync/sync.ts"
+import { termsOf } from "../../src/domain/voice.ts"
+import { worded } from "../../src/front/notes/word.ts"
+import { sync } from "../../src/front/operations/operations.ts"
+import { syncTrees } from "../../src/ops/sync/sync.ts"
 import { client } from "../support/client.ts"
 import { read, repo, scratch } from "../support/disk.ts"
 
@@ -29,4 +31,4 @@ export const stamp = (file: string) => {
 }
 
 /** The sync that `run` and `watch` make. */
-export const syncTidily = (request) => Effect.map(syncBoth(request, {}, true), ({ result }) => result)
+export const syncTidily = (request) => Effect.map(syncTrees(request, true), ({ result }) => worded(result, termsOf()))

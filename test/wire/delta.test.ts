@@ -143,7 +143,9 @@ it("stages the right bytes from a damaged delta, or nothing", async () => {
   const outcomes = new Set()
   for (const [at, removed, added] of fc.sample(damageTo(delta), { seed: 1, numRuns: 500 })) {
     const stage = new Stage(scratch(), options, new Slices())
-    const error = await stage.receive(splice(delta, at, removed, added)).catch((error) => error)
+    const error = await stage
+      .receive((sink) => readRecords(splice(delta, at, removed, added), sink))
+      .catch((error) => error)
     stage.close()
     if (stage.files.size > 0) expect(readFileSync(join(stage.folder, "f")).equals(next)).toBe(true)
     outcomes.add(error?.constructor ?? (stage.files.size > 0 ? "staged" : "unfinished"))

@@ -104,7 +104,7 @@ export const converse = async (job: Job, slices: Slices): Promise<void> => {
         await agent.channel.send({ type: "extras", isSame: false }, listed, LIST_QUALITY)
       } else if (request.dryRun) throw malformed(`${message.type} in a dry run`)
       else if (message.type === "sign") await upload.sign(message.paths)
-      else if (message.type === "data") await upload.stage.receive(message.body)
+      else if (message.type === "data") await upload.receive(message.body)
       else {
         const { pruned, held } = await apply(job, comparison, upload, message.body, slices)
         const changes = isSettled ? new Map() : job.changes

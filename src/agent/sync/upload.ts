@@ -6,6 +6,7 @@ import { malformed } from "../../domain/wire-error.ts"
 import { ifPresent } from "../../fs/disk.ts"
 import { openToRead, UnsteadyError } from "../../fs/hash.ts"
 import { Stage } from "../../fs/stage.ts"
+import { readRecords } from "../../wire/records.ts"
 import { signatureOf } from "../../wire/signature.ts"
 import type { Job } from "./job.ts"
 import type { Supply } from "./supply.ts"
@@ -25,6 +26,10 @@ export class Upload {
       { accepts, basisOf: (path) => this.basisOf(path), target: job.dest.folder },
       slices,
     )
+  }
+
+  receive(body: Buffer): Promise<void> {
+    return this.stage.receive((sink) => readRecords(body, sink))
   }
 
   async sign(paths: ReadonlyArray<RelPath>): Promise<void> {

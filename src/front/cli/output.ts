@@ -1,5 +1,5 @@
-import type { CallOptions, Progress } from "../../domain/progress.ts"
-import type { StreamName } from "../../ops/exec/options.ts"
+import type { Progress, StreamName } from "../../domain/events.ts"
+import type { CallOptions } from "../operations/call.ts"
 import { printable, type Style, styleOf } from "./style.ts"
 
 const PROGRESS_MS = 100

@@ -11,9 +11,9 @@ import * as Exit from "effect/Exit"
 import * as FiberSet from "effect/FiberSet"
 import { Box } from "../../box/service.ts"
 import type { InvalidRequestError } from "../../domain/errors.ts"
-import type { CallOptions } from "../../domain/progress.ts"
 import { type Failure, failureOf } from "../failure.ts"
 import type { Services } from "../layer.ts"
+import { asCall, type CallOptions } from "../operations/call.ts"
 import { settle } from "../settle.ts"
 import { VERSION } from "../version.ts"
 import { INSTRUCTIONS } from "./descriptions.ts"
@@ -49,7 +49,7 @@ const stdinClosed = Effect.async<void>((resume) => {
 /** Serves MCP on stdio until stdin closes. Calls that are still running then are stopped. */
 export const serveMcp = (box: string | undefined): Effect.Effect<void, InvalidRequestError, Services> =>
   Effect.gen(function* () {
-    const { id: defaultBox } = yield* (yield* Box).resolve(box)
+    const { id: defaultBox } = yield* asCall()((yield* Box).resolve(box))
     const fork = yield* FiberSet.makeRuntime<Services>()
 
     const makeServer = (): Server => {

@@ -2,11 +2,11 @@ import type { Tool as Listing } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import * as JSONSchema from "effect/JSONSchema"
 import type * as Schema from "effect/Schema"
-import type { CallOptions } from "../../domain/progress.ts"
 import { decodeRequest } from "../../domain/schema.ts"
 import { termsOf } from "../../domain/voice.ts"
 import type { Failure } from "../failure.ts"
 import type { Services } from "../layer.ts"
+import type { CallOptions } from "../operations/call.ts"
 
 export interface Call {
   /** The box for a request that names none. */

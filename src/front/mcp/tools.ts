@@ -7,11 +7,10 @@ import { PullRequest, PullResult } from "../../domain/pull.ts"
 import { field, optional, Text } from "../../domain/schema.ts"
 import { SyncRequest } from "../../domain/sync-request.ts"
 import { SyncResult } from "../../domain/sync-result.ts"
+import { termsOf } from "../../domain/voice.ts"
 import { type Failure, failure } from "../failure.ts"
-import { listBoxes } from "../operations/boxes.ts"
-import { exec } from "../operations/exec.ts"
-import { pull } from "../operations/pull.ts"
-import { sync } from "../operations/sync.ts"
+import { noteText } from "../notes/word.ts"
+import { exec, listBoxes, pull, sync } from "../operations/operations.ts"
 import { chooseBox } from "./choose-box.ts"
 import { EXEC, LIST, PULL, SYNC } from "./descriptions.ts"
 import { type Tool, tool } from "./tool.ts"
@@ -21,14 +20,19 @@ const id = optional(Text, "The box, as sandbox_list names it. Leave it out for t
 /** A caller cannot see the server's folder, so it is told where a relative path led, whatever came of it. */
 const withPathNote =
   (localPath: string) =>
-  <A extends { readonly notes?: ReadonlyArray<string> | undefined }, R>(
+  <A extends { readonly [Key in "notes" | "noteCodes"]?: ReadonlyArray<string> | undefined }, R>(
     work: Effect.Effect<A, Failure, R>,
   ): Effect.Effect<A, Failure, R> => {
     if (isAbsolute(localPath)) return work
-    const note = `localPath is relative, and was read as ${resolve(localPath)}. If you meant another place, pass an absolute path.`
+    const code = "relative-path"
+    const note = noteText({ code, path: resolve(localPath) }, termsOf("mcp"))
     return Effect.mapBoth(work, {
       onFailure: ({ _tag, message }) => failure(_tag, `${message}\n${note}`),
-      onSuccess: (result) => ({ ...result, notes: [note, ...(result.notes ?? [])] }),
+      onSuccess: (result) => ({
+        ...result,
+        notes: [note, ...(result.notes ?? [])],
+        noteCodes: [code, ...(result.noteCodes ?? [])],
+      }),
     })
   }
 
@@ -45,7 +49,7 @@ const syncTool = tool({
   output: SyncResult,
   call: (request, { defaultBox, options }) =>
     chooseBox(request.id, defaultBox).pipe(
-      Effect.flatMap((id) => sync({ ...request, id }, options)),
+      Effect.flatMap((id) => sync.decoded({ ...request, id }, options)),
       withPathNote(request.localPath),
       Effect.map((result) => ({ result, isError: !result.ok })),
     ),
@@ -60,7 +64,7 @@ const execTool = tool({
   output: ExecResult,
   call: (request, { defaultBox, options }) =>
     chooseBox(request.id, defaultBox).pipe(
-      Effect.flatMap((id) => exec({ ...request, id }, options)),
+      Effect.flatMap((id) => exec.decoded({ ...request, id }, options)),
       Effect.map((result) => ({ result })),
     ),
 })
@@ -74,7 +78,7 @@ const pullTool = tool({
   output: PullResult,
   call: (request, { defaultBox, options }) =>
     chooseBox(request.id, defaultBox).pipe(
-      Effect.flatMap((id) => pull({ ...request, id }, options)),
+      Effect.flatMap((id) => pull.decoded({ ...request, id }, options)),
       withPathNote(request.localPath),
       Effect.map((result) => ({ result })),
     ),

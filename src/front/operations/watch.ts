@@ -1,12 +1,34 @@
 import * as Effect from "effect/Effect"
+import * as Mailbox from "effect/Mailbox"
 import * as Stream from "effect/Stream"
-import { Caller } from "../../domain/caller.ts"
-import * as Op from "../../ops/watch/watch.ts"
-import { asCall } from "./call.ts"
+import type { InvalidRequestError } from "../../domain/errors.ts"
+import { type WatchEvent, WatchRequest } from "../../domain/exec.ts"
+import { decodeRequest } from "../../domain/schema.ts"
+import { termsOf } from "../../domain/voice.ts"
+import { keepSynced } from "../../ops/watch.ts"
+import type { Services } from "../layer.ts"
+import { worded } from "../notes/word.ts"
+import { asCall, type CallOptions } from "./call.ts"
 
-export const watch = (...[request, options]: Parameters<typeof Op.watch>) =>
-  Stream.provideServiceEffect(
-    Op.watch(request, options),
-    Caller,
-    asCall(options)(Effect.map(Caller, (caller) => caller)),
+/** Past this many unread events, the watch waits for its reader. */
+const MOST_UNREAD = 16
+
+/** Syncs now and after every change, until the stream is let go. */
+export const watch = (
+  input: WatchRequest,
+  options: CallOptions = {},
+): Stream.Stream<WatchEvent, InvalidRequestError, Services> =>
+  Stream.unwrapScoped(
+    Effect.gen(function* () {
+      const terms = termsOf(options.voice)
+      const request = yield* decodeRequest(WatchRequest, input, terms)
+      const events = yield* Mailbox.make<WatchEvent, InvalidRequestError>(MOST_UNREAD)
+      yield* keepSynced(request, (event) => events.offer(worded<WatchEvent>(event, terms))).pipe(
+        Effect.scoped,
+        asCall(options),
+        Mailbox.into(events),
+        Effect.forkScoped,
+      )
+      return Mailbox.toStream(events)
+    }),
   )

@@ -1,45 +1,96 @@
+// A baseline is a second workspace, seeded from dest, with a commit's snapshot.
+import * as Effect from "effect/Effect"
+import type { CloneRequest } from "../../box/endpoint.ts"
+import { Box } from "../../box/service.ts"
+import { type Caller, withProgressTicks } from "../../domain/caller.ts"
 import { NODE_MODULES } from "../../domain/lockfiles.ts"
-import { child, nameOf, parentOf, parseRelPath, type RelPath } from "../../domain/path.ts"
-import { DEFAULT_CLONE_TIMEOUT_MS, type SyncRequest } from "../../domain/sync-request.ts"
-import type { BaselineResult, TreeResult } from "../../domain/sync-result.ts"
+import { type Note, notesAmong, type Unworded } from "../../domain/notes.ts"
+import { baselineOf, child, nameOf, parentOf, parseRelPath, type RelPath, shown } from "../../domain/path.ts"
+import type { Choice } from "../../domain/selection.ts"
+import type { Snapshotting } from "../../domain/snapshot.ts"
+import { DEFAULT_CLONE_TIMEOUT_MS, type SyncRequest, syncAgain } from "../../domain/sync-request.ts"
+import type { SyncResult } from "../../domain/sync-result.ts"
 import type { Tree } from "../../domain/tree.ts"
-import type { CloneOutcome, CloneRequest } from "../../wire/clone-messages.ts"
-import type { Twin } from "./task.ts"
+import type { Fs } from "../../fs/service.ts"
+import { installNotes, sendAlso, shortfallNotes, treeNotes } from "./notes.ts"
+import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
+import { treeResult } from "./report.ts"
 
-/** The request that selects the baseline's files. */
-export const baselineChoice = (request: SyncRequest): SyncRequest => {
-  const { localPath, dest, baseline, exclude, submodules, baselineCopy } = request
-  return { localPath, dest, commit: baseline, exclude, submodules, baselineCopy }
-}
+/** What selects the baseline's files. */
+export const baselineChoice = ({ localPath, baseline, exclude, submodules, baselineCopy }: Choice): Choice => ({
+  localPath,
+  commit: baseline,
+  exclude,
+  submodules,
+  baselineCopy,
+})
 
 const isManifest = (path: RelPath): boolean =>
   nameOf(path) === "package.json" && !`/${path}`.includes(`/${NODE_MODULES}/`)
 
 /** dest's listing misses an install that was itself synced, or that lies outside `alsoPaths`. */
-const installsOf = (twin: Twin, baseline: Tree): Array<RelPath> => {
-  const listed = [...twin.extras.keys()].filter((path) => nameOf(path) === NODE_MODULES)
-  const manifests = [twin.tree, baseline].flatMap((tree) => tree.pathsNamed(isManifest))
+const installsOf = (own: SyncedTree, baseline: Tree): Array<RelPath> => {
+  const listed = [...own.extras.keys()].filter((path) => nameOf(path) === NODE_MODULES)
+  const manifests = [own.snapshot.tree, baseline].flatMap((tree) => tree.pathsNamed(isManifest))
   return [...new Set([...listed, ...manifests.map((path) => child(parentOf(path), NODE_MODULES))])].sort()
 }
 
-export const cloneRequestOf = (request: SyncRequest, twin: Twin, baseline: Tree): CloneRequest | undefined =>
-  request.dryRun
-    ? undefined
-    : {
-        from: twin.folder,
-        nodeModules: request.baselineDeps === false ? [] : installsOf(twin, baseline),
-        copy: (request.baselineCopy ?? []).flatMap((typed) => parseRelPath(typed) ?? []),
-        timeoutMs: request.cloneTimeoutMs ?? DEFAULT_CLONE_TIMEOUT_MS,
-      }
-
-export const baselineResult = (
-  result: TreeResult,
-  commit: string,
-  clone: CloneOutcome | undefined,
-): BaselineResult => ({
-  ...result,
-  commit,
-  depsCopied: clone?.cloned ?? [],
-  ...(clone?.method && { cloneMethod: clone.method }),
-  ...(clone?.error && { cloneError: clone.error }),
+const cloneRequest = (request: SyncRequest, own: SyncedTree, baseline: Tree): CloneRequest => ({
+  from: own.opened.folder,
+  nodeModules: request.baselineDeps === false ? [] : installsOf(own, baseline),
+  copy: (request.baselineCopy ?? []).flatMap((typed) => parseRelPath(typed) ?? []),
+  timeoutMs: request.cloneTimeoutMs ?? DEFAULT_CLONE_TIMEOUT_MS,
 })
+
+const baselineNotes = (request: SyncRequest, synced: SyncedTree): Array<Note> => {
+  const { error, skipped = [], kept = [], withPrisma = [] } = synced.applied.clone ?? {}
+  const { remotePath } = synced.standing
+  const cloneTimeoutMs = Math.max(DEFAULT_CLONE_TIMEOUT_MS, 5 * (request.cloneTimeoutMs ?? DEFAULT_CLONE_TIMEOUT_MS))
+  const fix = error?.tag === "CloneTimeoutError" ? syncAgain(request, { cloneTimeoutMs }) : undefined
+  return notesAmong(
+    ...shortfallNotes(request, synced),
+    error && { code: "clone-failed", ...error, fix },
+    ...installNotes(request, synced, true),
+    skipped.length > 0 && { code: "copy-skipped", paths: skipped, fix: sendAlso(request, skipped) },
+    kept.length > 0 && { code: "copy-kept", paths: kept, remotePath },
+    withPrisma.length > 0 && { code: "prisma-client", paths: withPrisma, remotePath },
+    ...treeNotes(request, synced),
+  )
+}
+
+/** What a baseline adds to dest's result. One that fails leaves dest synced, so its error is part of that result. */
+export const syncBaseline = (
+  ownTask: TreeTask,
+  own: SyncedTree,
+  commit: string,
+  snapshot: Snapshotting,
+): Effect.Effect<Unworded<Pick<SyncResult, "ok" | "baseline" | "note">>, never, Box | Fs | Caller> =>
+  Effect.gen(function* () {
+    const { request, box } = ownTask
+    const dest = baselineOf(own.dest)
+    const clone = (tree: Tree): CloneRequest | undefined =>
+      request.dryRun ? undefined : cloneRequest(request, own, tree)
+    const syncing = syncTree({
+      ...ownTask,
+      snapshot,
+      destOn: () => Effect.succeed(dest),
+      remotePath: `${own.standing.remotePath}-baseline`,
+      isPartial: false,
+      willSeed: false,
+      seed: { dest: own.dest, tree: own.snapshot.tree, clone },
+    }).pipe(withProgressTicks(" (baseline)"))
+    const unsynced = yield* (yield* Box).unsynced(box)
+    return yield* Effect.match(request.dryRun ? syncing : unsynced.guard(dest)(syncing), {
+      onFailure: ({ message }) => ({ ok: false, baseline: { dest: shown(dest), commit, error: message } }),
+      onSuccess: (synced) => {
+        const { cloned = [], method, error } = synced.applied.clone ?? {}
+        const result = treeResult(ownTask, synced, baselineNotes(request, synced))
+        const fields = { id: box.id, cwd: shown(own.dest), baseline: true, cmd: "npm test" }
+        return {
+          ok: true,
+          baseline: { ...result, commit, depsCopied: cloned, cloneMethod: method, cloneError: error },
+          note: { code: "baseline-ready", dest, fix: { operation: "exec", fields } } as const,
+        }
+      },
+    })
+  })

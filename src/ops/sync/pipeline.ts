@@ -1,89 +1,224 @@
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
+import * as Ref from "effect/Ref"
 import type * as Scope from "effect/Scope"
-import type { LinkError } from "../../box/link.ts"
-import { retryOnce } from "../../box/retry.ts"
-import type { Box } from "../../box/service.ts"
-import type { Stalled } from "../../box/stall.ts"
-import type { Caller } from "../../domain/caller.ts"
-import { FsError, type SizeLimitError, type SyncError } from "../../domain/errors.ts"
-import type { SelectError } from "../../domain/selection.ts"
-import type { TreeResult } from "../../domain/sync-result.ts"
+import type {
+  Applied,
+  BoxFault,
+  BoxStep,
+  CloneRequest,
+  Endpoint,
+  FolderState,
+  OpenedFolder,
+  Workspace,
+} from "../../box/endpoint.ts"
+import { Box, type BoxRef } from "../../box/service.ts"
+import { failIfStalled, type Stalled, stallMs } from "../../box/stall.ts"
+import { type Caller, enterPhase, hearing } from "../../domain/caller.ts"
+import type { Extras } from "../../domain/comparison.ts"
+import {
+  BoxError,
+  FsError,
+  type InvalidRequestError,
+  type SizeLimitError,
+  type SyncError,
+} from "../../domain/errors.ts"
+import type { Phase } from "../../domain/events.ts"
+import { child, type RelPath, TOP, under } from "../../domain/path.ts"
+import type { LocalPlace, SelectError } from "../../domain/selection.ts"
+import type { Snapshot, Snapshotting } from "../../domain/snapshot.ts"
+import type { SyncRequest } from "../../domain/sync-request.ts"
+import { Tree } from "../../domain/tree.ts"
 import { UnsteadyError } from "../../fs/hash.ts"
-import type { Fs } from "../../fs/service.ts"
-import type { Git } from "../../git/service.ts"
-import type { Scan } from "../../source/scan/scan.ts"
-import { compare } from "./compare.ts"
-import { apply, type Staged, transfer } from "./deliver.ts"
-import { asSyncError, type ObstacleError, obstacleError } from "./failure.ts"
-import { makePlan } from "./plan.ts"
-import { remarkOn } from "./remarks.ts"
-import { report, type Story } from "./report.ts"
-import { openSession, type Session } from "./session.ts"
-import type { Task } from "./task.ts"
+import { Fs } from "../../fs/service.ts"
+import { exploreExtras } from "./extras.ts"
+import { asSyncError, type ObstacleError, obstacleError, type Standing, untouched } from "./failure.ts"
+import { type LocalFacts, observe } from "./local-facts.ts"
+import { makePlan, type SyncPlan } from "./plan.ts"
+import { checkKnownToBox, checkNotPruningAll, checkNotPruningRoot } from "./refusals.ts"
 
 /** How often a sync starts again because a file went away, or changed kind, under it. */
 const MOST_RESTARTS = 2
+/** An agent that is starting shows no movement, so a short stall limit does not hold for it. */
+const LEAST_CONNECT_MS = 15_000
 
-type Trouble = LinkError | Stalled | SelectError | SizeLimitError | ObstacleError
+/** A synced workspace from which another is made. The new one is boxsync's own, so it sheds what it no longer needs. */
+export interface Seed {
+  readonly dest: RelPath
+  readonly tree: Tree
+  /** What to clone from it, given the new workspace's tree. */
+  readonly clone: (tree: Tree) => CloneRequest | undefined
+}
 
-export interface Synced extends Story {
-  readonly result: TreeResult
+/** The sync of one snapshot to one workspace. */
+export interface TreeTask {
+  readonly box: BoxRef
+  /** For its limits, and for the calls that errors print. */
+  readonly request: SyncRequest
+  readonly from: LocalPlace
+  /** Taken anew in each attempt. */
+  readonly snapshot: Snapshotting
+  readonly destOn: (endpoint: Endpoint) => Effect.Effect<RelPath, InvalidRequestError, Caller>
+  /** As far as it is known without the box. */
+  readonly remotePath: string
+  readonly isPartial: boolean
+  readonly seed?: Seed
+  readonly willSeed?: boolean
+  /** Whether to delete stale files that a sync wrote and that the box has not changed since. */
+  readonly isTidy: boolean
+  readonly syncId: string
+  /** One call has one retry, however many trees it syncs. */
+  readonly hasRetried: Ref.Ref<boolean>
+}
+
+/** What the sync of one tree came to. */
+export interface SyncedTree {
+  readonly dest: RelPath
+  readonly snapshot: Snapshot
+  readonly opened: OpenedFolder
+  readonly extras: Extras
+  readonly plan: SyncPlan
+  readonly local: LocalFacts
+  readonly applied: Applied
+  readonly standing: Standing
   /** Aborts when the connection that it used has ended. */
   readonly ended: AbortSignal
 }
 
-/** Hashes what the scan could not, unless it must all be uploaded anyway: a new dest reads each file once. */
-const hash = (task: Task, session: Session, scan: Scan): Effect.Effect<Scan, Trouble> =>
+type AttemptError = BoxFault | Stalled | SelectError | SizeLimitError | ObstacleError
+
+type Advance = (change: (standing: Standing) => Partial<Standing>) => Effect.Effect<void>
+
+const open = (
+  task: TreeTask,
+  advance: Advance,
+): Effect.Effect<[Endpoint, RelPath, Workspace], AttemptError, Box | Fs | Caller | Scope.Scope> =>
   Effect.gen(function* () {
-    const mayPutOff = scan.unread.length > 0 && session.base === undefined && !task.request.dryRun
-    const isPutOff = mayPutOff && (yield* session.opened).isBare
-    task.tracker.phase = "hashing"
-    const read = isPutOff ? scan : yield* task.source.read(scan)
-    if (task.place.file === undefined || read.tree.size > 0) return read
-    const cause = new UnsteadyError(task.place.given)
+    const { request, from, isPartial, syncId, willSeed = false } = task
+    const connecting = (yield* Box).connect(task.box)
+    const endpoint = yield* failIfStalled(() => 0, Math.max(yield* stallMs, LEAST_CONNECT_MS))(connecting)
+    const dest = yield* task.destOn(endpoint)
+    yield* advance(() => ({ remotePath: under(endpoint.root, dest) }))
+    const isFileInside = dest === TOP || /\/\.?$/.test(request.dest)
+    const { isLongLived: isWatched } = yield* Fs
+    const spec = { dest, from, isFileInside, isPartial, seed: task.seed?.dest, willSeed, syncId, isWatched }
+    return [endpoint, dest, yield* endpoint.workspace(spec)]
+  })
+
+/** Hashes what the scan could not, unless it must all be uploaded anyway: a new dest reads each file once. */
+const hash = ({ request, from }: TreeTask, workspace: Workspace, snapshot: Snapshot): BoxStep<Snapshot, FsError> =>
+  Effect.gen(function* () {
+    const isPutOff = !snapshot.isHashed && !request.dryRun && (yield* workspace.isBare)
+    yield* enterPhase("hashing")
+    const hashed = isPutOff ? snapshot : yield* snapshot.hashed
+    if (from.file === undefined || hashed.tree.size > 0) return hashed
+    const cause = new UnsteadyError(from.given)
     return yield* new FsError({ message: cause.message, cause })
   })
 
-const remember = ({ memory, isPartial }: Session, { scan: { tree }, id }: Staged): void =>
-  isPartial ? memory.keepPart(tree) : memory.keepWhole({ tree, id })
+/** The tree under the box's names, which for one file need not be the local one. */
+const wantedTree = ({ file }: LocalPlace, workspace: Workspace, tree: Tree): BoxStep<Tree> => {
+  const entry = file && tree.get(file)
+  if (file === undefined || entry === undefined) return Effect.succeed(tree)
+  return Effect.map(workspace.opened, ({ fileName = file }) => Tree.of(new Map([[fileName, entry]])))
+}
 
-const attempt = (task: Task): Effect.Effect<Synced, Trouble, Box | Caller | Git | Fs | Scope.Scope> =>
+const attempt = (
+  task: TreeTask,
+  standing: Ref.Ref<Standing>,
+): Effect.Effect<SyncedTree, AttemptError, Box | Fs | Caller | Scope.Scope> =>
   Effect.gen(function* () {
-    const { tracker } = task
-    tracker.beginAttempt()
+    const { request, seed } = task
+    const advance: Advance = (change) => Ref.update(standing, (old) => ({ ...old, ...change(old) }))
+    yield* advance(({ state, files, perhapsWritten }) => ({
+      perhapsWritten: state === "old" ? perhapsWritten : [...perhapsWritten, ...files],
+    }))
+    const { state: stateBefore } = yield* Ref.get(standing)
+
     // The box scans its side while this one selects and scans.
-    const opening = yield* Effect.forkScoped(openSession(task))
+    yield* enterPhase("selecting")
+    const opening = yield* Effect.forkScoped(open(task, advance))
     yield* Effect.yieldNow()
-    const found = yield* task.scan
-    tracker.phase = "connecting"
-    const session = yield* Fiber.join(opening)
-    const scanned = yield* hash(task, session, found)
+    const found = yield* task.snapshot
+    yield* enterPhase("connecting")
+    const [endpoint, dest, workspace] = yield* Fiber.join(opening)
+    const scanned = yield* hash(task, workspace, found)
+    const { selection } = scanned
 
-    const comparison = yield* compare(task, session, scanned)
-    const plan = makePlan(task, comparison)
-    tracker.files = plan.changed
-    if (plan.obstacle !== undefined) return yield* obstacleError(task, plan, plan.obstacle)
+    yield* enterPhase("comparing")
+    if (seed === undefined) yield* checkNotPruningAll(request, dest, scanned.tree)
+    const wanted = yield* wantedTree(task.from, workspace, scanned.tree)
+    const { differences, extras: outermost } = yield* workspace.compare(wanted, {
+      scope: [...(dest === TOP ? [] : selection.staleScope), ...selection.facts.unknownPaths],
+      dryRun: request.dryRun,
+      commitSha: selection.facts.commitSha,
+      clone: seed?.clone(wanted),
+    })
+    const opened = yield* workspace.opened
+    yield* advance(() => ({ remotePath: under(endpoint.root, child(opened.folder, opened.fileName ?? TOP)) }))
+    yield* checkNotPruningRoot(request, opened.folder)
+    yield* checkKnownToBox(selection, outermost)
+    const needsAll = request.prune || task.isTidy || seed !== undefined
+    const search = { selection, wanted, needsAll, seeksStale: opened.folder !== TOP }
+    const { extras, leftovers } = yield* exploreExtras(workspace, outermost, search)
 
-    const staged = yield* transfer(task, session, scanned, comparison, plan)
-    const { scan } = staged
-    const remarks = yield* remarkOn(task, scan, comparison, plan)
-    const finished = yield* apply(task, session, comparison, plan, staged)
-    if (!task.request.dryRun) remember(session, staged)
+    const plan = makePlan(task, { wanted, differences, leftovers })
+    yield* advance(() => ({ files: plan.changed }))
+    if (plan.obstacle) return yield* Effect.flip(obstacleError(task, yield* Ref.get(standing), plan, plan.obstacle))
 
-    const story: Story = { dest: session.dest, scan, comparison, plan, remarks, finished }
-    return { ...story, result: report(task, story), ended: session.link.channel.ended }
+    const snapshot = yield* Effect.ensuring(
+      workspace.stage(scanned, plan.uploads),
+      advance(({ uploadedBytes }) => ({ uploadedBytes: uploadedBytes + workspace.uploadedBytes() })),
+    )
+    const local = yield* observe(snapshot, wanted, plan.changed, seed === undefined && isFirstSync(opened))
+    // What an earlier attempt may have written stays written.
+    const onState = (state: FolderState): Effect.Effect<void> =>
+      advance(() => ({ state: state === "partial" || stateBefore === "old" ? state : stateBefore }))
+    const applied = yield* workspace.apply(snapshot, plan.deletions, onState)
+    return {
+      dest,
+      snapshot,
+      opened,
+      extras,
+      plan,
+      local,
+      applied,
+      standing: yield* Ref.get(standing),
+      ended: endpoint.ended,
+    }
   })
 
-const isUnsteady = (error: Trouble): boolean => error instanceof FsError && error.cause instanceof UnsteadyError
+export const isFirstSync = ({ isNew, lastSource }: OpenedFolder): boolean => isNew || lastSource === undefined
 
-/** The one pipeline: select, scan, compare, plan, transfer, apply, report. Every mode hands it a tree. */
-export const syncTree = (task: Task): Effect.Effect<Synced, SyncError, Box | Caller | Git | Fs> =>
-  attempt(task).pipe(
-    Effect.scoped,
-    Effect.retry({ while: isUnsteady, times: MOST_RESTARTS }),
-    retryOnce(task.retry, (because) => {
-      task.tracker.retriedBecause = because
-    }),
-    Effect.mapError((error) => asSyncError(task, error)),
-  )
+const isUnsteady = (error: AttemptError): boolean => error instanceof FsError && error.cause instanceof UnsteadyError
+
+/** Runs the work once more if the connection was cut and the retry is still unused. */
+export const retryOnce =
+  (hasRetried: Ref.Ref<boolean>, onRetry: (because: string) => Effect.Effect<void>) =>
+  <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+    Effect.catchAll(work, (error) =>
+      Effect.gen(function* () {
+        const isCut = error instanceof BoxError && error.reason === "cut"
+        if (!isCut || (yield* Ref.getAndSet(hasRetried, true))) return yield* Effect.fail(error)
+        return yield* Effect.andThen(onRetry(error.message), work)
+      }),
+    )
+
+/** The one pipeline: snapshot, compare, plan, stage, apply. */
+export const syncTree = (task: TreeTask): Effect.Effect<SyncedTree, SyncError, Box | Fs | Caller> =>
+  Effect.gen(function* () {
+    const standing = yield* Ref.make(untouched(task.remotePath))
+    let phase: Phase = "selecting"
+    return yield* attempt(task, standing).pipe(
+      Effect.scoped,
+      Effect.retry({ while: isUnsteady, times: MOST_RESTARTS }),
+      retryOnce(task.hasRetried, (retriedBecause) => Ref.update(standing, (old) => ({ ...old, retriedBecause }))),
+      hearing((event, passOn) => {
+        if (event.type === "progress") phase = event.progress.phase
+        return passOn(event)
+      }),
+      Effect.catchAll((error) =>
+        Effect.flatMap(Ref.get(standing), (now) => Effect.flip(asSyncError(task, now, phase, error))),
+      ),
+    )
+  })

@@ -1,11 +1,11 @@
+import type { Deletion } from "../../box/endpoint.ts"
 import type { Differences, Extra } from "../../domain/comparison.ts"
 import { type Entry, FOLDER, sameContent } from "../../domain/entry.ts"
 import { MB } from "../../domain/limits.ts"
 import { enclosing, type RelPath } from "../../domain/path.ts"
 import { DEFAULT_MAX_MB, type SyncRequest } from "../../domain/sync-request.ts"
 import type { Tree } from "../../domain/tree.ts"
-import type { Deletion } from "../../wire/sync-messages.ts"
-import type { Leftovers } from "./leftovers.ts"
+import type { Leftovers } from "./extras.ts"
 
 /** Why a sync cannot go on. */
 export type Obstacle =
@@ -20,7 +20,7 @@ export type Obstacle =
     }
 
 /** What a sync will do. A dry run stops here. */
-export interface Plan {
+export interface SyncPlan {
   /** The files that differ, sorted. */
   readonly changed: ReadonlyArray<RelPath>
   /** Those of them whose content the box lacks. */
@@ -32,20 +32,23 @@ export interface Plan {
   readonly obstacle: Obstacle | undefined
 }
 
-export interface Given {
+interface PlanPolicy {
   readonly request: Pick<SyncRequest, "prune" | "dryRun" | "maxMB">
   readonly isTidy: boolean
-  /** For a baseline: dest's tree. */
-  readonly twin?: { readonly tree: Tree } | undefined
+  /** The workspace that this one is made from. */
+  readonly seed?: { readonly tree: Tree } | undefined
 }
 
-export interface Compared {
+interface FolderComparison {
   readonly wanted: Tree
   readonly differences: Differences
   readonly leftovers: Leftovers
 }
 
-const folderInTheWay = ({ wanted, leftovers: { inTheWay } }: Compared, prune: boolean): Obstacle | undefined => {
+const folderInTheWay = (
+  { wanted, leftovers: { inTheWay } }: FolderComparison,
+  prune: boolean,
+): Obstacle | undefined => {
   const staying = [...inTheWay].filter(([, extra]) => extra !== "ours" && !(prune && extra === "file"))
   const folder = staying[0] && enclosing(staying[0][0], wanted)
   if (folder === undefined) return undefined
@@ -55,40 +58,40 @@ const folderInTheWay = ({ wanted, leftovers: { inTheWay } }: Compared, prune: bo
 }
 
 const uploadsOf = (
-  { request, twin }: Given,
-  { wanted, differences }: Compared,
-  changed: Plan["changed"],
-): Plan["uploads"] => {
+  { request, seed }: PlanPolicy,
+  { wanted, differences }: FolderComparison,
+  changed: SyncPlan["changed"],
+): SyncPlan["uploads"] => {
   const uploads = new Map<RelPath, Entry>()
   for (const path of changed) {
     const entry = wanted.get(path) as Entry
-    // A dry run has not sent dest, from which a real one would copy.
-    const inTwin = request.dryRun ? twin?.tree.get(path) : undefined
-    if (differences.get(path) !== "onBox" && !(inTwin && sameContent(inTwin, entry))) uploads.set(path, entry)
+    // A dry run has not filled the seed, from which a real one would copy.
+    const inSeed = request.dryRun ? seed?.tree.get(path) : undefined
+    if (differences.get(path) !== "onBox" && !(inSeed && sameContent(inSeed, entry))) uploads.set(path, entry)
   }
   return uploads
 }
 
-/** Why a stale file goes, if it does. A dry run lists what `prune` would delete, but not what a baseline sheds. */
-const deletionOf = ({ request, isTidy, twin }: Given, extra: Extra): Deletion | undefined => {
-  const isShed = extra === "ours" && twin !== undefined
+/** Why a stale file goes, if it does. A dry run lists what `prune` would delete, but not what a seeded workspace sheds. */
+const deletionOf = ({ request, isTidy, seed }: PlanPolicy, extra: Extra): Deletion | undefined => {
+  const isShed = extra === "ours" && seed !== undefined
   if (request.dryRun) return isShed ? "ours" : undefined
   if (request.prune) return "stale"
   return isShed || (isTidy && extra === "ours") ? "ours" : undefined
 }
 
-export const makePlan = (given: Given, compared: Compared): Plan => {
+export const makePlan = (policy: PlanPolicy, compared: FolderComparison): SyncPlan => {
   const { wanted, differences, leftovers } = compared
-  const { prune = false, dryRun = false, maxMB = DEFAULT_MAX_MB } = given.request
+  const { prune = false, dryRun = false, maxMB = DEFAULT_MAX_MB } = policy.request
   const changed = [...differences.keys()].filter((path) => wanted.get(path)?.mode !== FOLDER).sort()
-  const uploads = uploadsOf(given, compared, changed)
+  const uploads = uploadsOf(policy, compared, changed)
   const uploadBytes = [...uploads.values()].reduce((sum, { size }) => sum + size, 0)
 
   const deletions = new Map<RelPath, Deletion>()
   const [stale, unreadable]: [Array<RelPath>, Array<RelPath>] = [[], []]
   for (const path of leftovers.inTheWay.keys()) deletions.set(path, prune ? "stale" : "blocking")
   for (const [path, extra] of leftovers.stale) {
-    const deletion = deletionOf(given, extra)
+    const deletion = deletionOf(policy, extra)
     if (extra === "unreadable") unreadable.push(path)
     else if (deletion === undefined) stale.push(path)
     else deletions.set(path, deletion)

@@ -1,31 +1,19 @@
 import { FOLDER } from "../../domain/entry.ts"
 import { MOST_STALE_COUNTED, PATHS_SHOWN, SENT_PATHS_SHOWN } from "../../domain/limits.ts"
+import type { Note, Unworded } from "../../domain/notes.ts"
 import { type RelPath, shown } from "../../domain/path.ts"
+import type { Snapshot } from "../../domain/snapshot.ts"
 import type { TreeResult } from "../../domain/sync-result.ts"
 import { toMB } from "../../domain/text.ts"
 import type { Tree } from "../../domain/tree.ts"
-import type { Scan } from "../../source/scan/scan.ts"
-import { type Comparison, type Finished, sourceNameOf } from "./compare.ts"
 import { asLargeFolder, largestOf } from "./largest.ts"
-import { notesFor } from "./notes/notes.ts"
-import type { Plan } from "./plan.ts"
-import type { Remarks } from "./remarks.ts"
-import type { Task } from "./task.ts"
-
-/** Everything that the sync of one tree came to. */
-export interface Story {
-  readonly dest: RelPath
-  readonly scan: Scan
-  readonly comparison: Comparison
-  readonly plan: Plan
-  readonly remarks: Remarks
-  readonly finished: Finished
-}
+import type { SyncedTree, TreeTask } from "./pipeline.ts"
+import type { SyncPlan } from "./plan.ts"
 
 const somePaths = (paths: ReadonlyArray<string>): TreeResult["excluded"] =>
   paths.length === 0 ? undefined : { count: paths.length, paths: paths.slice(0, PATHS_SHOWN) }
 
-const staleOf = ({ stale }: Plan): TreeResult["staleInDest"] =>
+export const staleOf = ({ stale }: SyncPlan): TreeResult["staleInDest"] =>
   stale.length > MOST_STALE_COUNTED
     ? { count: MOST_STALE_COUNTED, paths: stale.slice(0, PATHS_SHOWN), countIsPartial: true }
     : somePaths(stale)
@@ -33,15 +21,18 @@ const staleOf = ({ stale }: Plan): TreeResult["staleInDest"] =>
 const folderCounts = new WeakMap<Tree, number>()
 
 /** Submodules that go as empty folders are no files. */
-const countFiles = ({ tree, selection: { fixed } }: Scan): number => {
+const countFiles = ({ tree, selection: { fixed } }: Snapshot): number => {
   const folders = folderCounts.get(fixed) ?? fixed.pathsWhere(({ mode }) => mode === FOLDER).length
   folderCounts.set(fixed, folders)
   return tree.size - folders
 }
 
-const dryRunFields = ({ scan, plan }: Story): Partial<TreeResult> => {
+const dryRunFields = ({
+  snapshot,
+  plan,
+}: SyncedTree): Pick<TreeResult, "dryRun" | "sendMB" | "totalMB" | "largest"> => {
   let bytes = 0
-  scan.tree.forEach(({ size }) => {
+  snapshot.tree.forEach(({ size }) => {
     bytes += size
   })
   const largest = largestOf(plan.uploads).map(asLargeFolder)
@@ -50,58 +41,41 @@ const dryRunFields = ({ scan, plan }: Story): Partial<TreeResult> => {
 
 const ifAny = <A>(items: ReadonlyArray<A>): ReadonlyArray<A> | undefined => (items.length > 0 ? items : undefined)
 
-const withoutUndefined = <A extends object>(fields: A): A =>
-  Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as A
+/** All paths that were sent, in any attempt, or would be. */
+export const changedBy = ({ plan, standing: { perhapsWritten } }: SyncedTree): ReadonlyArray<RelPath> =>
+  perhapsWritten.length === 0 ? plan.changed : [...new Set([...perhapsWritten, ...plan.changed])].sort()
 
-export const report = (task: Task, story: Story): TreeResult => {
-  const { request, tracker } = task
-  const { dest, scan, comparison, plan, remarks, finished } = story
-  const { selection } = scan
-  const { facts } = selection
-  const { source } = comparison.opened
-  const { perhapsWritten } = tracker
-  const changed = perhapsWritten.length === 0 ? plan.changed : [...new Set([...perhapsWritten, ...plan.changed])].sort()
-  const notes = notesFor({
-    ...remarks,
-    request,
-    terms: task.terms,
-    boxId: task.box.id,
-    dest: selection.mode === "file" ? comparison.opened.folder : dest,
-    remotePath: tracker.remotePath,
-    isBaseline: task.twin !== undefined,
-    selection,
-    wasNew: comparison.opened.isNew,
-    changed,
-    stale: staleOf(plan),
-    deps: finished.deps,
-    clone: finished.clone,
-    retriedBecause: tracker.retriedBecause,
-    otherSource: selection.mode === "file" || source === sourceNameOf(task) ? undefined : source,
-    sendMB: toMB(plan.uploadBytes),
-  })
-  const withSubmodules = request.submodules && selection.mode === "commit"
-  return withoutUndefined({
+export const treeResult = (
+  { request, isTidy }: Pick<TreeTask, "request" | "isTidy">,
+  synced: SyncedTree,
+  notes: ReadonlyArray<Note>,
+): Unworded<TreeResult> => {
+  const { dest, snapshot, plan, local, applied, standing } = synced
+  const { facts, mode, summary } = snapshot.selection
+  const changed = changedBy(synced)
+  const withSubmodules = request.submodules && mode === "commit"
+  return {
     ok: true,
     dest: shown(dest),
-    remotePath: tracker.remotePath,
-    selected: selection.summary,
-    files: countFiles(scan),
+    remotePath: standing.remotePath,
+    selected: summary,
+    files: countFiles(snapshot),
     sentFiles: changed.length,
     sentPaths: changed.slice(0, SENT_PATHS_SHOWN),
-    changedOnBox: finished.changed,
-    uploadedBytes: tracker.uploadedBytes,
-    skipped: remarks.skipped,
+    changedOnBox: applied.changed,
+    uploadedBytes: standing.uploadedBytes,
+    skipped: local.skipped,
     staleInDest: staleOf(plan),
-    pruned: request.prune || task.isTidy || finished.pruned > 0 ? finished.pruned : undefined,
+    pruned: request.prune || isTidy || applied.pruned > 0 ? applied.pruned : undefined,
     excluded: somePaths(facts.excluded),
-    uncommitted: somePaths(remarks.uncommitted),
+    uncommitted: somePaths(local.uncommitted),
     deps: ifAny(
-      finished.deps.flatMap(({ dir, lock, state }) => (state === "unreadable" ? [] : { dir: shown(dir), lock, state })),
+      applied.deps.flatMap(({ dir, lock, state }) => (state === "unreadable" ? [] : { dir: shown(dir), lock, state })),
     ),
     commitSha: facts.commitSha,
     submodules: withSubmodules ? facts.submodules : undefined,
     submodulesMissing: withSubmodules ? facts.submodulesMissing : undefined,
-    ...(request.dryRun && dryRunFields(story)),
-    notes: ifAny(notes),
-  })
+    ...(request.dryRun && dryRunFields(synced)),
+    notes,
+  }
 }

@@ -1,109 +1,96 @@
 import * as Effect from "effect/Effect"
+import * as Ref from "effect/Ref"
 import { Box } from "../../box/service.ts"
-import { withProgress } from "../../box/ticker.ts"
-import { warnUnlessSynced } from "../../box/unsynced.ts"
-import type { Caller } from "../../domain/caller.ts"
+import { type Caller, hearing, withProgressTicks } from "../../domain/caller.ts"
 import { InvalidRequestError, type SyncError } from "../../domain/errors.ts"
-import { baselineOf, type RelPath, shown, under } from "../../domain/path.ts"
-import type { CallOptions } from "../../domain/progress.ts"
-import { decodeRequest } from "../../domain/schema.ts"
-import { SyncRequest } from "../../domain/sync-request.ts"
+import type { Unworded } from "../../domain/notes.ts"
+import { under } from "../../domain/path.ts"
+import type { Choice, LocalPlace, RevisionField } from "../../domain/selection.ts"
+import type { Checkout, Snapshotting } from "../../domain/snapshot.ts"
+import type { SyncRequest } from "../../domain/sync-request.ts"
 import type { SyncResult } from "../../domain/sync-result.ts"
-import { termsOf } from "../../domain/voice.ts"
 import { randomId } from "../../fs/disk.ts"
 import { Fs } from "../../fs/service.ts"
-import type { Git } from "../../git/service.ts"
-import { LocalSource, type Scanning } from "../../source/scan/source.ts"
-import { findPlace } from "../../source/select/place.ts"
-import { baselineChoice, baselineResult } from "./baseline.ts"
-import { asSyncError } from "./failure.ts"
-import { compareNote } from "./notes/notes.ts"
-import { type Synced, syncTree } from "./pipeline.ts"
+import { Git } from "../../git/service.ts"
+import { baselineChoice, syncBaseline } from "./baseline.ts"
+import { asSyncError, untouched } from "./failure.ts"
+import { destNotes } from "./notes.ts"
+import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
 import { checkDest } from "./refusals.ts"
-import type { Call, Task } from "./task.ts"
-import { Tracker } from "./tracker.ts"
+import { changedBy, treeResult } from "./report.ts"
 
-export type Syncing<A> = Effect.Effect<A, SyncError, Box | Caller | Git | Fs>
+type Syncing<A> = Effect.Effect<A, SyncError, Box | Git | Fs | Caller>
 
-/** A sync's result, with what a watch needs in order to tell when the next one is due. */
-export interface Outcome {
-  readonly result: SyncResult
-  readonly own: Synced
-  readonly source: LocalSource
+/** A sync's result, with what the operations that go on from it need. */
+export interface SyncOutcome {
+  readonly result: Unworded<SyncResult>
+  readonly own: SyncedTree
+  readonly checkout: Checkout
 }
 
-/** A real sync that does not succeed leaves a warning for the next exec. */
-const guarded =
-  ({ request, box }: Pick<Call, "request" | "box">, dest: RelPath, tracker: Tracker, options: CallOptions) =>
-  <A>(work: Syncing<A>): Syncing<A> => {
-    const reported = withProgress(() => tracker.progress(), options)(work)
-    return request.dryRun ? reported : warnUnlessSynced(box, dest)(reported)
-  }
-
-/** A baseline that fails leaves dest synced, so its error is part of the result. */
-const syncBaseline = (task: Task, own: Synced, commit: string, options: CallOptions): Syncing<SyncResult> =>
-  syncTree(task).pipe(
-    guarded(task, baselineOf(own.dest), task.tracker, options),
-    Effect.match({
-      onSuccess: ({ result, finished }) => ({
-        ...own.result,
-        baseline: baselineResult(result, commit, finished.clone),
-        note: compareNote({ terms: task.terms, boxId: task.box.id, dest: own.dest }),
-      }),
-      onFailure: ({ message }) => ({
-        ...own.result,
-        ok: false,
-        baseline: { dest: shown(baselineOf(own.dest)), commit, error: message },
-      }),
-    }),
-  )
-
-/** Resolves the baseline's revision along with dest's, so that a wrong one is refused before anything is sent. */
-const pinned = (scan: Scanning): Scanning<Scanning> =>
-  Effect.matchEffect(scan, {
-    onSuccess: (found) => Effect.succeed(Effect.succeed(found)),
-    onFailure: (error) =>
-      error instanceof InvalidRequestError ? Effect.fail(error) : Effect.succeed(Effect.fail(error)),
+export const checkoutOf = (
+  place: LocalPlace,
+  choice: Choice,
+  field: RevisionField = "commit",
+): Effect.Effect<Checkout, never, Git | Fs | Caller> =>
+  Effect.gen(function* () {
+    const select = (yield* Git).select({ ...choice, localPath: place.given }, field)
+    return yield* (yield* Fs).checkout(place, choice, field, select)
   })
 
+/** Takes a snapshot now for use later. Only a refusal fails at once: any other error waits for that use. */
+const takeAhead = ({ snapshot }: Checkout): Snapshotting<Snapshotting> =>
+  snapshot.pipe(
+    hearing(() => {}),
+    Effect.map(Effect.succeed),
+    Effect.catchIf(
+      (error) => !(error instanceof InvalidRequestError),
+      (error) => Effect.succeed(Effect.fail(error)),
+    ),
+  )
+
 /** With `isTidy` it also deletes the stale files that an earlier sync wrote and the box has not changed since. */
-export const syncBoth = (input: SyncRequest, options: CallOptions, isTidy: boolean): Syncing<Outcome> =>
+export const syncTrees = (asked: SyncRequest, isTidy: boolean): Syncing<SyncOutcome> =>
   Effect.gen(function* () {
-    const [fs, terms] = [yield* Fs, termsOf(options.voice)]
-    const request = yield* decodeRequest(SyncRequest, input, terms)
-    const box = yield* (yield* Box).resolve(request.id)
-    const dest = yield* checkDest(request, box, terms)
-    const tracker = new Tracker(under(box.root, dest), false)
-    const asked = { request, terms, box, syncId: randomId(), retry: { isUsed: false }, isTidy }
-    let baseline: Pick<Task, "source" | "scan"> | undefined
+    const [boxes, fs] = [yield* Box, yield* Fs]
+    const box = yield* boxes.resolve(asked.id)
+    const request = { ...asked, id: box.id }
+    const dest = yield* checkDest(request, box)
+    const remotePath = under(box.root, dest)
+    const baselineSnapshot = yield* Ref.make<Snapshotting | undefined>(undefined)
 
-    const { call, source, own } = yield* Effect.gen(function* () {
-      const place = yield* Effect.mapError(findPlace(request.localPath), (error) =>
-        asSyncError({ ...asked, tracker }, error),
+    const syncOwn = Effect.gen(function* () {
+      const from = yield* Effect.catchAll(fs.locate(request.localPath), (error) =>
+        Effect.flip(asSyncError({ request }, untouched(remotePath), "selecting", error)),
       )
-      const source = LocalSource.of(fs, place, request)
-      const scanOwn = source.scan(terms, () => {
-        tracker.phase = "hashing"
-      })
-      const other =
-        request.baseline === undefined ? undefined : LocalSource.of(fs, place, baselineChoice(request), "baseline")
-      const scanOther =
-        other &&
-        Effect.map(pinned(other.scan(terms)), (scan) => {
-          baseline = { source: other, scan }
-        })
-      const scan = scanOther ? Effect.zipLeft(scanOwn, scanOther, { concurrent: true }) : scanOwn
-      const call: Call = { ...asked, place }
-      return { call, source, own: yield* syncTree({ ...call, source, scan, tracker }) }
-    }).pipe(guarded(asked, dest, tracker, options))
+      const checkout = yield* checkoutOf(from, request)
+      const other = request.baseline && (yield* checkoutOf(from, baselineChoice(request), "baseline"))
+      // The baseline's revision is resolved along with dest's, so that a wrong one is refused before anything is sent.
+      const takeOther = other && Effect.flatMap(takeAhead(other), (taken) => Ref.set(baselineSnapshot, taken))
+      const task: TreeTask = {
+        box,
+        request,
+        from,
+        snapshot: takeOther ? Effect.zipLeft(checkout.snapshot, takeOther, { concurrent: true }) : checkout.snapshot,
+        destOn: (endpoint) => endpoint.pathOf("dest", request.dest),
+        remotePath,
+        isPartial: from.file !== undefined || (request.commit === undefined && !!request.alsoPaths?.length),
+        willSeed: request.baseline !== undefined,
+        isTidy,
+        syncId: randomId(),
+        hasRetried: yield* Ref.make(false),
+      }
+      return { task, checkout, own: yield* syncTree(task) }
+    }).pipe(withProgressTicks())
 
-    if (baseline === undefined || request.baseline === undefined) return { result: own.result, own, source }
-    const { opened, extras } = own.comparison
-    const twin = { dest: own.dest, folder: opened.folder, tree: own.scan.tree, extras }
-    const task: Task = { ...call, ...baseline, twin, tracker: new Tracker(`${own.result.remotePath}-baseline`, true) }
-    return { result: yield* syncBaseline(task, own, request.baseline, options), own, source }
+    const unsynced = yield* boxes.unsynced(box)
+    const { task, checkout, own } = yield* request.dryRun ? syncOwn : unsynced.guard(dest)(syncOwn)
+    const result = treeResult(task, own, destNotes(request, own, changedBy(own)))
+    const snapshot = yield* Ref.get(baselineSnapshot)
+    const added = request.baseline && snapshot && (yield* syncBaseline(task, own, request.baseline, snapshot))
+    return { result: { ...result, ...added }, own, checkout }
   })
 
 /** Makes dest on a box hold the selected files. It succeeds only if dest then does. */
-export const sync = (request: SyncRequest, options: CallOptions = {}): Syncing<SyncResult> =>
-  Effect.map(syncBoth(request, options, false), ({ result }) => result)
+export const sync = (request: SyncRequest): Syncing<Unworded<SyncResult>> =>
+  Effect.map(syncTrees(request, false), ({ result }) => result)

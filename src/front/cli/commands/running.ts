@@ -2,7 +2,7 @@ import * as Schema from "effect/Schema"
 import type { ExecRequest } from "../../../domain/exec.ts"
 import { field, optional, Positive, Strings } from "../../../domain/schema.ts"
 import { shellLine } from "../../../domain/text.ts"
-import type { ExecOptions } from "../../../ops/exec/options.ts"
+import type { CallOptions } from "../../operations/call.ts"
 import type { Output } from "../output.ts"
 import { rootText, startText } from "../render/exec.ts"
 
@@ -23,7 +23,7 @@ export const variablesOf = (assignments: ReadonlyArray<string> | undefined): Exe
   assignments && Object.fromEntries(assignments.map((text) => text.split(/=(.*)/s, 2)))
 
 /** Shows a command's output as it comes. With `--json` the result holds it. */
-export const liveOptions = (cmd: string, output: Output, preferredCwd?: string): ExecOptions => ({
+export const liveOptions = (cmd: string, output: Output, preferredCwd?: string): CallOptions => ({
   ...output.call,
   noDefaultTimeout: true,
   preferredCwd,

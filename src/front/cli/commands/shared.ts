@@ -5,6 +5,7 @@ import { Box } from "../../../box/service.ts"
 import type { InvalidRequestError } from "../../../domain/errors.ts"
 import { optional, Text } from "../../../domain/schema.ts"
 import { SyncRequest } from "../../../domain/sync-request.ts"
+import { asCall } from "../../operations/call.ts"
 import type { Output } from "../output.ts"
 import { interruptedText } from "../render/sync.ts"
 
@@ -28,7 +29,7 @@ export const withPaths = <A extends { readonly localPath?: string | undefined; r
 /** Finds which box is meant, so that all output can name it. */
 export const nameBox = (id: string | undefined, output: Output): Effect.Effect<string, InvalidRequestError, Box> =>
   Effect.map(
-    Effect.flatMap(Box, (boxes) => boxes.resolve(id)),
+    Effect.flatMap(Box, (boxes) => asCall()(boxes.resolve(id))),
     (box) => {
       output.box = box.id
       return box.id

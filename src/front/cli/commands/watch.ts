@@ -1,9 +1,9 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
+import type { WatchEvent } from "../../../domain/exec.ts"
 import { optional, Strings } from "../../../domain/schema.ts"
 import type { SyncResult } from "../../../domain/sync-result.ts"
-import type { WatchEvent } from "../../../ops/watch/watch.ts"
 import { layer } from "../../layer.ts"
 import { watch } from "../../operations/watch.ts"
 import { type Command, command } from "../command.ts"
@@ -15,7 +15,8 @@ import { CMD_DESCRIPTION, commandFields, lineOf, liveOptions, variablesOf } from
 import { nameBox, syncFields, withPaths } from "./shared.ts"
 
 /** The note on uncommitted changes counts and names them, so its text is another after each edit of a further file. */
-const gistOf = (note: string): string => note.replace(/^\d+ (uncommitted change).*/s, "$1")
+const gistsOf = ({ notes = [], noteCodes = [] }: Partial<SyncResult>): Array<string> =>
+  notes.map((note, at) => (noteCodes[at] === "uncommitted" ? "uncommitted" : note))
 
 /** Tells only what is new: a note that stays true, or a sync that found nothing to do, is not shown again. */
 const eventText = (box: string): ((event: WatchEvent, style: Style) => Array<string>) => {
@@ -27,7 +28,8 @@ const eventText = (box: string): ((event: WatchEvent, style: Style) => Array<str
     if (event.type === "ran") return execText(event.result, box, style)
     if (event.type === "running") return []
     const { result } = event
-    const notes = result.notes?.filter((note) => !last?.notes?.map(gistOf).includes(gistOf(note))) ?? []
+    const [gists, told] = [gistsOf(result), gistsOf(last ?? {})]
+    const notes = result.notes?.filter((_, at) => !told.includes(gists[at] as string)) ?? []
     const isNews =
       hasFailedSince || result.ok !== last?.ok || result.sentFiles + (result.pruned ?? 0) + notes.length > 0
     const greeting = last === undefined ? [style.dim("Watching for changes. Ctrl-C stops it.")] : []

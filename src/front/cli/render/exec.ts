@@ -1,15 +1,15 @@
+import type { CommandStart } from "../../../domain/events.ts"
 import type { ExecResult } from "../../../domain/exec.ts"
-import type { Start } from "../../../ops/exec/options.ts"
 import { paragraph, printable, type Style } from "../style.ts"
 import { duration, notes, onBox } from "./parts.ts"
 
-export const startText = ({ box, remotePath, tree }: Start, cmd: string, style: Style): Array<string> => {
+export const startText = ({ box, remotePath, tree }: CommandStart, cmd: string, style: Style): Array<string> => {
   const aside = tree === "baseline" ? "  (to compare with; output not shown)" : ""
   return [`${onBox(box, style)} ${style.dim(printable(`${remotePath} $ ${cmd}${aside}`))}`]
 }
 
 /** Says so when a command runs in the box's root because the folder that matches the user's is not there. */
-export const rootText = ({ cwd }: Start, wanted: string | undefined, style: Style): Array<string> =>
+export const rootText = ({ cwd }: CommandStart, wanted: string | undefined, style: Style): Array<string> =>
   wanted !== undefined && cwd === "."
     ? notes([`The box has no folder ${wanted}, so this runs in its root. Pass --cwd for another place.`], style)
     : []

@@ -1,0 +1,129 @@
+// The far side, as operations see it. `remote/` implements it over a connection.
+import type * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type { Caller } from "../domain/caller.ts"
+import type { Differences, Extras } from "../domain/comparison.ts"
+import type { ContentInlet } from "../domain/content.ts"
+import type { Entry } from "../domain/entry.ts"
+import type { BoxError, FsError, InvalidRequestError } from "../domain/errors.ts"
+import type { StreamName } from "../domain/events.ts"
+import type { RelPath } from "../domain/path.ts"
+import type { LocalPlace, SelectError } from "../domain/selection.ts"
+import type { Snapshot } from "../domain/snapshot.ts"
+import type { Tree } from "../domain/tree.ts"
+import type { Checked } from "../wire/check-messages.ts"
+import type { BaselineFound, Exec, Exited } from "../wire/exec-messages.ts"
+import type { Message, MessageSchema } from "../wire/fields.ts"
+import type { Listed } from "../wire/pull-messages.ts"
+import type { Compare, Deletion, Finished, Opened } from "../wire/sync-messages.ts"
+import type { Stalled } from "./stall.ts"
+
+export type { CloneOutcome, CloneRequest, DepsTrouble } from "../wire/clone-messages.ts"
+export type { Deletion }
+
+type FieldsOf<S extends MessageSchema> = Omit<Message<S>, "type">
+
+export type BoxFault = BoxError | InvalidRequestError
+
+/** A step of a transfer. None of them waits for ever. */
+export type BoxStep<A, E = never> = Effect.Effect<A, BoxFault | Stalled | E, Caller>
+
+/** One box, for as long as its connection lasts. Any number of these operations may run at once. */
+export interface Endpoint {
+  /** Real and absolute. */
+  readonly root: string
+  /** Aborts when the connection is over. */
+  readonly ended: AbortSignal
+  /** A path in a request's `field`, counted from the root. */
+  readonly pathOf: (field: string, text: string) => Effect.Effect<RelPath, InvalidRequestError, Caller>
+  readonly capabilities: Effect.Effect<Capabilities, BoxFault>
+  /** Has the box lock a folder and start to scan it. The lock goes with the scope. */
+  readonly workspace: (spec: WorkspaceSpec) => Effect.Effect<Workspace, BoxFault | FsError, Scope.Scope | Caller>
+  /** Starts a command, once, whatever happens. If it still runs when the scope closes, it is ended. */
+  readonly spawn: (command: BoxCommand) => Effect.Effect<Process, BoxFault, Scope.Scope>
+  /** The baseline of the dest that a command's folder lies in. */
+  readonly findBaseline: (place: Pick<BoxCommand, "cwd" | "orRoot">) => Effect.Effect<FoundBaseline, BoxFault>
+  /** The files below a folder, or one file under its own name. */
+  readonly list: (path: RelPath) => BoxStep<BoxListing>
+  /** Pours files of a listing into `inlet`. One file comes under the name that `wanted` gives it. */
+  readonly read: (from: Pick<BoxListing, "path" | "isFile">, wanted: FileEntries, inlet: ContentInlet) => BoxStep<void>
+}
+
+export type Capabilities = FieldsOf<typeof Checked> & { readonly roundTripMs: number }
+
+export type FileEntries = ReadonlyMap<RelPath, Entry>
+
+export type BoxListing = FieldsOf<typeof Listed> & { readonly path: RelPath; readonly files: FileEntries }
+
+export type FoundBaseline = FieldsOf<typeof BaselineFound>
+
+export type BoxCommand = FieldsOf<typeof Exec>
+
+export type CommandExit = FieldsOf<typeof Exited>
+
+export interface Process {
+  /** Its real place. */
+  readonly cwd: RelPath
+  /** Hands each piece of output to `take`, and gives how the command ended. Output waits for as long as `take` does. */
+  readonly drain: <R>(
+    take: (stream: StreamName, bytes: Buffer) => Effect.Effect<void, never, R>,
+  ) => Effect.Effect<CommandExit, BoxFault, R>
+}
+
+export interface WorkspaceSpec {
+  readonly dest: RelPath
+  /** Where its files come from. Both sides remember the last tree that went from there, and only differences are told. */
+  readonly from: LocalPlace
+  /** For one file: whether `dest` is the folder to put it in. */
+  readonly isFileInside: boolean
+  /** Only some paths go, so both sides keep the whole tree that they remember. */
+  readonly isPartial: boolean
+  /** The workspace beside which it lies, and from which it copies what it can. */
+  readonly seed: RelPath | undefined
+  /** Another workspace will be seeded from this one, so its place is checked now. */
+  readonly willSeed: boolean
+  /** The same in every attempt of one sync. */
+  readonly syncId: string
+  /** Whether the client will be back, so that watching the folder pays. */
+  readonly isWatched: boolean
+}
+
+export type OpenedFolder = Pick<FieldsOf<typeof Opened>, "folder" | "fileName" | "isNew"> & {
+  /** Where the last good sync came from, if there was one, and whether that was this same place. */
+  readonly lastSource: { readonly name: string; readonly isThis: boolean } | undefined
+}
+
+export type CompareOptions = Pick<Message<typeof Compare>, "scope" | "dryRun" | "commitSha" | "clone">
+
+/** The box's last word on a sync. */
+export type Applied = FieldsOf<typeof Finished>
+
+/** `unknown`: the box was told to apply, and has not been heard from since. */
+export type FolderState = "old" | "unknown" | "partial"
+
+/** A folder on the box, held for one sync. Its steps come in this order, and dest changes only in `apply`. */
+export interface Workspace {
+  /** Waits for the lock. */
+  readonly opened: BoxStep<OpenedFolder>
+  /** Whether every file must be uploaded whatever its hash, so that hashing first would read each one twice. */
+  readonly isBare: BoxStep<boolean>
+  /** What the folder lacks of `wanted`, and the outermost things that it holds besides. */
+  readonly compare: (
+    wanted: Tree,
+    options: CompareOptions,
+  ) => BoxStep<{ readonly differences: Differences; readonly extras: Extras }>
+  /** The contents of extra folders. */
+  readonly explore: (folders: ReadonlyArray<RelPath>) => BoxStep<Extras>
+  /** Has the next comparison list these extras at once, and spare the wire if they are still the same. */
+  readonly expectExtras: (extras: Extras) => Effect.Effect<void>
+  /** Uploads these files to a place outside the folder. Gives the snapshot with each file as it went. */
+  readonly stage: (snapshot: Snapshot, uploads: FileEntries) => BoxStep<Snapshot, SelectError>
+  /** File content that has crossed the wire, after compression. */
+  readonly uploadedBytes: () => number
+  /** Moves what is staged in, and deletes. `onState` hears what the folder may hold if this fails. */
+  readonly apply: (
+    staged: Snapshot,
+    deletions: ReadonlyMap<RelPath, Deletion>,
+    onState: (state: FolderState) => Effect.Effect<void>,
+  ) => BoxStep<Applied, FsError>
+}

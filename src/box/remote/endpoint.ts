@@ -1,0 +1,66 @@
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { callerTerms } from "../../domain/caller.ts"
+import { BoxError, refuse } from "../../domain/errors.ts"
+import { parseBoxPath } from "../../domain/path.ts"
+import { Checked, Ping } from "../../wire/check-messages.ts"
+import { BaselineFound } from "../../wire/exec-messages.ts"
+import type { SharedConnection } from "../connection.ts"
+import type { BoxFault, Capabilities, Endpoint } from "../endpoint.ts"
+import { type Link, unwritableRoot } from "../link.ts"
+import type { BoxRef } from "../service.ts"
+import type { LastSyncs } from "./last-sync.ts"
+import { spawnOn } from "./process.ts"
+import { listFiles, readFiles } from "./read.ts"
+import { openWorkspace } from "./workspace.ts"
+
+const PINGS = 5
+const CHECK_SECONDS = 30
+
+const capabilitiesOf = (link: Link): Effect.Effect<Capabilities, BoxFault> =>
+  Effect.gen(function* () {
+    const checked = yield* Effect.andThen(link.send({ type: "check" }), link.receive(Checked))
+    const ping = Effect.timed(Effect.andThen(link.send({ type: "ping" }), link.receive(Ping)))
+    const times = (yield* Effect.replicateEffect(ping, PINGS)).map(([time]) => Duration.toMillis(time))
+    const writeError = checked.writeError && unwritableRoot(link.hello.root, checked.writeError)
+    return { ...checked, writeError, roundTripMs: Number(Math.min(...times).toFixed(1)) }
+  }).pipe(
+    Effect.timeoutFail({
+      duration: `${CHECK_SECONDS} seconds`,
+      onTimeout: () => new BoxError({ reason: "cut", message: `The box gave no answer in ${CHECK_SECONDS} s.` }),
+    }),
+  )
+
+/** Each operation has a stream of its own. */
+export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSyncs: LastSyncs): Endpoint => {
+  const { hello, ended, openStream } = connection
+  const { root, givenRoot, writeError } = hello
+  const isLocal = box.kind === "local" || box.kind === "dir"
+  const onStream = <A, E, R>(
+    use: (link: Link) => Effect.Effect<A, E, R>,
+  ): Effect.Effect<A, E | BoxError, Exclude<R, Scope.Scope>> => Effect.scoped(Effect.flatMap(openStream, use))
+  return {
+    root,
+    ended,
+    pathOf: (field, text) =>
+      Effect.flatMap(callerTerms, (terms) => {
+        const path = parseBoxPath(text, [root, givenRoot])
+        if (path !== undefined) return Effect.succeed(path)
+        return refuse(field, `${terms.field(field)} ${text} lies outside the box's root. Pass a path below ${root}.`)
+      }),
+    capabilities: onStream(capabilitiesOf),
+    workspace: (spec) =>
+      Effect.gen(function* () {
+        if (writeError) return yield* new BoxError({ reason: "failed", message: unwritableRoot(root, writeError) })
+        const lastSync = yield* lastSyncs(box.key, spec.from.folder, spec.dest)
+        return yield* openWorkspace(yield* openStream, spec, lastSync, isLocal)
+      }),
+    spawn: (command) => Effect.flatMap(openStream, (link) => spawnOn(link, command)),
+    findBaseline: ({ cwd, orRoot }) =>
+      onStream((link) => Effect.andThen(link.send({ type: "findBaseline", cwd, orRoot }), link.receive(BaselineFound))),
+    list: (path) => onStream((link) => listFiles(link, path)),
+    read: ({ path, isFile }, wanted, inlet) =>
+      onStream((link) => readFiles(link, { path, isFile, distance: isLocal ? "same" : "far" }, wanted, inlet)),
+  }
+}

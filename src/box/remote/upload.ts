@@ -1,0 +1,110 @@
+import * as Effect from "effect/Effect"
+import { Caller } from "../../domain/caller.ts"
+import type { Differences } from "../../domain/comparison.ts"
+import { sameContent } from "../../domain/entry.ts"
+import { FsError } from "../../domain/errors.ts"
+import { MB } from "../../domain/limits.ts"
+import type { RelPath } from "../../domain/path.ts"
+import type { SelectError } from "../../domain/selection.ts"
+import type { Snapshot } from "../../domain/snapshot.ts"
+import { plural, toMB } from "../../domain/text.ts"
+import { malformed, WireError } from "../../domain/wire-error.ts"
+import type { Known } from "../../fs/hash.ts"
+import { Sender } from "../../fs/send.ts"
+import { inSlices } from "../../fs/service.ts"
+import { type Distance, Outflow } from "../../wire/outflow.ts"
+import { LIST_QUALITY, Signature, Signed } from "../../wire/sync-messages.ts"
+import type { BoxStep, FileEntries } from "../endpoint.ts"
+import type { Link } from "../link.ts"
+import { failIfStalled, stallMs } from "../stall.ts"
+
+/** A smaller upload is compressed well whatever the link, since measuring the link would cost more. */
+const LEAST_WORTH_MEASURING = MB
+const MOST_NEAR_MS = 5
+
+/** Sends files to the box's stage. */
+export class Uploader {
+  private outflow: Outflow | undefined
+  private signatures: ReadonlyMap<RelPath, Buffer> = new Map()
+  private readonly totalBytes: number
+
+  constructor(
+    private readonly link: Link,
+    private readonly uploads: FileEntries,
+  ) {
+    this.totalBytes = [...uploads.values()].reduce((sum, { size }) => sum + size, 0)
+  }
+
+  get wireBytes(): number {
+    return this.outflow?.wireBytes ?? 0
+  }
+
+  /** Settles with the box how hard to compress, and what to send deltas against. */
+  prepare(differences: Differences, isLocal: boolean): BoxStep<void> {
+    return Effect.gen(this, function* () {
+      this.report(yield* Caller, 0)
+      const deltas = [...this.uploads.keys()].filter((path) => differences.get(path) === "delta")
+      this.outflow = new Outflow(this.link.channel, isLocal ? "same" : yield* this.measureDistance())
+      if (deltas.length > 0) this.signatures = yield* this.askSignatures(deltas)
+    })
+  }
+
+  /** Gives the files that were not as the snapshot had them, or that it had not read: each as it went. */
+  send(snapshot: Snapshot): BoxStep<ReadonlyMap<RelPath, Known>, SelectError> {
+    return Effect.gen(this, function* () {
+      const [caller, outflow] = [yield* Caller, this.outflow as Outflow]
+      const sourceOf = yield* snapshot.open([...this.uploads.keys()])
+      let sender: Sender | undefined
+      const readBytes = (): number => sender?.readBytes ?? 0
+      const sending = inSlices(
+        async (slices) => {
+          const readings = new Map<RelPath, Known>()
+          sender = new Sender(outflow, slices)
+          for (const [path, entry] of this.uploads) {
+            const signature = this.signatures.get(path)
+            const known = await sender.send({ path, entry, source: await sourceOf(path), signature })
+            if (known !== undefined && !sameContent(known, entry)) readings.set(path, known)
+          }
+          this.report(caller, this.totalBytes)
+          await outflow.finish()
+          return readings
+        },
+        () => this.report(caller, readBytes()),
+      )
+      return yield* sending.pipe(
+        Effect.catchIf(
+          (error) => error instanceof FsError && error.cause instanceof WireError,
+          ({ cause }) => this.link.explain(cause),
+        ),
+        failIfStalled(() => this.link.channel.receivedBytes + outflow.wireBytes + readBytes(), yield* stallMs),
+      )
+    }).pipe(Effect.scoped)
+  }
+
+  private report({ emit }: Caller["Type"], doneBytes: number): void {
+    const [doneMB, totalMB] = [toMB(Math.min(doneBytes, this.totalBytes)), toMB(this.totalBytes)]
+    const message = `uploading ${doneMB} of ${totalMB} MB in ${plural(this.uploads.size, "file")}`
+    void emit({ type: "progress", progress: { phase: "uploading", message, doneMB, totalMB } })
+  }
+
+  private measureDistance(): BoxStep<Distance> {
+    if (this.totalBytes < LEAST_WORTH_MEASURING) return Effect.succeed("far")
+    const began = performance.now()
+    return Effect.map(this.askSignatures([]), () => (performance.now() - began < MOST_NEAR_MS ? "near" : "far"))
+  }
+
+  private askSignatures(paths: ReadonlyArray<RelPath>): BoxStep<ReadonlyMap<RelPath, Buffer>> {
+    const { link } = this
+    const asking = Effect.gen(function* () {
+      const [awaited, signatures] = [new Set(paths), new Map<RelPath, Buffer>()]
+      yield* link.send({ type: "sign", paths: [...paths] }, undefined, LIST_QUALITY)
+      for (;;) {
+        const message = yield* link.receive(Signature, Signed)
+        if (message.type === "signed") return signatures
+        if (!awaited.delete(message.path)) return yield* link.explain(malformed("a signature unasked"))
+        signatures.set(message.path, message.body)
+      }
+    })
+    return Effect.flatMap(stallMs, (ms) => failIfStalled(() => link.channel.receivedBytes, ms)(asking))
+  }
+}

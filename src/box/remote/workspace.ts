@@ -1,0 +1,188 @@
+import { hostname } from "node:os"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import type * as Scope from "effect/Scope"
+import { enterPhase } from "../../domain/caller.ts"
+import type { Differences } from "../../domain/comparison.ts"
+import { BoxError, FsError } from "../../domain/errors.ts"
+import { type RelPath, TOP, under } from "../../domain/path.ts"
+import { encodeChanges } from "../../domain/rows.ts"
+import type { Tree } from "../../domain/tree.ts"
+import { malformed } from "../../domain/wire-error.ts"
+import { machineId, randomId } from "../../fs/disk.ts"
+import { UnsteadyError } from "../../fs/hash.ts"
+import { lineageOf } from "../../fs/lineage.ts"
+import { onDisk } from "../../fs/service.ts"
+import type { Message } from "../../wire/fields.ts"
+import * as Wire from "../../wire/sync-messages.ts"
+import type { Applied, BoxFault, BoxStep, Workspace, WorkspaceSpec } from "../endpoint.ts"
+import type { Link } from "../link.ts"
+import { failIfStalled, replyMs, stallMs } from "../stall.ts"
+import type { LastSync } from "./last-sync.ts"
+import { decoded } from "./read.ts"
+import { Uploader } from "./upload.ts"
+
+/** The box breaks the lock of a client that has been silent for much longer than this. */
+const BEAT_MS = 5000
+
+const failIfUnsteady = (message: { type: string; path?: string }): Effect.Effect<void, FsError> => {
+  if (message.path === undefined) return Effect.void
+  const cause = new UnsteadyError(message.path)
+  return new FsError({ message: `On the box, ${cause.message}`, cause })
+}
+
+const differencesIn = (body: Buffer, wanted: Tree): Differences => {
+  const differences = Wire.DIFFERENCES.decode(body)
+  for (const path of differences.keys())
+    if (!wanted.has(path)) throw malformed(`a request for ${path}, which is not selected`)
+  return differences
+}
+
+/** The client's side of the messages that `wire/sync-messages.ts` draws. */
+export const openWorkspace = (
+  link: Link,
+  spec: WorkspaceSpec,
+  lastSync: LastSync,
+  isLocal: boolean,
+): Effect.Effect<Workspace, BoxFault | FsError, Scope.Scope> =>
+  Effect.gen(function* () {
+    const { from, isPartial } = spec
+    const [scope, stall, reply] = [yield* Effect.scope, yield* stallMs, yield* replyMs]
+    const heard = (): number => link.channel.receivedBytes
+    const [unlessStalled, unlessUnanswered] = [failIfStalled(heard, stall), failIfStalled(heard, reply)]
+    const send = <M extends { readonly type: string }>(message: M, body?: Buffer): BoxStep<void> =>
+      unlessStalled(link.send(message, body, Wire.LIST_QUALITY))
+    const source = `${hostname()}:${from.folder}`
+    const base = isPartial ? undefined : lastSync.base()
+    const isSameMachine = link.hello.machine === machineId()
+
+    yield* link.send({
+      type: "open",
+      dest: spec.dest,
+      file: from.file && { name: from.file, isInside: spec.isFileInside },
+      syncId: spec.syncId,
+      base: base?.id,
+      isPartial,
+      baselineOf: spec.seed,
+      hasBaseline: spec.willSeed,
+      lineage: isSameMachine ? yield* onDisk(() => lineageOf(under(from.folder, from.file ?? TOP))) : undefined,
+      useJournal: spec.isWatched,
+      beatMs: Math.floor(Math.min(BEAT_MS, stall / 8, reply / 8)),
+    })
+    yield* Effect.acquireRelease(
+      Effect.sync(() => setInterval(() => link.channel.send({ type: "beat" }).catch(() => {}), BEAT_MS)),
+      (timer) => Effect.sync(() => clearInterval(timer)),
+    )
+    const opened = Fiber.join(yield* Effect.forkScoped(unlessStalled(link.receive(Wire.Opened))))
+
+    /** Names the wanted tree on both sides. */
+    let treeId = ""
+    let differences: Differences = new Map()
+    /** The box's last word comes at once if nothing differs, and in a dry run. */
+    let early: { readonly applied: Applied; readonly isDry: boolean } | undefined
+    let uploader: Uploader | undefined
+    /** The box's word that it has all that was sent. */
+    let receipt: Effect.Effect<void, BoxFault | FsError> = Effect.suspend(() =>
+      Effect.flatMap(link.receive(Wire.Received, Wire.Unsteady), failIfUnsteady),
+    )
+
+    const lastWord = (patiently: typeof unlessStalled): BoxStep<Applied> =>
+      Effect.flatMap(patiently(link.receive(Wire.Cloning, Wire.Finished)), (message) =>
+        message.type === "finished"
+          ? Effect.succeed(message)
+          : Effect.andThen(enterPhase("cloning"), lastWord(patiently)),
+      )
+
+    const compare: Workspace["compare"] = (wanted, options) =>
+      Effect.gen(function* () {
+        const changes = base?.tree.changesTo(wanted)
+        const known = isPartial ? undefined : lastSync.extras()
+        treeId = base !== undefined && changes?.size === 0 ? base.id : randomId()
+        const explore = [...(known?.extras ?? [])].flatMap(([path, extra]) => (extra === "explored" ? path : []))
+        const request: Message<typeof Wire.Compare> = {
+          ...options,
+          type: "compare",
+          next: treeId,
+          files: wanted.size,
+          explore,
+          extras: known?.digest,
+          source,
+        }
+        // This goes before the box has answered, so that a sync with nothing to do takes one round trip.
+        if (base && changes) yield* send({ ...request, base: base.id }, encodeChanges(changes))
+        if (!(base && (yield* opened).knowsBase)) yield* send(request, encodeChanges(wanted.toMap()))
+        yield* opened
+        const differing = yield* unlessStalled(link.receive(Wire.Differences))
+        differences = yield* decoded(link, () => differencesIn(differing.body, wanted))
+        const { isSame, body } = yield* unlessStalled(link.receive(Wire.Extras))
+        const extras = isSame ? new Map(known?.extras) : yield* decoded(link, () => Wire.EXTRAS.decode(body))
+        const isDry = options.dryRun === true
+        if (differences.size === 0 || isDry) early = { applied: yield* lastWord(unlessStalled), isDry }
+        return { differences, extras }
+      })
+
+    const explore: Workspace["explore"] = (folders) =>
+      Effect.gen(function* () {
+        yield* send({ type: "explore", folders: [...folders] })
+        const { body } = yield* unlessStalled(link.receive(Wire.Extras))
+        const found = yield* decoded(link, () => Wire.EXTRAS.decode(body))
+        const isUnopened = (folder: RelPath): boolean => (found.get(folder) ?? "folder") === "folder"
+        return folders.some(isUnopened) ? yield* link.explain(malformed("a listing that does not end")) : found
+      })
+
+    const stage: Workspace["stage"] = (snapshot, uploads) =>
+      Effect.gen(function* () {
+        if (early !== undefined) return snapshot
+        uploader = new Uploader(link, uploads)
+        yield* uploader.prepare(differences, isLocal)
+        // The box is heard all through the upload, so that a full disk ends it at once.
+        receipt = Fiber.join(yield* Effect.forkIn(receipt, scope))
+        const readings = yield* Effect.raceFirst(uploader.send(snapshot), Effect.andThen(receipt, Effect.never))
+        if (readings.size === 0) return snapshot
+        treeId = randomId()
+        return yield* onDisk(() => snapshot.amended(readings))
+      })
+
+    const burst: Workspace["apply"] = (_, deletions, onState) =>
+      Effect.gen(function* () {
+        yield* onState("unknown")
+        const isBoxsOwnWord = (error: unknown): boolean =>
+          error instanceof FsError || (error instanceof BoxError && error.reason === "failed")
+        yield* send({ type: "apply", next: treeId }, Wire.DELETIONS.encode(deletions)).pipe(
+          Effect.andThen(unlessStalled(receipt)),
+          Effect.andThen(enterPhase("applying")),
+          Effect.andThen(Effect.flatMap(unlessUnanswered(link.receive(Wire.Bursting, Wire.Unsteady)), failIfUnsteady)),
+          Effect.tapError((error) => (isBoxsOwnWord(error) ? onState("old") : Effect.void)),
+        )
+        yield* onState("partial")
+        return yield* lastWord(unlessUnanswered)
+      })
+
+    const apply: Workspace["apply"] = (staged, deletions, onState) =>
+      Effect.gen(function* () {
+        const settled = early?.isDry || deletions.size === 0 ? early?.applied : undefined
+        // The sync is complete even if the release never arrives: the box lets go when the stream ends.
+        if (settled) yield* Effect.ignore(link.send({ type: "release" }))
+        const applied = settled ?? (yield* burst(staged, deletions, onState))
+        if (early?.isDry) return applied
+        if (isPartial) lastSync.keepPart(staged.tree)
+        else lastSync.keepWhole({ tree: staged.tree, id: treeId })
+        return applied
+      })
+
+    return {
+      opened: Effect.map(opened, ({ folder, fileName, isNew, source: name }) => ({
+        folder,
+        fileName,
+        isNew,
+        lastSource: name === undefined ? undefined : { name, isThis: name === source },
+      })),
+      isBare: base === undefined ? Effect.map(opened, ({ isBare }) => isBare) : Effect.succeed(false),
+      compare,
+      explore,
+      expectExtras: (extras) => Effect.sync(() => isPartial || lastSync.keepExtras(extras)),
+      stage,
+      uploadedBytes: () => uploader?.wireBytes ?? 0,
+      apply,
+    }
+  })

@@ -1,0 +1,61 @@
+import { fixText, type Note, type Unworded, type Wordings } from "../../domain/notes.ts"
+import { plural, someOf } from "../../domain/text.ts"
+import type { Terms } from "../../domain/voice.ts"
+import { SYNC_NOTES } from "./sync.ts"
+
+export const NOTES: Wordings = {
+  ...SYNC_NOTES,
+  "sync-running": [
+    "A sync was going on when the command started.",
+    ({ paths }) =>
+      `A sync to ${someOf(paths)} was still going on when this command started. If the command reads those files, run it again after the sync.`,
+  ],
+  "timed-out": [
+    "The command was ended by its timeout.",
+    ({ timeoutSec }, { field }) =>
+      `The command was ended after ${timeoutSec} s. Raise ${field("timeoutSec")} if it needs longer. A server should be started in the background, with a final &.`,
+  ],
+  comparison: ["Something that the comparison cannot tell.", ({ text }) => text],
+  "pull-refused": [
+    "A dry run found that a real pull would be refused.",
+    ({ because }) => `A real pull would be refused. ${because}`,
+  ],
+  "content-kept": [
+    "A pull replaced uncommitted content, and kept a copy.",
+    ({ paths, folder }) => `The uncommitted content of ${someOf(paths)} is kept for a week in ${folder}.`,
+  ],
+  "special-files": [
+    "Sockets, pipes or devices stayed on the box.",
+    ({ count, paths }) =>
+      `${plural(count, "socket, pipe or device", "sockets, pipes or devices")} stayed on the box: ${someOf(paths, 5, count)}.`,
+  ],
+  "relative-path": [
+    "Over MCP, a relative localPath was counted from the server's folder.",
+    ({ path }) => `localPath is relative, and was read as ${path}. If you meant another place, pass an absolute path.`,
+  ],
+}
+
+export const noteText = (note: Note, terms: Terms): string => {
+  const text = NOTES[note.code][1] as (note: Note, terms: Terms) => string
+  return text(note, terms) + (note.fix ? fixText(note.fix, terms) : "")
+}
+
+const wordValue = (value: unknown, terms: Terms): unknown => {
+  if (Array.isArray(value)) return value.map((item) => wordValue(item, terms))
+  if (typeof value !== "object" || value === null || value instanceof Error) return value
+  const fields = Object.entries(value).flatMap(([key, inner]): Array<[string, unknown]> => {
+    if (inner === undefined) return []
+    if (key === "note" && typeof inner === "object") return [[key, noteText(inner, terms)]]
+    if (key !== "notes") return [[key, wordValue(inner, terms)]]
+    const notes: ReadonlyArray<Note> = inner
+    if (notes.length === 0) return []
+    return [
+      ["notes", notes.map((note) => noteText(note, terms))],
+      ["noteCodes", notes.map(({ code }) => code)],
+    ]
+  })
+  return Object.fromEntries(fields)
+}
+
+/** A result as callers get it: its notes worded, each with its code, and no field that is undefined. */
+export const worded = <Result>(result: Unworded<Result>, terms: Terms): Result => wordValue(result, terms) as Result

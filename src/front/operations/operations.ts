@@ -1,0 +1,33 @@
+import * as Effect from "effect/Effect"
+import {
+  AddBoxRequest,
+  type BoxChange,
+  type BoxList,
+  CheckBoxRequest,
+  type CheckBoxResult,
+  RemoveBoxRequest,
+} from "../../domain/boxes.ts"
+import { ExecRequest, type ExecResult, RunRequest, type RunResult } from "../../domain/exec.ts"
+import { PullRequest, type PullResult } from "../../domain/pull.ts"
+import { SyncRequest } from "../../domain/sync-request.ts"
+import type { SyncResult } from "../../domain/sync-result.ts"
+import { WhyRequest, type WhyResult } from "../../domain/why.ts"
+import { Git } from "../../git/service.ts"
+import * as Boxes from "../../ops/boxes.ts"
+import * as Exec from "../../ops/exec/exec.ts"
+import * as Run from "../../ops/exec/run.ts"
+import * as Pull from "../../ops/pull.ts"
+import * as Sync from "../../ops/sync/sync.ts"
+import { frontOperation } from "./call.ts"
+
+export const sync = frontOperation<SyncResult>()(SyncRequest, Sync.sync)
+export const exec = frontOperation<ExecResult>()(ExecRequest, Exec.exec)
+export const run = frontOperation<RunResult>()(RunRequest, Run.run)
+export const pull = frontOperation<PullResult>()(PullRequest, Pull.pull)
+export const why = frontOperation<WhyResult>()(WhyRequest, (request) =>
+  Effect.flatMap(Git, (git) => git.explain(request)),
+)
+export const addBox = frontOperation<BoxChange>()(AddBoxRequest, Boxes.addBox)
+export const removeBox = frontOperation<BoxChange>()(RemoveBoxRequest, Boxes.removeBox)
+export const listBoxes = frontOperation<BoxList>()(CheckBoxRequest, Boxes.listBoxes)
+export const checkBox = frontOperation<CheckBoxResult>()(CheckBoxRequest, Boxes.checkBox)

@@ -1,0 +1,155 @@
+import type { DepsTrouble } from "../../box/endpoint.ts"
+import { LOCKFILES } from "../../domain/lockfiles.ts"
+import { type Fix, type Note, notesAmong } from "../../domain/notes.ts"
+import { child, type RelPath, shown, under } from "../../domain/path.ts"
+import { DEFAULT_MAX_MB, type SyncRequest, syncAgain } from "../../domain/sync-request.ts"
+import { toMB } from "../../domain/text.ts"
+import { isFirstSync, type SyncedTree } from "./pipeline.ts"
+import { staleOf } from "./report.ts"
+
+// Each list is in the order in which a result shows it: what will make the next run fail comes first.
+
+const MOST_IN_A_FIX = 10
+/** A repository of examples can have hundreds of lockfiles. */
+const MOST_INSTALLS_NOTED = 3
+const RELOADS = /(^|\/)(package\.json|vite\.config\.[^/]+|tsconfig[^/]*|\.env[^/]*)$/
+
+/** The caller's sync, with these paths added to `alsoPaths`. */
+export const sendAlso = (request: SyncRequest, paths: ReadonlyArray<string>): Fix =>
+  syncAgain(request, { alsoPaths: [...new Set([...(request.alsoPaths ?? []), ...paths])] })
+
+/** Files that were not sent, or would not be. */
+export const shortfallNotes = (request: SyncRequest, { snapshot, plan, opened, standing }: SyncedTree): Array<Note> => {
+  const { mode, isInGit, facts } = snapshot.selection
+  const [sendMB, maxMB] = [toMB(plan.uploadBytes), request.maxMB ?? DEFAULT_MAX_MB]
+  return notesAmong(
+    request.dryRun &&
+      sendMB > maxMB && {
+        code: "past-size-limit",
+        sendMB,
+        maxMB,
+        fix: syncAgain(request, { maxMB: Math.floor(sendMB) + 1 }),
+      },
+    mode === "paths" &&
+      opened.isNew && {
+        code: "only-some-paths",
+        remotePath: standing.remotePath,
+        isInGit,
+        fix: syncAgain(request, isInGit ? { commit: "HEAD" } : { alsoPaths: undefined }),
+      },
+    facts.ignoredFolders.length > 0 && {
+      code: "ignored-folders",
+      paths: facts.ignoredFolders,
+      fix: syncAgain(request, { includeIgnored: true, prune: undefined }),
+    },
+  )
+}
+
+const installCommand = ({ lock, yarn = 1 }: DepsTrouble): string => {
+  const manager = LOCKFILES[lock]
+  if (manager === "npm") return "npm ci"
+  return `${manager} install ${manager === "yarn" && yarn > 1 ? "--immutable" : "--frozen-lockfile"}`
+}
+
+/** `isCloned`: the tree's installs came from another's. */
+export const installNotes = ({ id }: SyncRequest, synced: SyncedTree, isCloned: boolean): Array<Note> => {
+  const { applied, standing, snapshot, opened } = synced
+  const folder = snapshot.selection.mode === "file" ? opened.folder : synced.dest
+  const noteOn = (trouble: DepsTrouble): Note => {
+    const { dir, lock, detail, state } = trouble
+    if (state === "unreadable") return { code: "lockfile-unreadable", path: child(dir, lock), lock, detail }
+    const fix: Fix = { operation: "exec", fields: { id, cwd: shown(child(folder, dir)), cmd: installCommand(trouble) } }
+    const install = { remotePath: under(standing.remotePath, dir), lock, detail, fix }
+    return state === "missing"
+      ? { code: "install-missing", ...install }
+      : { code: "install-stale", ...install, isCloned }
+  }
+  const rest = applied.deps.slice(MOST_INSTALLS_NOTED).map(({ dir, state }) => `${shown(dir)} (${state})`)
+  return notesAmong(
+    ...applied.deps.slice(0, MOST_INSTALLS_NOTED).map(noteOn),
+    rest.length > 0 && { code: "more-installs", paths: rest },
+  )
+}
+
+const staleNote = (request: SyncRequest, { plan, snapshot, standing }: SyncedTree): Note | undefined => {
+  const stale = staleOf(plan)
+  if (stale === undefined) return undefined
+  const isDry = request.dryRun === true
+  const refusal = snapshot.selection.isInGit ? request.includeIgnored && "includeIgnored" : "outsideGit"
+  const prune = isDry && request.prune ? "asked" : refusal || "offered"
+  const fix = prune === "offered" ? syncAgain(request, { prune: true }) : undefined
+  return {
+    code: "stale-files",
+    ...stale,
+    isPartial: stale.countIsPartial === true,
+    remotePath: standing.remotePath,
+    isDry,
+    prune,
+    fix,
+  }
+}
+
+/** What holds for any tree that a sync fills. */
+export const treeNotes = (request: SyncRequest, synced: SyncedTree): Array<Note> => {
+  const { mode, facts } = synced.snapshot.selection
+  const { ignoredSettings, scriptsNotExecutable, uncommitted } = synced.local
+  const { retriedBecause } = synced.standing
+  const inSubmodules = facts.submodulesWithIgnored.flatMap(({ examples }) => examples)
+  const exclude = [...(request.exclude ?? []), ...inSubmodules.slice(0, MOST_IN_A_FIX)]
+  return notesAmong(
+    facts.submodulesLeftEmpty.length > 0 && {
+      code: "empty-submodules",
+      paths: facts.submodulesLeftEmpty,
+      fix: syncAgain(request, { submodules: true }),
+    },
+    facts.lfsPointers.length > 0 && {
+      code: "lfs-pointers",
+      paths: facts.lfsPointers,
+      revision: facts.commitSha ?? "HEAD",
+    },
+    mode !== "commit" &&
+      facts.hiddenBySparse > 0 && {
+        code: "sparse-checkout",
+        count: facts.hiddenBySparse,
+        fix: syncAgain(request, { commit: "HEAD" }),
+      },
+    ignoredSettings.length > 0 && {
+      code: "settings-ignored",
+      paths: ignoredSettings,
+      fix: sendAlso(request, ignoredSettings.slice(0, MOST_IN_A_FIX)),
+    },
+    scriptsNotExecutable.length > 0 && { code: "not-executable", paths: scriptsNotExecutable },
+    staleNote(request, synced),
+    uncommitted.length > 0 && {
+      code: "uncommitted",
+      count: uncommitted.length,
+      paths: uncommitted.slice(0, 3).map((line) => line.slice("XY ".length)),
+      isDry: request.dryRun === true,
+      fix: syncAgain(request, { commit: "HEAD" }),
+    },
+    facts.nestedRepositories.length > 0 && { code: "nested-repositories", paths: facts.nestedRepositories },
+    inSubmodules.length > 0 && {
+      code: "ignored-in-submodules",
+      paths: inSubmodules,
+      fix: syncAgain(request, { exclude }),
+    },
+    retriedBecause !== undefined && { code: "retried", because: retriedBecause },
+  )
+}
+
+/** The notes on the caller's own tree. */
+export const destNotes = (request: SyncRequest, synced: SyncedTree, changed: ReadonlyArray<RelPath>): Array<Note> => {
+  const { opened, standing } = synced
+  const { remotePath } = standing
+  const { mode, isInGit } = synced.snapshot.selection
+  const settings = opened.isNew ? [] : changed.filter((path) => RELOADS.test(path))
+  return notesAmong(
+    ...shortfallNotes(request, synced),
+    ...installNotes(request, synced, false),
+    ...treeNotes(request, synced),
+    mode !== "file" &&
+      opened.lastSource?.isThis === false && { code: "other-source", remotePath, source: opened.lastSource.name },
+    settings.length > 0 && { code: "server-reloads", paths: settings, isDry: request.dryRun === true },
+    mode !== "file" && isInGit && isFirstSync(opened) && { code: "no-git", remotePath },
+  )
+}

@@ -1,0 +1,103 @@
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as FiberHandle from "effect/FiberHandle"
+import type * as Scope from "effect/Scope"
+import type { Box } from "../box/service.ts"
+import { type Caller, hearing } from "../domain/caller.ts"
+import { InvalidRequestError } from "../domain/errors.ts"
+import type { WatchEvent, WatchRequest } from "../domain/exec.ts"
+import type { Unworded } from "../domain/notes.ts"
+import type { Checkout } from "../domain/snapshot.ts"
+import type { Fs } from "../fs/service.ts"
+import type { Git } from "../git/service.ts"
+import { execInDest } from "./exec/run.ts"
+import { type SyncOutcome, syncTrees } from "./sync/sync.ts"
+
+const FIRST_PAUSE_MS = 500
+const LONGEST_PAUSE_MS = 5000
+/** A failure that lasts is told again this often. */
+const REMINDER_MS = 30_000
+/** A burst of changes is over after this much quiet, or else is cut off after the longer time. */
+const QUIET_MS = 20
+const LONGEST_BURST_MS = 1000
+/** What raises no event, such as a new commit, is looked for this often, or less often if looking is dear. */
+const POLL_MS = 1000
+const REST_PER_LOOK = 25
+
+const hasChanged = ({ sentFiles, pruned = 0 }: SyncOutcome["result"]): boolean => sentFiles + pruned > 0
+
+const isEventWithin = ({ nextEvent }: Checkout, ms: number): Effect.Effect<boolean> =>
+  Effect.timeoutTo(nextEvent, { duration: ms, onSuccess: () => true, onTimeout: () => false })
+
+const aborted = (signal: AbortSignal): Effect.Effect<void> =>
+  Effect.async((resume, interrupted) => {
+    if (signal.aborted) resume(Effect.void)
+    signal.addEventListener("abort", () => resume(Effect.void), { signal: interrupted })
+  })
+
+/** Waits until the selection is no longer what this sync sent, or its connection has ended. */
+const untilDue = ({ own, checkout }: SyncOutcome): Effect.Effect<void, never, Caller> =>
+  Effect.gen(function* () {
+    const differs = checkout.snapshot.pipe(
+      Effect.flatMap(({ hashed }) => hashed),
+      Effect.map(({ tree }) => own.snapshot.tree.changesTo(tree).size > 0),
+      // The sync will meet the same trouble, and tell of it.
+      Effect.orElseSucceed(() => true),
+      hearing(() => {}),
+    )
+    for (let restMs = POLL_MS; ; ) {
+      const isStirring = checkout.hasNews() || (yield* isEventWithin(checkout, restMs))
+      const burstEnd = performance.now() + LONGEST_BURST_MS
+      while (isStirring && performance.now() < burstEnd && (yield* isEventWithin(checkout, QUIET_MS))) {}
+      const began = performance.now()
+      if (yield* differs) return
+      restMs = checkout.isWatched() ? POLL_MS : Math.max(POLL_MS, REST_PER_LOOK * (performance.now() - began))
+    }
+  }).pipe(Effect.raceFirst(aborted(own.ended)))
+
+/** Syncs now and after every change. A failed sync is told, and tried again. Only a refusal at the start fails. */
+export const keepSynced = (
+  request: WatchRequest,
+  tell: (event: Unworded<WatchEvent>) => Effect.Effect<unknown>,
+): Effect.Effect<never, InvalidRequestError, Box | Git | Fs | Caller | Scope.Scope> =>
+  Effect.gen(function* () {
+    const { cmd } = request
+    const running = yield* FiberHandle.make()
+    const runAfter = (outcome: SyncOutcome, cmd: string): Effect.Effect<unknown, never, Box | Caller> =>
+      tell({ type: "running", cmd }).pipe(
+        Effect.andThen(execInDest({ ...request, cmd }, outcome, { noDefaultTimeout: true })),
+        Effect.matchEffect({
+          onSuccess: (result) => tell({ type: "ran", result }),
+          onFailure: (error) => tell({ type: "notRun", error }),
+        }),
+      )
+
+    let [isFirst, isRunOwed, pauseMs] = [true, true, FIRST_PAUSE_MS]
+    let complaint = { message: "", at: 0 }
+    for (; ; isFirst = false) {
+      const outcome = yield* Effect.either(syncTrees(request, true))
+      if (Either.isLeft(outcome)) {
+        const error = outcome.left
+        if (isFirst && error instanceof InvalidRequestError) return yield* error
+        if (error.message !== complaint.message || performance.now() - complaint.at > REMINDER_MS) {
+          complaint = { message: error.message, at: performance.now() }
+          yield* tell({ type: "notSynced", error })
+        }
+        isRunOwed ||= "partial" in error && error.partial
+        yield* Effect.sleep(pauseMs)
+        pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)
+        continue
+      }
+      const { result } = outcome.right
+      complaint = { message: "", at: 0 }
+      pauseMs = FIRST_PAUSE_MS
+      isRunOwed ||= hasChanged(result)
+      const mayRun = cmd !== undefined && isRunOwed && result.ok && !request.dryRun
+      // The run before must be over, so that its output and its ports are not the new one's.
+      if (mayRun) yield* FiberHandle.clear(running)
+      yield* tell({ type: "synced", result })
+      if (mayRun) yield* FiberHandle.run(running, runAfter(outcome.right, cmd))
+      if (mayRun) isRunOwed = false
+      yield* untilDue(outcome.right)
+    }
+  })

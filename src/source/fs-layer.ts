@@ -1,0 +1,94 @@
+import * as Cache from "effect/Cache"
+import * as Data from "effect/Data"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type * as Scope from "effect/Scope"
+import * as ScopedCache from "effect/ScopedCache"
+import { Caller } from "../domain/caller.ts"
+import type { LocalPlace } from "../domain/selection.ts"
+import { keyOf } from "../fs/disk.ts"
+import { HashCache } from "../fs/hash-cache.ts"
+import { findHome } from "../fs/home.ts"
+import { isJournalOn } from "../fs/journal.ts"
+import { Fs, type FsService } from "../fs/service.ts"
+import { compareLocal, openInbox } from "./pull/inbox.ts"
+import { neverMoved, recordPulled } from "./pull/records.ts"
+import { pullTarget } from "./pull/target.ts"
+import { Scanner } from "./scan/scanner.ts"
+import { findPlace } from "./select/place.ts"
+
+/** How many scans, and how many folders' hashes, stay in memory between calls. */
+const KEPT = { capacity: 16, timeToLive: Duration.infinity }
+
+/** The variables that can change what git selects. */
+const SEEN_BY_GIT = /^(GIT_.*|HOME|XDG_CONFIG_HOME|PATH)$/
+
+interface HashesKey {
+  readonly folder: string
+  readonly cacheFolder: string
+}
+
+interface ScannerKey extends HashesKey {
+  readonly place: LocalPlace
+  readonly isCommitAlone: boolean
+  readonly mayWatch: boolean
+  /** All else that decides what is selected, and whether it may be. */
+  readonly selectedBy: string
+}
+
+const lazyHashes = ({ folder, cacheFolder }: HashesKey): (() => HashCache) => {
+  let cache: HashCache | undefined
+  return () => (cache ??= new HashCache(folder, `${cacheFolder}/hashes/${keyOf(folder)}`))
+}
+
+const makeCheckouts = (isLongLived: boolean): Effect.Effect<FsService["checkout"], never, Scope.Scope> =>
+  Effect.gen(function* () {
+    const hashes = yield* Cache.make({ ...KEPT, lookup: (key: HashesKey) => Effect.succeed(lazyHashes(key)) })
+    const scanners = yield* ScopedCache.make({
+      ...KEPT,
+      lookup: ({ folder, cacheFolder, ...key }: ScannerKey) =>
+        Effect.acquireRelease(
+          Effect.map(
+            hashes.get(Data.struct({ folder, cacheFolder })),
+            (cache) => new Scanner({ ...key, isLongLived, cache }),
+          ),
+          (scanner) => Effect.sync(() => scanner.close()),
+        ),
+    })
+    return (place, choice, field, select) =>
+      Effect.gen(function* () {
+        const { env, umask } = yield* Caller
+        const { commit, alsoPaths, includeIgnored, exclude, submodules, prune, baseline, baselineCopy } = choice
+        const fields = [commit, alsoPaths, includeIgnored, exclude, submodules, prune, baseline, baselineCopy]
+        const key: ScannerKey = {
+          folder: place.folder,
+          cacheFolder: findHome(env).cache,
+          place: Data.struct(place),
+          isCommitAlone: commit !== undefined && !alsoPaths?.length,
+          mayWatch: isLongLived && isJournalOn(env),
+          selectedBy: JSON.stringify([
+            field,
+            fields,
+            umask,
+            Object.entries(env).filter(([name]) => SEEN_BY_GIT.test(name)),
+          ]),
+        }
+        return (yield* Effect.scoped(scanners.get(Data.struct(key)))).checkout(select)
+      })
+  })
+
+export const makeFsLayer = ({ isLongLived }: Pick<FsService, "isLongLived">): Layer.Layer<Fs> =>
+  Layer.scoped(
+    Fs,
+    Effect.map(makeCheckouts(isLongLived), (checkout) => ({
+      isLongLived,
+      locate: findPlace,
+      checkout,
+      pullTarget,
+      compare: compareLocal,
+      neverMoved,
+      inbox: openInbox,
+      recordPulled,
+    })),
+  )
