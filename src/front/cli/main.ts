@@ -5,7 +5,7 @@ import * as Exit from "effect/Exit"
 import { type Failure, failureOf } from "../failure.ts"
 import { dispatch, hasFlag } from "./dispatch.ts"
 import { Output, type Printout } from "./output.ts"
-import { failureJson, failureText } from "./render/failure.ts"
+import { failureJson, failureText } from "./render/parts.ts"
 
 const FAILED = 1
 const INVALID = 2

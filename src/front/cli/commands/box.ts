@@ -1,13 +1,42 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { ADDRESS_FORMS } from "../../../box/address.ts"
-import { AddBoxRequest, CheckBoxRequest, RemoveBoxRequest } from "../../../domain/boxes.ts"
+import {
+  AddBoxRequest,
+  type BoxList,
+  CheckBoxRequest,
+  type CheckBoxResult,
+  RemoveBoxRequest,
+} from "../../../domain/boxes.ts"
 import { oneShotLayer } from "../../layer.ts"
 import { addBox, checkBox, listBoxes, removeBox } from "../../operations/operations.ts"
 import { type Command, command, Json } from "../command.ts"
-import { checkText, listText } from "../render/box.ts"
 import { onBox } from "../render/parts.ts"
-import { printable } from "../style.ts"
+import { paragraph, printable, type Style } from "../style.ts"
+
+const listText = ({ boxes }: BoxList, style: Style): Array<string> => {
+  const width = Math.max(...boxes.map(({ id }) => id.length))
+  return boxes.map(
+    (box) => `${style.bold(printable(box.id).padEnd(width))}  ${box.kind}${box.default ? style.dim(" (default)") : ""}`,
+  )
+}
+
+const checkText = (box: CheckBoxResult, style: Style): Array<string> => {
+  const facts = {
+    Kind: box.kind,
+    Node: `${box.node} at ${box.nodePath}`,
+    Root: `${box.root} (${box.writable ? "writable" : "not writable"})`,
+    "Free space": box.freeMB === undefined ? undefined : `${Math.round(box.freeMB)} MB`,
+    "Clones by": box.cloneMethod,
+    "Round trip": `${box.roundTripMs} ms`,
+  }
+  const verdict = box.ok ? style.good("Ready") : style.bad("Not ready:")
+  return [
+    paragraph(`${onBox(box.id, style)} ${verdict}`, box.problem ?? "", style),
+    ...Object.entries(facts).flatMap(([name, fact]) => (fact ? [`  ${name.padEnd(10)}  ${printable(fact)}`] : [])),
+  ]
+}
+
 import { nameBox } from "./shared.ts"
 
 export const addCommand: Command = command({

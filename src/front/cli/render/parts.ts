@@ -1,5 +1,6 @@
 import { MB } from "../../../domain/limits.ts"
-import { toMB } from "../../../domain/text.ts"
+import { messageOf, toMB } from "../../../domain/text.ts"
+import type { Failure } from "../../failure.ts"
 import { paragraph, printable, type Style } from "../style.ts"
 
 const PATHS_LISTED = 10
@@ -28,3 +29,13 @@ export const listed = (
 
 export const notes = (list: ReadonlyArray<string> | undefined, style: Style): Array<string> =>
   (list ?? []).map((note) => paragraph(style.warn("note:"), note, style))
+
+export const failureJson = (failure: Failure): object => {
+  const { _tag: tag, cause, ...fields } = failure
+  return { tag, ...fields, message: failure.message, ...(cause !== undefined && { cause: messageOf(cause) }) }
+}
+
+export const failureText = (failure: Failure, box: string | undefined, style: Style): Array<string> => {
+  const [, alarm = "error:", rest = ""] = /^(NOT SYNCED:)? ?(.*)/s.exec(failure.message) ?? []
+  return [paragraph(box === undefined ? style.bad(alarm) : `${onBox(box, style)} ${style.bad(alarm)}`, rest, style)]
+}
