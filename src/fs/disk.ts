@@ -49,6 +49,16 @@ export const randomId = (): string => randomBytes(8).toString("hex")
 export const keyOf = (...parts: ReadonlyArray<unknown>): string =>
   createHash("sha1").update(JSON.stringify(parts)).digest("hex").slice(0, 20)
 
+/** The stats that change whenever a file does, short of a second change within one tick of the disk's clock. */
+export type FileStamp = Readonly<Pick<Stats, "ino" | "size" | "mtimeMs" | "ctimeMs">>
+
+export const isSameStamp = (a: FileStamp, b: FileStamp): boolean =>
+  a.ctimeMs === b.ctimeMs && a.mtimeMs === b.mtimeMs && a.size === b.size && a.ino === b.ino
+
+/** A stamp, or a file's absence, as text. Boxes store these, so the fields and their order must stay. */
+export const stampKey = (stamp: FileStamp | undefined): string =>
+  keyOf(stamp?.ino, stamp?.size, stamp?.mtimeMs, stamp?.ctimeMs)
+
 export const removeAll = (path: string): void => rmSync(path, { recursive: true, force: true })
 
 /** For a path that the user chose. Node's recursive mkdir calls a read-only disk ENOENT, and never returns in /proc. */

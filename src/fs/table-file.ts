@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto"
-import { appendFileSync, readFileSync } from "node:fs"
+import { appendFileSync, lstatSync, readFileSync } from "node:fs"
 import type { Entry } from "../domain/entry.ts"
 import type { RelPath } from "../domain/path.ts"
 import { decodeRows, encodeRows, type RowFormat } from "../domain/rows.ts"
-import { lstatIfPresent, writeWhole } from "./disk.ts"
+import { quietly, stampKey, writeWhole } from "./disk.ts"
 
 // A table file is a log of records: the format's name and version, a checksum, the length of the rows, the id that
 // the record builds on and the id that it leads to, then the rows. The first record holds the whole table.
@@ -99,11 +99,6 @@ export class TableFile<E extends Entry> {
   }
 
   private stampNow(): string {
-    try {
-      const stats = lstatIfPresent(this.file)
-      return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`
-    } catch {
-      return "unreadable"
-    }
+    return stampKey(quietly(() => lstatSync(this.file)))
   }
 }

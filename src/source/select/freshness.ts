@@ -1,12 +1,13 @@
 import { statSync } from "node:fs"
 import { codeOf } from "../../domain/text.ts"
+import { stampKey } from "../../fs/disk.ts"
 import { isRacyAt } from "../../fs/hash.ts"
 
 const stampOf = (file: string): { readonly text: string | undefined; readonly ctimeMs: number } => {
   try {
     const stats = statSync(file, { throwIfNoEntry: false })
     if (stats === undefined || stats.isDirectory()) return { text: "ENOENT", ctimeMs: 0 }
-    return { text: `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`, ctimeMs: stats.ctimeMs }
+    return { text: stampKey(stats), ctimeMs: stats.ctimeMs }
   } catch (cause) {
     return { text: codeOf(cause), ctimeMs: 0 }
   }
