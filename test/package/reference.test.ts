@@ -7,6 +7,7 @@ import { ExecResult } from "../../src/domain/exec.ts"
 import { BaselineResult, SyncResult, TreeResult } from "../../src/domain/sync-result.ts"
 import { PathExplanation } from "../../src/domain/why.ts"
 import { descriptionOf, labelOf, usageOf } from "../../src/front/cli/help.ts"
+import { NOTES } from "../../src/front/notes/word.ts"
 import { commands, errorTags, operations, typeOf, variables } from "./surface.ts"
 
 const UNSYNCED = "`remotePath`, `files`, `partial`"
@@ -81,7 +82,7 @@ const { sync, exec, run, pull, why } = operations
 const page = [
   "# Reference",
   "Generated from boxsync's Schemas by `npm run snapshots`. A `?` marks a field that may be left out, and an MB is 1,048,576 bytes.",
-  "[Commands](#commands) · [Exit codes](#exit-codes) · [Requests and results](#requests-and-results) · [Errors](#errors) · [Variables](#variables)",
+  "[Commands](#commands) · [Exit codes](#exit-codes) · [Requests and results](#requests-and-results) · [Notes](#notes) · [Errors](#errors) · [Variables](#variables)",
   "## Commands",
   "`boxsync COMMAND --help` prints a command's section. For completions, add a line to your shell's start-up file.",
   table(
@@ -124,10 +125,18 @@ const page = [
   "### why",
   fieldTable("Request", why.request),
   fieldTable("WhyResult", why.result),
-  fieldTable("Verdict", PathExplanation),
+  fieldTable("PathExplanation", PathExplanation),
   "### sandbox_list",
   "It takes no fields, and gives `{boxes}`.",
   fieldTable("Each box", BoxList.fields.boxes.value),
+  "## Notes",
+  "A result with `notes` has `noteCodes`, in the same order. Match the code: a note's text may change. A call that a note prints is safe to run as printed.",
+  table(
+    ["Code", "Meaning"],
+    Object.entries(NOTES)
+      .sort(([a], [b]) => a.localeCompare(b))
+      .map(([code, [meaning]]) => [`\`${code}\``, meaning]),
+  ),
   "## Errors",
   "The library has a class for each. `--json` prints `{ok: false, error: {tag, message, …}}`, and MCP gives the text `tag: message`. Those two also use the tags `Interrupted`, and `InternalError` for a bug in boxsync.",
   table(
