@@ -29,7 +29,7 @@ export const answerCheck = async ({ root, channel }: Agent): Promise<void> => {
     nodePath: process.execPath,
     ...(await tryWriting(root)),
     freeBytes: freeBytesIn(root),
-  } satisfies Message<typeof Checked>)
+  })
 }
 
 export const answerPing = async ({ channel }: Agent): Promise<void> => void (await channel.send({ type: "ping" }))

@@ -1,5 +1,6 @@
 import { messageOf } from "../domain/text.ts"
 import { WireError } from "../domain/wire-error.ts"
+import type { Channel } from "../wire/channel.ts"
 import { Check, Ping } from "../wire/check-messages.ts"
 import { Exec, FindBaseline } from "../wire/exec-messages.ts"
 import { type MessageSchema, parse, type Received, typeOf } from "../wire/fields.ts"
@@ -7,16 +8,21 @@ import type { Frame } from "../wire/frames.ts"
 import { Fetch, List } from "../wire/pull-messages.ts"
 import { Open } from "../wire/sync-messages.ts"
 import { answerCheck, answerPing } from "./check.ts"
-import { type Agent, Refusal } from "./context.ts"
+import { type Agent, type AgentState, Refusal } from "./context.ts"
+import { ParsedFiles } from "./deps/parsed-files.ts"
 import { exec } from "./exec/exec.ts"
 import { findBaseline } from "./exec/places.ts"
 import { fetch, list } from "./pull.ts"
+import { Dests } from "./sync/dest.ts"
 import { sync } from "./sync/sync.ts"
+import { atMostEvery } from "./timer.ts"
+
+const BEAT_MS = 100
 
 type Operation = readonly [type: string, run: (agent: Agent, first: Frame) => Promise<void>]
 
 /** An operation starts with one message, and has the channel to itself until it returns. */
-export const operation = <S extends MessageSchema>(
+const operation = <S extends MessageSchema>(
   first: S,
   run: (agent: Agent, request: Received<S>) => Promise<void>,
 ): Operation => [first.entries.type.literal, (agent, frame) => run(agent, parse(frame, first))]
@@ -31,26 +37,32 @@ const OPERATIONS: ReadonlyMap<unknown, Operation[1]> = new Map([
   operation(Fetch, fetch),
 ])
 
-/** Serves operations until the client leaves. After one has failed, the client is told why and is not heard again. */
-export const serveClient = async (agent: Agent): Promise<void> => {
+export const stateAt = (root: string): AgentState => ({ root, dests: new Dests(root), parsedFiles: new ParsedFiles() })
+
+/** Tells the client why, then drops what it still sends: leaving now would cut it off before it has read the reason. */
+export const giveUp = async (channel: Channel, cause: unknown): Promise<void> => {
+  const message = messageOf(cause)
+  try {
+    await channel.send(
+      cause instanceof Refusal ? { type: "refused", field: cause.field, message } : { type: "failed", message },
+    )
+    for (;;) await channel.receive()
+  } catch {}
+}
+
+/** Serves one stream's operations in turn, until the stream ends or one of them fails. */
+export const serveStream = async (state: AgentState, channel: Channel, pace = (): void => {}): Promise<void> => {
+  const beat = atMostEvery(BEAT_MS, () => void channel.send({ type: "beat" }).catch(() => {}))
   try {
     for (;;) {
-      const frame = await agent.channel.receive()
+      const frame = await channel.receive()
       // A sync's last beat may come after its end.
       if (typeOf(frame) === "beat") continue
       const run = OPERATIONS.get(typeOf(frame))
       if (run === undefined) throw new Error(`The box's boxsync does not know the request ${String(typeOf(frame))}.`)
-      await run(agent, frame)
+      await run({ ...state, channel, beat, pace }, frame)
     }
   } catch (cause) {
-    if (cause instanceof WireError && cause.reason === "cut") return
-    const message = messageOf(cause)
-    const last =
-      cause instanceof Refusal ? { type: "refused", field: cause.field, message } : { type: "failed", message }
-    try {
-      await agent.channel.send(last)
-      // Leaving now would cut off a client that is still sending, before it has read why.
-      for (;;) await agent.channel.receive()
-    } catch {}
+    if (!(cause instanceof WireError && cause.reason === "cut")) await giveUp(channel, cause)
   }
 }

@@ -1,17 +1,19 @@
+import { once } from "node:events"
 import { accessSync, constants, realpathSync } from "node:fs"
 import { homedir } from "node:os"
 import { resolve } from "node:path"
+import type { Readable } from "node:stream"
 import { messageOf } from "../domain/text.ts"
 import { machineId, makeFolders } from "../fs/disk.ts"
-import { Keeper } from "../fs/keeper.ts"
 import { Channel } from "../wire/channel.ts"
 import { HELD_CERTS_VARIABLE } from "../wire/install.ts"
-import { AGENT_MARKER, PROTOCOL } from "../wire/messages.ts"
-import { serveClient } from "./dispatch.ts"
-import { atMostEvery } from "./timer.ts"
+import { AGENT_MARKER, FEATURES, PROTOCOL } from "../wire/messages.ts"
+import { Multiplexer } from "../wire/multiplexer.ts"
+import { startsPacket } from "../wire/packets.ts"
+import type { AgentState } from "./context.ts"
+import { giveUp, serveStream, stateAt } from "./dispatch.ts"
 
-const BEAT_MS = 100
-const MOST_KEPT = 16
+const MOST_STREAMS = 1000
 /** How long an operation may take to tidy up after a signal. */
 const LEAVING_MS = 5000
 
@@ -47,27 +49,57 @@ const leave = (): void => {
   setTimeout(() => process.exit(1), LEAVING_MS)
 }
 
-const beatsOn = (channel: Channel): (() => void) =>
-  atMostEvery(BEAT_MS, () => void channel.send({ type: "beat" }).catch(() => {}))
+/** The first bytes of the input, which stay unread. Nothing if it ends first. */
+const peek = (input: Readable): Promise<Buffer | undefined> =>
+  new Promise((resolve) => {
+    const onData = (chunk: Buffer): void => {
+      input.pause().unshift(chunk)
+      resolve(chunk)
+    }
+    if (input.destroyed) resolve(undefined)
+    else
+      input
+        .once("data", onData)
+        .once("close", () => resolve(undefined))
+        .resume()
+  })
+
+/** Returns when the connection is over and every operation has tidied up. */
+const serveStreams = async (state: AgentState): Promise<void> => {
+  const running = new Set<Promise<unknown>>()
+  const { ended } = new Multiplexer(process.stdin, process.stdout, (stream) => {
+    const channel = new Channel(stream.input, stream.output)
+    const served =
+      running.size < MOST_STREAMS
+        ? serveStream(state, channel, () => stream.pace())
+        : giveUp(channel, `The box already runs ${MOST_STREAMS} operations for this client. Wait for some to end.`)
+    running.add(served)
+    served.then(() => {
+      stream.close()
+      running.delete(served)
+    })
+  })
+  if (!ended.aborted) await once(ended, "abort")
+  process.stdin.destroy()
+  await Promise.all(running)
+}
 
 /** The agent's last argument is the root. It speaks on stdin and stdout, and ends when stdin does. */
 const main = async (): Promise<void> => {
-  const channel = new Channel(process.stdin, process.stdout)
   for (const signal of ["SIGTERM", "SIGHUP", "SIGINT"]) process.on(signal, leave)
   restoreCerts()
+  const channel = new Channel(process.stdin, process.stdout)
+  channel.detach()
   process.stdout.write(AGENT_MARKER)
   try {
     const givenRoot = resolve((process.argv.at(-1) ?? "").replace(/^~(?=\/|$)/, homedir))
     const root = makeRoot(givenRoot)
-    await channel.send({
-      type: "hello",
-      protocol: PROTOCOL,
-      root,
-      givenRoot,
-      machine: machineId(),
-      writeError: writeErrorIn(root),
-    })
-    await serveClient({ root, channel, kept: new Keeper(MOST_KEPT), beat: beatsOn(channel) })
+    const about = { root, givenRoot, machine: machineId(), writeError: writeErrorIn(root) }
+    await channel.send({ type: "hello", protocol: PROTOCOL, features: FEATURES, ...about })
+    const first = await peek(process.stdin)
+    if (first === undefined) return
+    if (startsPacket(first)) await serveStreams(stateAt(root))
+    else await serveStream(stateAt(root), new Channel(process.stdin, process.stdout))
   } catch (cause) {
     await channel.send({ type: "failed", message: messageOf(cause) })
   }

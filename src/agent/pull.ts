@@ -57,7 +57,12 @@ export const list = async ({ root, channel, beat }: Agent, request: Received<typ
     else if (lstatIfPresent(file) !== undefined) leftOut.push(path)
     if (slices.isOver()) await slices.pause()
   }
-  const listed = { type: "listed", isFile, leftOut: leftOut.length, leftOutPaths: leftOut.slice(0, PATHS_SHOWN) }
+  const listed = {
+    type: "listed" as const,
+    isFile,
+    leftOut: leftOut.length,
+    leftOutPaths: leftOut.slice(0, PATHS_SHOWN),
+  }
   await channel.send(listed, encodeChanges(entries), LIST_QUALITY)
 }
 

@@ -2,7 +2,7 @@ import * as v from "valibot"
 import { type RelPath, STATE_FOLDER } from "../domain/path.ts"
 import { keyOf, readTextIfPresent, writeWhole } from "../fs/disk.ts"
 
-const Status = v.object({
+const DestStatus = v.object({
   version: v.literal(1),
   /** False from the start of a sync until it has succeeded. */
   isSynced: v.boolean(),
@@ -13,19 +13,19 @@ const Status = v.object({
 })
 
 /** How the last sync to a dest ended. */
-export type Status = v.InferOutput<typeof Status>
+export type DestStatus = v.InferOutput<typeof DestStatus>
 
 /** The folder that holds the state of one dest, given as its real place. */
 export const stateFolderOf = (root: string, dest: RelPath): string => `${root}/${STATE_FOLDER}/dests/${keyOf(dest)}`
 
 /** Nothing if the dest was never synced, or its status is lost or damaged. */
-export const readStatus = (root: string, dest: RelPath): Status | undefined => {
+export const readStatus = (root: string, dest: RelPath): DestStatus | undefined => {
   try {
-    return v.parse(Status, JSON.parse(readTextIfPresent(`${stateFolderOf(root, dest)}/status.json`) ?? ""))
+    return v.parse(DestStatus, JSON.parse(readTextIfPresent(`${stateFolderOf(root, dest)}/status.json`) ?? ""))
   } catch {
     return undefined
   }
 }
 
-export const writeStatus = (root: string, dest: RelPath, status: Omit<Status, "version">): void =>
+export const writeStatus = (root: string, dest: RelPath, status: Omit<DestStatus, "version">): void =>
   writeWhole(`${stateFolderOf(root, dest)}/status.json`, JSON.stringify({ version: 1, ...status }), 0o644)

@@ -8,7 +8,7 @@ interface Rooted<Kind extends string> {
   readonly node?: string | undefined
 }
 
-type FolderAddress = Rooted<"local" | "dir">
+export type FolderAddress = Rooted<"local" | "dir">
 export type ContainerAddress = Rooted<"docker" | "podman"> & { readonly container: string }
 export type CommandAddress = Rooted<"command"> & { readonly argv: ReadonlyArray<string> }
 
@@ -35,7 +35,7 @@ export interface HttpAddress {
 export type Address = FolderAddress | SshAddress | ContainerAddress | PodAddress | CommandAddress | HttpAddress
 
 /** An address, or what is wrong with it. */
-export type Parsed = Either.Either<Address, string>
+type ParsedAddress = Either.Either<Address, string>
 
 export const TOKEN_VARIABLE = "BOXSYNC_TOKEN"
 
@@ -66,30 +66,30 @@ const rootOr = (usual: string, given = "/"): string => {
   return root === "/" ? usual : root
 }
 
-const misshapen = (form: string): Parsed =>
+const misshapen = (form: string): ParsedAddress =>
   Either.left(`The address must look like ${form}, and no name in it may start with "-".`)
 
-const parseSsh = (rest: string): Parsed => {
+const parseSsh = (rest: string): ParsedAddress => {
   const { user, ip, host = ip, port, root } = SSH.exec(rest)?.groups ?? {}
   if (host === undefined) return misshapen("ssh://[user@]host[:port][/root]")
   if (Number(port) < 1 || Number(port) > 65_535) return Either.left("The port must be between 1 and 65535.")
   return Either.right({ kind: "ssh", user, host, port, root: rootOr("~/boxsync", root) })
 }
 
-const parseContainer = (kind: ContainerAddress["kind"], rest: string): Parsed => {
+const parseContainer = (kind: ContainerAddress["kind"], rest: string): ParsedAddress => {
   const { container, root } = CONTAINER.exec(rest)?.groups ?? {}
   if (container === undefined) return misshapen(`${kind}://name[/root]`)
   return Either.right({ kind, container, root: rootOr("/work", root) })
 }
 
-const parsePod = (rest: string): Parsed => {
+const parsePod = (rest: string): ParsedAddress => {
   const { namespace, pod, container, root } = POD.exec(rest)?.groups ?? {}
   if (namespace === undefined || pod === undefined) return misshapen("k8s://namespace/pod[:container][/root]")
   return Either.right({ kind: "k8s", namespace, pod, container, root: rootOr("/work", root) })
 }
 
 // These messages never repeat the address, which may hold a secret that was put there by mistake.
-const parseHttp = (text: string, allowHttp: boolean): Parsed => {
+const parseHttp = (text: string, allowHttp: boolean): ParsedAddress => {
   const url = URL.canParse(text) ? new URL(text) : undefined
   if (url === undefined || url.hostname.startsWith("-")) return misshapen("https://host[:port][/prefix]")
   if (url.username || url.password || url.search || url.hash)
@@ -102,12 +102,12 @@ const parseHttp = (text: string, allowHttp: boolean): Parsed => {
   return Either.right({ kind: "http", url: url.origin + url.pathname.replace(/\/+$/, ""), tokenEnv: TOKEN_VARIABLE })
 }
 
-const parseFolder = (path: string): Parsed =>
+const parseFolder = (path: string): ParsedAddress =>
   path.startsWith("/") && !path.includes("\0")
     ? Either.right({ kind: "dir", root: tidyRoot(path) })
     : Either.left("A dir: address needs an absolute path, as in dir:/tmp/box.")
 
-export const parseAddress = (text: string, allowHttp = false): Parsed => {
+export const parseAddress = (text: string, allowHttp = false): ParsedAddress => {
   if (text.startsWith("dir:")) return parseFolder(text.slice("dir:".length))
   const [start = "", scheme] = /^(\w+):\/\//.exec(text) ?? []
   const rest = text.slice(start.length)

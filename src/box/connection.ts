@@ -1,22 +1,18 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import type { Caller } from "../domain/caller.ts"
 import { BoxError } from "../domain/errors.ts"
 import { Channel } from "../wire/channel.ts"
-import { Hello, PROTOCOL } from "../wire/messages.ts"
+import { FEATURES, Hello, PROTOCOL } from "../wire/messages.ts"
+import { Multiplexer } from "../wire/multiplexer.ts"
 import type { Address } from "./address.ts"
 import { type Link, makeExchange } from "./link.ts"
-import type { Pipe } from "./pipe.ts"
-import { openThroughShell } from "./shell/open.ts"
-import { commandRoute } from "./transport/command.ts"
-import { containerRoute } from "./transport/container.ts"
-import { folderRoute, openFolder } from "./transport/folder.ts"
-import { podRoute } from "./transport/pod.ts"
-import { sshRoute } from "./transport/ssh.ts"
-
-export interface Connection {
-  readonly link: Link
-  readonly pipe: Pipe
-}
+import type { Pipe, Transport } from "./pipe.ts"
+import { commandTransport } from "./transport/command.ts"
+import { containerTransport } from "./transport/container.ts"
+import { folderTransport } from "./transport/folder.ts"
+import { podTransport } from "./transport/pod.ts"
+import { sshTransport } from "./transport/ssh.ts"
 
 /** One agent, which serves many operations at once. */
 export interface SharedConnection {
@@ -27,47 +23,67 @@ export interface SharedConnection {
   readonly openStream: Effect.Effect<Link, BoxError, Scope.Scope>
 }
 
-const openPipe = (address: Address): Effect.Effect<Pipe, BoxError> => {
-  switch (address.kind) {
-    case "local":
-    case "dir":
-      return address.node === undefined ? openFolder(address.root) : openThroughShell(folderRoute, address)
-    case "ssh":
-      return openThroughShell(sshRoute(address), address)
-    case "docker":
-    case "podman":
-      return openThroughShell(containerRoute(address), address)
-    case "k8s":
-      return openThroughShell(podRoute(address), address)
-    case "command":
-      return openThroughShell(commandRoute(address), address)
-    case "http":
-      return Effect.flatMap(
-        Effect.promise(() => import("./transport/http.ts")),
-        ({ openHttp }) => openHttp(address),
-      )
-  }
+/** An agent that has said hello, as the pool holds it. */
+export interface RunningAgent {
+  readonly hello: Link["hello"]
+  readonly pipe: Pipe
+  readonly streams: Multiplexer
 }
 
-const greet = (pipe: Pipe): Effect.Effect<Link, BoxError> =>
+type TransportFor<Kind> = (address: Address & { kind: Kind }) => Effect.Effect<Transport, BoxError, Caller>
+
+const TRANSPORTS: { readonly [Kind in Address["kind"]]: TransportFor<Kind> } = {
+  local: folderTransport,
+  dir: folderTransport,
+  ssh: sshTransport,
+  docker: containerTransport,
+  podman: containerTransport,
+  k8s: podTransport,
+  command: commandTransport,
+  // Loaded on demand, since Node's HTTP and TLS modules would slow every command's start.
+  http: (address) =>
+    Effect.flatMap(
+      Effect.promise(() => import("./transport/http.ts")),
+      ({ httpTransport }) => httpTransport(address),
+    ),
+}
+
+export const transportTo = <Kind extends Address["kind"]>(
+  address: Address & { kind: Kind },
+): Effect.Effect<Transport, BoxError, Caller> => TRANSPORTS[address.kind as Kind](address)
+
+/** Only `boxsync serve` can be of another version than the client. */
+const mismatchIn = ({ protocol, features = [] }: Link["hello"]): string | undefined => {
+  const older = protocol < PROTOCOL ? "the box" : "this machine"
+  if (protocol !== PROTOCOL)
+    return `The box speaks protocol ${protocol} and this boxsync ${PROTOCOL}. Upgrade boxsync on ${older}.`
+  const lacking = FEATURES.filter((feature) => !features.includes(feature)).join(", ")
+  return lacking
+    ? `The box's boxsync serve is older than this boxsync (it lacks: ${lacking}). Upgrade boxsync on the box, and start boxsync serve again.`
+    : undefined
+}
+
+/** Starts an agent on the box and waits for its hello. */
+export const startAgent = (transport: Transport): Effect.Effect<RunningAgent, BoxError, Scope.Scope> =>
   Effect.gen(function* () {
-    const exchange = makeExchange(new Channel(pipe.input, pipe.output), pipe.whyEnded)
+    const pipe = yield* transport.open
+    const greeting = new Channel(pipe.input, pipe.output)
     const hello = yield* Effect.catchTag(
-      exchange.receive(Hello),
+      makeExchange(greeting, pipe.whyEnded).receive(Hello),
       "InvalidRequestError",
       ({ message }) => new BoxError({ reason: "protocol", message }),
     )
-    if (hello.protocol === PROTOCOL) return { ...exchange, hello }
-    const older = hello.protocol < PROTOCOL ? "the box" : "this machine"
-    const message = `The box speaks protocol ${hello.protocol} and this boxsync ${PROTOCOL}. Upgrade boxsync on ${older}.`
-    return yield* new BoxError({ reason: "unreachable", message })
+    const message = mismatchIn(hello)
+    if (message !== undefined) return yield* new BoxError({ reason: "unreachable", message })
+    greeting.detach()
+    return { hello, pipe, streams: new Multiplexer(pipe.input, pipe.output) }
   })
 
-/** Starts an agent on the box and waits for its hello. */
-export const openConnection = (address: Address): Effect.Effect<Connection, BoxError> =>
-  Effect.flatMap(openPipe(address), (pipe) =>
-    greet(pipe).pipe(
-      Effect.onError(() => pipe.close),
-      Effect.map((link) => ({ link, pipe })),
-    ),
-  )
+export const share = ({ hello, pipe, streams }: RunningAgent): SharedConnection => ({
+  hello,
+  ended: streams.ended,
+  openStream: Effect.acquireRelease(
+    Effect.sync(() => streams.open()),
+    (stream) => Effect.sync(() => stream.close()),
+  ).pipe(Effect.map(({ input, output }) => ({ ...makeExchange(new Channel(input, output), pipe.whyEnded), hello }))),
+})

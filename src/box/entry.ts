@@ -4,9 +4,9 @@ import { type InvalidRequestError, refuse } from "../domain/errors.ts"
 import type { Terms } from "../domain/voice.ts"
 import { type Address, parseAddress, tidyRoot } from "./address.ts"
 
-type Checked = Either.Either<Address, InvalidRequestError>
+type CheckedAddress = Either.Either<Address, InvalidRequestError>
 
-const placeOf = ({ address, command, root, allowHttp }: BoxEntry, terms: Terms): Checked => {
+const bareAddressOf = ({ address, command, root, allowHttp }: BoxEntry, terms: Terms): CheckedAddress => {
   if (address !== undefined) {
     if (command !== undefined) return refuse("command", "Give a box an address or a command, not both.")
     if (root !== undefined)
@@ -22,8 +22,8 @@ const placeOf = ({ address, command, root, allowHttp }: BoxEntry, terms: Terms):
 }
 
 /** The address that an entry of the box list stands for. */
-export const addressOfEntry = (entry: BoxEntry, terms: Terms): Checked =>
-  Either.flatMap(placeOf(entry, terms), (address): Checked => {
+export const addressOfEntry = (entry: BoxEntry, terms: Terms): CheckedAddress =>
+  Either.flatMap(bareAddressOf(entry, terms), (address): CheckedAddress => {
     const { node, tokenEnv, allowHttp } = entry
     if (address.kind !== "http") {
       const stray = tokenEnv !== undefined ? "tokenEnv" : allowHttp ? "allowHttp" : undefined

@@ -4,20 +4,16 @@ import { messageOf } from "../domain/text.ts"
 import { WireError } from "../domain/wire-error.ts"
 import type { Channel } from "../wire/channel.ts"
 import { type Message, type MessageSchema, parse, type Received, typeOf } from "../wire/fields.ts"
-import { Failed, type Hello, Refused } from "../wire/messages.ts"
+import { Failed, type Hello, Refused, type WireMessage } from "../wire/messages.ts"
 
 export type LinkError = BoxError | InvalidRequestError
 
-/** A connection to a box's agent. It serves one operation at a time. */
+/** One operation's stream of messages to a box's agent. */
 export interface Link {
   readonly hello: Message<typeof Hello>
   /** For loops over many frames, and for counting bytes. */
   readonly channel: Channel
-  readonly send: <M extends { readonly type: string }>(
-    message: M,
-    body?: Buffer,
-    quality?: number,
-  ) => Effect.Effect<void, BoxError>
+  readonly send: (message: WireMessage, body?: Buffer, quality?: number) => Effect.Effect<void, BoxError>
   /** The next message but for beats, which must be one of `expected`. A refusal or failure arrives as an error. */
   readonly receive: <const S extends ReadonlyArray<MessageSchema>>(
     ...expected: S
@@ -29,7 +25,7 @@ export interface Link {
 export const unwritableRoot = (root: string, writeError: string): string =>
   `The box's root ${root} is not writable (${writeError}). Let the box's user write there, or give the box another root.`
 
-const plainly = (cause: unknown): BoxError =>
+const asBoxError = (cause: unknown): BoxError =>
   cause instanceof WireError && cause.reason === "protocol"
     ? new BoxError({ reason: "protocol", message: `The box broke the protocol: ${cause.message}`, cause })
     : new BoxError({ reason: "failed", message: messageOf(cause), cause })
@@ -37,7 +33,7 @@ const plainly = (cause: unknown): BoxError =>
 /** `whyEnded` is the transport's account of a connection that is over: its program's last words, or an HTTP status. */
 export const makeExchange = (channel: Channel, whyEnded: Effect.Effect<BoxError>): Omit<Link, "hello"> => {
   const explain = (cause: unknown): Effect.Effect<never, BoxError> =>
-    cause instanceof WireError && cause.reason === "cut" ? Effect.flip(whyEnded) : Effect.fail(plainly(cause))
+    cause instanceof WireError && cause.reason === "cut" ? Effect.flip(whyEnded) : Effect.fail(asBoxError(cause))
 
   const attempt = <A>(work: (signal: AbortSignal) => Promise<A>): Effect.Effect<A, BoxError> =>
     Effect.catchAll(Effect.tryPromise({ try: work, catch: (cause) => cause }), explain)

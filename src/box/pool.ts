@@ -1,72 +1,83 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import type * as Scope from "effect/Scope"
+import * as Fiber from "effect/Fiber"
+import * as Scope from "effect/Scope"
+import type { Caller } from "../domain/caller.ts"
 import type { BoxError } from "../domain/errors.ts"
 import type { Address } from "./address.ts"
-import { type Connection, openConnection, type SharedConnection } from "./connection.ts"
+import { type RunningAgent, type SharedConnection, share, startAgent, transportTo } from "./connection.ts"
+import type { Transport } from "./pipe.ts"
 
 const MOST_IDLE = 16
-const MOST_IDLE_PER_KEY = 3
-
-/** Lends a connection for one scope. One that was last used under the same key is preferred to a new one. */
-type Lender = (
-  key: string,
-  open: Effect.Effect<Connection, BoxError>,
-) => Effect.Effect<Connection, BoxError, Scope.Scope>
-
-const makeLender: Effect.Effect<Lender, never, Scope.Scope> = Effect.gen(function* () {
-  const all = new Set<Connection>()
-  /** The most recently used comes first: its agent holds the freshest scans. */
-  let idle: ReadonlyArray<{ readonly key: string; readonly connection: Connection }> = []
-
-  const discard = (connection: Connection): Effect.Effect<void> =>
-    Effect.suspend(() => {
-      idle = idle.filter((kept) => kept.connection !== connection)
-      return all.delete(connection) ? connection.pipe.close : Effect.void
-    })
-
-  const discardAll = (connections: Iterable<Connection>): Effect.Effect<void> =>
-    Effect.forEach([...connections], discard, { concurrency: "unbounded", discard: true })
-
-  const take = (key: string, open: Effect.Effect<Connection, BoxError>): Effect.Effect<Connection, BoxError> =>
-    Effect.suspend(() => {
-      const found = idle.find((kept) => kept.key === key)
-      if (found === undefined) return Effect.tap(open, (connection) => void all.add(connection))
-      if (found.connection.link.channel.ended.aborted) return Effect.andThen(discard(found.connection), take(key, open))
-      idle = idle.filter((kept) => kept !== found)
-      found.connection.pipe.hold(true)
-      return Effect.succeed(found.connection)
-    })
-
-  const putBack = (key: string, connection: Connection): Effect.Effect<void> => {
-    connection.pipe.hold(false)
-    idle = [{ key, connection }, ...idle]
-    const spare = idle.filter((kept) => kept.key === key)[MOST_IDLE_PER_KEY] ?? idle[MOST_IDLE]
-    return spare === undefined ? Effect.void : discard(spare.connection)
-  }
-
-  yield* Effect.addFinalizer(() => discardAll(all))
-
-  return (key, open) =>
-    Effect.uninterruptibleMask((restore) =>
-      Effect.tap(take(key, restore(open)), (connection) =>
-        Effect.addFinalizer((exit) =>
-          Exit.isSuccess(exit) && all.has(connection) ? putBack(key, connection) : discard(connection),
-        ),
-      ),
-    )
-})
 
 /** The connection to an address, held for one scope and kept warm afterwards. */
-export type Pool = (address: Address) => Effect.Effect<SharedConnection, BoxError, Scope.Scope>
+export type Pool = (address: Address) => Effect.Effect<SharedConnection, BoxError, Scope.Scope | Caller>
 
-export const makePool: Effect.Effect<Pool, never, Scope.Scope> = Effect.map(makeLender, (lend) => (address) => {
-  const openStream = Effect.map(
-    lend(
-      JSON.stringify(address),
-      Effect.suspend(() => openConnection(address)),
-    ),
-    ({ link }) => link,
-  )
-  return Effect.map(Effect.scoped(openStream), ({ hello, channel }) => ({ hello, ended: channel.ended, openStream }))
+interface PoolEntry {
+  readonly key: string
+  readonly scope: Scope.CloseableScope
+  readonly starting: Fiber.RuntimeFiber<RunningAgent, BoxError>
+  users: number
+}
+
+const agentOf = ({ starting }: PoolEntry): RunningAgent | undefined => {
+  const exit = starting.unsafePoll()
+  return exit?._tag === "Success" ? exit.value : undefined
+}
+
+const isUsable = (entry: PoolEntry): boolean =>
+  entry.starting.unsafePoll() === null || agentOf(entry)?.streams.ended.aborted === false
+
+/**
+ * Counts each connection's users, as `RcMap` would. That one cannot serve here: it keeps a failed start as the key's
+ * value, and never closes an entry that was replaced while it was in use.
+ */
+export const makePool: Effect.Effect<Pool, never, Scope.Scope> = Effect.gen(function* () {
+  /** The most recently used comes last. */
+  const entries = new Set<PoolEntry>()
+  const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
+
+  const closeAll = (unwanted: ReadonlyArray<PoolEntry>): Effect.Effect<void> => {
+    for (const entry of unwanted) entries.delete(entry)
+    return Effect.forEach(
+      unwanted,
+      ({ starting, scope }) => Effect.andThen(Fiber.interrupt(starting), Scope.close(scope, Exit.void)),
+      { concurrency: "unbounded", discard: true },
+    )
+  }
+
+  const start = (key: string, transport: Transport): Effect.Effect<PoolEntry> =>
+    Effect.gen(function* () {
+      const scope = yield* Scope.make()
+      // In a fiber of its own, so that cancelling the call that came first does not fail those that wait with it.
+      const starting = yield* Effect.forkDaemon(Effect.interruptible(Scope.extend(startAgent(transport), scope)))
+      return { key, scope, starting, users: 0 }
+    })
+
+  const take = (key: string, transport: Transport): Effect.Effect<PoolEntry> =>
+    Effect.gen(function* () {
+      const entry = [...entries].find((one) => one.key === key && isUsable(one)) ?? (yield* start(key, transport))
+      entries.delete(entry)
+      entries.add(entry)
+      entry.users++
+      agentOf(entry)?.pipe.hold(true)
+      return entry
+    }).pipe(oneAtATime)
+
+  const giveBack = (entry: PoolEntry): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      if (--entry.users === 0) agentOf(entry)?.pipe.hold(false)
+      const idle = [...entries].filter(({ users }) => users === 0)
+      const kept = idle.filter((one) => agentOf(one) !== undefined && isUsable(one)).slice(-MOST_IDLE)
+      return closeAll(idle.filter((one) => !kept.includes(one)))
+    })
+
+  yield* Effect.addFinalizer(() => closeAll([...entries]))
+
+  return (address) =>
+    Effect.gen(function* () {
+      const transport = yield* transportTo(address)
+      const entry = yield* Effect.acquireRelease(take(JSON.stringify([address, transport.key]), transport), giveBack)
+      return share(yield* Effect.flatten(Fiber.await(entry.starting)))
+    })
 })

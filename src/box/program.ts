@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process"
 import type { Socket } from "node:net"
 import * as Effect from "effect/Effect"
+import { Caller, type Environment } from "../domain/caller.ts"
 import { BoxError } from "../domain/errors.ts"
 import { codeOf, messageOf } from "../domain/text.ts"
 import { TOKEN_VARIABLE } from "./address.ts"
@@ -14,6 +15,8 @@ const STDERR_MS = 50
 
 /** A local program whose stdin and stdout lead to a box. */
 export interface Program extends Pipe {
+  /** Ends its input, and kills it if it lingers. */
+  readonly close: Effect.Effect<void>
   /** The end of its stderr so far. */
   readonly complaints: () => string
   /** How it ended, such as `ssh exited with code 255`. */
@@ -22,16 +25,26 @@ export interface Program extends Pipe {
 
 export interface Launch {
   readonly argv: ReadonlyArray<string>
-  readonly env?: NodeJS.ProcessEnv
+  readonly env: Environment
+  readonly cwd?: string | undefined
   /** What to do when the program is not installed. */
   readonly ifMissing: string
   /** Matches the lines of its stderr that are of no use to the user. */
   readonly noise?: RegExp
 }
 
-const launch = async ({ argv: [name = "", ...args], env = process.env, noise }: Launch): Promise<Program> => {
+/**
+ * The caller's environment, for a program. It may read any variable, as a credential helper does, so all of them decide
+ * its connection, except those that a shell changes from one command to the next.
+ */
+export const programEnv: Effect.Effect<Environment, never, Caller> = Effect.map(Caller, ({ env }) => {
+  const { _, OLDPWD, PWD, SHLVL, [TOKEN_VARIABLE]: token, ...rest } = env
+  return rest
+})
+
+const launch = async ({ argv: [name = "", ...args], env, cwd, noise }: Launch): Promise<Program> => {
   // In its own process group, Ctrl-C reaches only boxsync, which then ends the agent in good order.
-  const child = spawn(name, args, { env: { ...env, [TOKEN_VARIABLE]: undefined }, detached: true })
+  const child = spawn(name, args, { cwd, env, detached: true })
   await new Promise((resolve, reject) => child.on("spawn", resolve).on("error", reject))
   const streams = [child.stdin as Socket, child.stdout as Socket, child.stderr as Socket]
   for (const stream of streams) stream.on("error", () => {})

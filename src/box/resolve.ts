@@ -1,4 +1,5 @@
 import { join } from "node:path"
+import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { InvalidRequestError } from "../domain/errors.ts"
@@ -49,13 +50,16 @@ const placeKeyOf = (address: Address): string =>
 
 /** The list is read each time, so that a running server sees a box that was added a moment ago. */
 export const resolveBox = (given: string | undefined, home: Home): Effect.Effect<BoxRef, InvalidRequestError> =>
-  Effect.suspend(() => {
-    const id = given ?? (process.env.BOXSYNC_BOX?.trim() || LOCAL)
-    return Effect.map(addressOf(id, home), (address) => ({
-      id,
-      kind: address.kind,
-      key: placeKeyOf(address),
-      root: address.kind === "http" ? address.url : address.root,
-      address,
-    }))
-  })
+  Effect.flatMap(
+    Effect.orElseSucceed(Config.string("BOXSYNC_BOX"), () => ""),
+    (usual) => {
+      const id = given ?? (usual.trim() || LOCAL)
+      return Effect.map(addressOf(id, home), (address) => ({
+        id,
+        kind: address.kind,
+        key: placeKeyOf(address),
+        root: address.kind === "http" ? address.url : address.root,
+        address,
+      }))
+    },
+  )

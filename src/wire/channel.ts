@@ -2,9 +2,12 @@ import type { Readable, Writable } from "node:stream"
 import { MB } from "../domain/limits.ts"
 import { WireError } from "../domain/wire-error.ts"
 import { type Encoded, encodeFrame, type Frame, FrameSplitter, sizeOf } from "./frames.ts"
+import type { WireMessage } from "./messages.ts"
 
 /** Reading pauses while this much waits for a receiver, which is what pushes back on the sender. */
 const MOST_BUFFERED = 4 * MB
+
+export const connectionCut = (): WireError => new WireError("cut", "the connection was cut")
 
 /** Frames over a pair of byte streams. Both sides use it. Callers await each `send` and each `receive` in turn. */
 export class Channel {
@@ -18,17 +21,11 @@ export class Channel {
     private readonly input: Readable,
     private readonly output: Writable,
   ) {
-    input.on("data", (chunk: Buffer) => {
-      this.receivedBytes += chunk.length
-      this.splitter.push(chunk)
-      if (this.wake === undefined && this.splitter.bufferedBytes > MOST_BUFFERED) input.pause()
-      this.wakeReceiver()
-    })
     const end = (cause?: unknown): void => {
-      this.ending.abort(cause instanceof WireError ? cause : new WireError("cut", "the connection was cut"))
+      this.ending.abort(cause instanceof WireError ? cause : connectionCut())
       this.wakeReceiver()
     }
-    input.on("end", end).on("close", end).on("error", end)
+    input.on("data", this.onData).on("end", end).on("close", end).on("error", end)
     // A failed write is reported to its writer. What the other side said before it left can still be read.
     output.on("error", () => {})
     if (input.destroyed) end()
@@ -41,7 +38,7 @@ export class Channel {
   }
 
   /** Resolves, with the frame's size, when the stream has taken it. */
-  async send(head: object, body?: Buffer, quality?: number): Promise<number> {
+  async send(head: WireMessage, body?: Buffer, quality?: number): Promise<number> {
     return this.write(await encodeFrame(head, body, quality))
   }
 
@@ -50,7 +47,7 @@ export class Channel {
     return new Promise((resolve, reject) => {
       const done = (error?: Error | null): void => {
         this.sentBytes += size
-        if (error) reject(new WireError("cut", "the connection was cut"))
+        if (error) reject(connectionCut())
         else resolve(size)
       }
       this.output.cork()
@@ -71,6 +68,18 @@ export class Channel {
         this.wake = resolve
       })
     }
+  }
+
+  /** Stops reading, so that another reader can take the input over. */
+  detach(): void {
+    this.input.pause().off("data", this.onData)
+  }
+
+  private readonly onData = (chunk: Buffer): void => {
+    this.receivedBytes += chunk.length
+    this.splitter.push(chunk)
+    if (this.wake === undefined && this.splitter.bufferedBytes > MOST_BUFFERED) this.input.pause()
+    this.wakeReceiver()
   }
 
   private wakeReceiver(): void {

@@ -1,5 +1,9 @@
 import * as v from "valibot"
-import { message } from "./fields.ts"
+import type * as CheckMessages from "./check-messages.ts"
+import type * as ExecMessages from "./exec-messages.ts"
+import { type Message, type MessageSchema, message } from "./fields.ts"
+import type * as PullMessages from "./pull-messages.ts"
+import type * as SyncMessages from "./sync-messages.ts"
 
 /** The agent prints this before its first frame. Whatever precedes it is the box's shell talking. */
 export const AGENT_MARKER = "\nboxsync-agent-ready\n"
@@ -7,9 +11,13 @@ export const AGENT_MARKER = "\nboxsync-agent-ready\n"
 /** Only a box that runs `boxsync serve` can have another version: every other agent is the client's own. */
 export const PROTOCOL = 1
 
-/** The agent's first message. */
+/** What this agent can do beyond the protocol's first form. The client needs each of them. */
+export const FEATURES: Array<string> = ["streams"]
+
+/** The agent's first message. The client answers with packets (`multiplexer.ts`), or with one stream's bare frames. */
 export const Hello = message("hello", {
   protocol: v.number(),
+  features: v.optional(v.array(v.string())),
   /** The real, absolute root, and the root as it was given, made absolute. */
   root: v.string(),
   givenRoot: v.string(),
@@ -19,7 +27,8 @@ export const Hello = message("hello", {
   writeError: v.optional(v.string()),
 })
 
-// A side that is busy sends `{"type":"beat"}` now and then, which the other passes over wherever it comes.
+/** A side that is busy sends one now and then. The other skips it wherever it comes. */
+export const Beat = message("beat", {})
 
 /** File content, in the body. */
 export const Data = message("data", {})
@@ -29,3 +38,13 @@ export const Refused = message("refused", { field: v.string(), message: v.string
 
 /** The operation failed on the box. It ends the operation. */
 export const Failed = message("failed", { message: v.string() })
+
+type MessagesIn<Module> = Message<Extract<Module[keyof Module], MessageSchema>>
+
+/** Whatever either side may send. */
+export type WireMessage =
+  | Message<typeof Hello | typeof Beat | typeof Data | typeof Refused | typeof Failed>
+  | MessagesIn<typeof CheckMessages>
+  | MessagesIn<typeof ExecMessages>
+  | MessagesIn<typeof PullMessages>
+  | MessagesIn<typeof SyncMessages>

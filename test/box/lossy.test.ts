@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs"
 import { expect, test } from "vitest"
 import { MB } from "../../src/domain/limits.ts"
-import { checkBox, sync } from "../../src/front/operations/operations.ts"
-import { FrameSplitter } from "../../src/wire/frames.ts"
+
+import { checkBox } from "../../src/front/operations/boxes.ts"
+import { sync } from "../../src/front/operations/sync.ts"
+import { packetReader } from "../../src/wire/packets.ts"
 import { client, named } from "../support/client.ts"
 import { makeCutter } from "../support/cutter.ts"
 import { read, scratch, write } from "../support/disk.ts"
@@ -11,12 +13,14 @@ import { noise } from "./noise.ts"
 const OLD = { file0: "old", file1: "old too" }
 const NEW = noise(4, 0.75 * MB)
 
-/** Where each frame ends in all that a client sent, which begins with one line for the shell. */
+/** Where each packet ends in all that a client sent, which begins with one line for the shell. Each holds one frame. */
 const frameEndsIn = (sent: Buffer) => {
-  const splitter = new FrameSplitter()
-  splitter.push(sent.subarray(sent.indexOf("\n") + 1))
   const ends: number[] = []
-  while (splitter.next()) ends.push(sent.length - splitter.bufferedBytes)
+  const read = packetReader(
+    () => {},
+    (_, content) => ends.push(content.byteOffset - sent.byteOffset + content.length),
+  )
+  read(sent.subarray(sent.indexOf("\n") + 1))
   return ends
 }
 

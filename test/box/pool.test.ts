@@ -1,14 +1,29 @@
-import { existsSync, readFileSync } from "node:fs"
+import { existsSync, readFileSync, rmSync } from "node:fs"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
+import * as Scope from "effect/Scope"
 import { expect, onTestFinished, test, vi } from "vitest"
-import { Box } from "../../src/box/service.ts"
-import { exec } from "../../src/front/operations/operations.ts"
+
+import { makePool } from "../../src/box/pool.ts"
+import { asCall } from "../../src/front/operations/call.ts"
+import { exec } from "../../src/front/operations/exec.ts"
+import { Ping } from "../../src/wire/check-messages.ts"
 import { client } from "../support/client.ts"
-import { scratch } from "../support/disk.ts"
+import { scratch, write } from "../support/disk.ts"
 import { childrenOf, eventually, isRunning } from "../support/processes.ts"
 
-const connect = (id: string, purpose: "sync" | "exec" = "exec") =>
-  Effect.flatMap(Box, (boxes) => Effect.flatMap(boxes.resolve(id), (box) => boxes.connect(box, purpose)))
+const pooled = () => {
+  const scope = Effect.runSync(Scope.make())
+  const close = () => Effect.runPromise(Scope.close(scope, Exit.void))
+  onTestFinished(close)
+  const pool = Effect.runSync(Scope.extend(makePool, scope))
+  const run = (work) => Effect.runPromise(asCall()(Effect.scoped(work)))
+  return { close, run, connect: (root: string) => pool({ kind: "dir", root }) }
+}
+
+const ping = ({ openStream }) =>
+  Effect.flatMap(openStream, (link) => Effect.andThen(link.send({ type: "ping" }), link.receive(Ping)))
 
 const agentsOf = (root: string) =>
   childrenOf(process.pid).filter(
@@ -17,43 +32,60 @@ const agentsOf = (root: string) =>
 
 const linuxTest = test.skipIf(process.platform !== "linux")
 
-test("a connection that ended well serves the next call of its purpose", async () => {
-  const { run } = client()
-  const id = `dir:${scratch()}`
-  const first = await run(Effect.scoped(connect(id)))
-  expect(await run(Effect.scoped(connect(id, "sync")))).not.toBe(first)
-  expect(await run(Effect.scoped(connect(id)))).toBe(first)
-  const [one, other] = await run(Effect.scoped(Effect.zip(connect(id), connect(id))))
-  expect([one === first, other === first]).toEqual([true, false])
-})
-
-linuxTest("a failure or an interrupt ends the agent", async () => {
-  const { run } = client()
+linuxTest("calls that come together, fail or are interrupted share one agent, which ends with the pool", async () => {
+  const { run, connect, close } = pooled()
   const root = scratch()
-  for (const ending of [Effect.fail("failed"), Effect.interrupt]) {
-    const started = Effect.tap(connect(`dir:${root}`), () => expect(agentsOf(root)).toHaveLength(1))
-    const exit = await run(Effect.exit(Effect.scoped(Effect.andThen(started, ending))))
-    expect(exit.cause._tag).not.toBe("Die")
-    await eventually(() => expect(agentsOf(root)).toEqual([]))
-  }
-})
-
-linuxTest("few agents stay idle, and none outlives the layer", async () => {
-  const { run, close } = client()
-  const root = scratch()
-  await run(Effect.scoped(Effect.replicateEffect(connect(`dir:${root}`), 5)))
-  await eventually(() => expect(agentsOf(root)).toHaveLength(3))
+  await run(Effect.replicateEffect(Effect.flatMap(connect(root), ping), 5, { concurrency: "unbounded" }))
+  const agents = agentsOf(root)
+  expect(agents).toHaveLength(1)
+  for (const ending of [Effect.fail("failed"), Effect.interrupt])
+    await run(Effect.exit(Effect.scoped(Effect.andThen(Effect.flatMap(connect(root), ping), ending))))
+  await run(Effect.flatMap(connect(root), ping))
+  expect(agentsOf(root)).toEqual(agents)
   await close()
   await eventually(() => expect(agentsOf(root)).toEqual([]))
 })
 
-linuxTest("an agent that died while idle is replaced without an error", async () => {
-  const { run } = client()
+test("cancelling the call that began a connection does not fail one that waits for it", async () => {
+  const { run, connect } = pooled()
   const root = scratch()
-  const link = await run(Effect.scoped(connect(`dir:${root}`)))
+  const reply = await run(
+    Effect.gen(function* () {
+      const first = yield* Effect.fork(Effect.scoped(connect(root)))
+      const second = yield* Effect.fork(Effect.scoped(Effect.flatMap(connect(root), ping)))
+      yield* Effect.sleep(1)
+      yield* Fiber.interrupt(first)
+      return yield* Fiber.join(second)
+    }),
+  )
+  expect(reply.type).toBe("ping")
+})
+
+test("a start that failed is tried anew by the next call", async () => {
+  const { run, connect } = pooled()
+  const file = `${write(scratch(), { file: "" })}/file`
+  await expect(run(connect(`${file}/root`))).rejects.toThrow("cannot be created")
+  rmSync(file)
+  await run(Effect.flatMap(connect(`${file}/root`), ping))
+})
+
+test("a caller with another environment does not get the first one's agent", async () => {
+  const { run } = client()
+  const id = `dir:${scratch()}`
+  onTestFinished(() => void vi.unstubAllEnvs())
+  for (const colour of ["red", "blue"]) {
+    vi.stubEnv("COLOUR", colour)
+    expect(await run(exec({ id, cmd: "printf $COLOUR" }))).toMatchObject({ stdout: colour })
+  }
+})
+
+linuxTest("an agent that died while idle is replaced without an error", async () => {
+  const { run, connect } = pooled()
+  const root = scratch()
+  const { ended } = await run(connect(root))
   process.kill(agentsOf(root)[0], "SIGKILL")
-  await eventually(() => expect(link.channel.ended.aborted).toBe(true))
-  expect(await run(exec({ id: `dir:${root}`, cmd: "echo hello" }))).toMatchObject({ stdout: "hello\n" })
+  await eventually(() => expect(ended.aborted).toBe(true))
+  await run(Effect.flatMap(connect(root), ping))
 })
 
 linuxTest.for(["SIGTERM", "SIGHUP"])(
@@ -69,12 +101,12 @@ linuxTest.for(["SIGTERM", "SIGHUP"])(
 )
 
 test("an idle connection does not keep the process alive", async () => {
-  const { run } = client()
+  const { run, connect } = pooled()
   const holders = () => process.getActiveResourcesInfo().filter((kind) => /Pipe|Process/.test(kind)).length
-  const id = `dir:${scratch()}`
-  await run(Effect.scoped(connect(id)))
+  const root = scratch()
+  await run(connect(root))
   const idle = holders()
-  expect(await run(Effect.scoped(Effect.map(connect(id), holders)))).toBeGreaterThan(idle)
+  expect(await run(Effect.map(connect(root), holders))).toBeGreaterThan(idle)
   expect(holders()).toBe(idle)
 })
 

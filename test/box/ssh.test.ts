@@ -92,6 +92,6 @@ describe.skipIf(lacksSshd())("over ssh", () => {
     await work("cold")
     const sessions = sshd.sessions()
     await work("warm")
-    expect([sessions, sshd.sessions()]).toEqual([2, 2])
+    expect([sessions, sshd.sessions()]).toEqual([1, 1])
   })
 })

@@ -3,8 +3,8 @@ import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { PassThrough } from "node:stream"
 import { expect, onTestFinished } from "vitest"
-import { sync } from "../../src/front/operations/operations.ts"
-import { Keeper } from "../../src/fs/keeper.ts"
+import { stateAt } from "../../src/agent/dispatch.ts"
+import { sync } from "../../src/front/operations/sync.ts"
 import { Channel } from "../../src/wire/channel.ts"
 import { client } from "../support/client.ts"
 import { repo, scratch, write } from "../support/disk.ts"
@@ -53,7 +53,7 @@ export const asWindowsSaves = (text) => `\uFEFF${text.replaceAll("\n", "\r\n")}\
 /** An agent in this process. Ending `input` is the client leaving. */
 export const agentAt = (root, beat = () => {}) => {
   const input = new PassThrough()
-  return { root, channel: new Channel(input, new PassThrough()), kept: new Keeper(4), beat, input }
+  return { ...stateAt(root), channel: new Channel(input, new PassThrough()), beat, input }
 }
 
 /** A package's tarball, as a file of the project, so that installs need no registry. */

@@ -2,11 +2,10 @@ import { PassThrough } from "node:stream"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
-import { serveClient } from "../../src/agent/dispatch.ts"
+import { serveStream, stateAt } from "../../src/agent/dispatch.ts"
 import { makeExchange } from "../../src/box/link.ts"
 import { BoxError } from "../../src/domain/errors.ts"
 import { sync } from "../../src/front/operations/operations.ts"
-import { Keeper } from "../../src/fs/keeper.ts"
 import { makeFsLayer } from "../../src/source/fs-layer.ts"
 import { gitLayer } from "../../src/source/git-layer.ts"
 import { Channel } from "../../src/wire/channel.ts"
@@ -47,8 +46,7 @@ const connect = (root: string, tap: Tap) => {
   }
   carry("box", fromClient, toBox)
   carry("client", fromBox, toClient)
-  const agent = { root, channel: new Channel(toBox, fromBox), kept: new Keeper(4), beat: () => {} }
-  const served = serveClient(agent).finally(() => fromBox.end())
+  const served = serveStream(stateAt(root), new Channel(toBox, fromBox)).finally(() => fromBox.end())
   const whyEnded = Effect.succeed(new BoxError({ reason: "cut", message: "The tap cut the connection." }))
   const hello = { type: "hello", protocol: 1, root, givenRoot: root, machine: "tapped" }
   const close = async () => {

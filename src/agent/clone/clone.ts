@@ -3,10 +3,10 @@ import { messageOf } from "../../domain/text.ts"
 import { removeAll } from "../../fs/disk.ts"
 import type { CloneMethod, CloneOutcome, CloneRequest } from "../../wire/clone-messages.ts"
 import type { Agent } from "../context.ts"
-import type { Draft } from "./draft.ts"
+import type { CloneDraft } from "./draft.ts"
 import { land, workFolderFor } from "./land.ts"
-import { type Job, planClone } from "./plan.ts"
-import { type Copies, readCopies, stampOf, writeCopies } from "./record.ts"
+import { type CloneItem, planClone } from "./plan.ts"
+import { type CopyStamps, readCopies, stampOf, writeCopies } from "./record.ts"
 
 /** Where several methods ran, the result names the one that the user most needs to know of. */
 const MOST_TELLING: ReadonlyArray<CloneMethod> = ["hardlink", "copy", "reflink"]
@@ -18,24 +18,24 @@ const cloneLacking = async (
   scratch: string,
 ): Promise<CloneOutcome> => {
   const trees = { dest: under(agent.root, request.from), baseline: under(agent.root, baseline) }
-  const copies: Copies = request.copy.length === 0 ? new Map() : readCopies(agent.root, baseline)
-  const { jobs, skipped, kept } = planClone(trees, request, copies)
-  if (jobs.length === 0) return { cloned: [], skipped, kept, withPrisma: [] }
+  const copies: CopyStamps = request.copy.length === 0 ? new Map() : readCopies(agent.root, baseline)
+  const { items, skipped, kept } = planClone(trees, request, copies)
+  if (items.length === 0) return { cloned: [], skipped, kept, withPrisma: [] }
 
   // Taken first, so that an edit made while cloning shows as a change in the next sync.
-  const sources = new Map(jobs.flatMap((job) => job.copied).map((path) => [path, stampOf(under(trees.dest, path))]))
-  const landed: Array<Job & Draft> = []
-  const landJob = (job: Job, draft: Draft): void => {
-    land(draft.place, trees.baseline, job.path)
-    landed.push({ ...job, ...draft })
-    for (const path of job.copied)
+  const sources = new Map(items.flatMap((item) => item.copied).map((path) => [path, stampOf(under(trees.dest, path))]))
+  const landed: Array<CloneItem & CloneDraft> = []
+  const landItem = (item: CloneItem, draft: CloneDraft): void => {
+    land(draft.place, trees.baseline, item.path)
+    landed.push({ ...item, ...draft })
+    for (const path of item.copied)
       copies.set(path, { source: sources.get(path) as string, clone: stampOf(under(trees.baseline, path)) })
-    if (job.copied.length > 0) writeCopies(agent.root, baseline, copies)
+    if (item.copied.length > 0) writeCopies(agent.root, baseline, copies)
   }
-  const { runJobs } = await import("./run.ts")
+  const { cloneItems } = await import("./run.ts")
   const workFolder = workFolderFor(trees.baseline, scratch)
   try {
-    const error = await runJobs({ agent, trees, jobs, workFolder, timeoutMs: request.timeoutMs, land: landJob })
+    const error = await cloneItems({ agent, trees, items, workFolder, timeoutMs: request.timeoutMs, land: landItem })
     return {
       cloned: landed.map((one) => one.path),
       method: MOST_TELLING.find((method) => landed.some((one) => one.method === method)),

@@ -2,20 +2,20 @@ import { type Dirent, lstatSync, mkdirSync, readdirSync, type Stats, symlinkSync
 import { nameOf, parentOf, type RelPath, under } from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
 import type { CloneMethod } from "../../wire/clone-messages.ts"
-import { copyFile, type Method } from "./methods.ts"
-import type { Job, Trees } from "./plan.ts"
+import { type CloneStrategy, copyFile } from "./methods.ts"
+import type { CloneItem, TreePair } from "./plan.ts"
 import { repointLink, repointScript, repointVenvFile } from "./repoint.ts"
 import { isCache, isState, isVenvPointer, PRISMA, VENV_MARK } from "./rules.ts"
 
 /** A whole clone that is not in the baseline yet. */
-export interface Draft {
+export interface CloneDraft {
   readonly place: string
   /** Absent if the method had no file to work on. */
   readonly method: CloneMethod | undefined
   readonly hasPrisma: boolean
 }
 
-interface Pending {
+interface PendingEntry {
   readonly path: RelPath
   readonly kind: Dirent | Stats
   readonly folderName: string
@@ -24,25 +24,25 @@ interface Pending {
   readonly isInVenv: boolean
 }
 
-/** Clones a job's path to the free path `place`. Sockets, FIFOs and devices are left out. */
+/** Clones a item's path to the free path `place`. Sockets, FIFOs and devices are left out. */
 export const makeDraft = async (
-  trees: Trees,
-  job: Job,
-  method: Method,
+  trees: TreePair,
+  item: CloneItem,
+  method: CloneStrategy,
   place: string,
   pace: { readonly signal: AbortSignal; readonly beat: () => void },
-): Promise<Draft> => {
+): Promise<CloneDraft> => {
   const slices = new Slices(pace.signal, pace.beat)
-  const source = under(trees.dest, job.path)
+  const source = under(trees.dest, item.path)
   const cloneFile = await method.open(source, `${place}.spare`, pace.signal)
   const cloneApart = method.name === "hardlink" ? copyFile : cloneFile
   let used: CloneMethod | undefined
   let hasPrisma = false
-  const pending: Array<Pending> = [
+  const pending: Array<PendingEntry> = [
     {
-      path: job.path,
+      path: item.path,
       kind: lstatSync(source),
-      folderName: nameOf(parentOf(job.path)),
+      folderName: nameOf(parentOf(item.path)),
       isApart: false,
       isInVenv: false,
     },
@@ -50,8 +50,8 @@ export const makeDraft = async (
   for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
     const { path, kind, folderName } = next
     const name = nameOf(path)
-    const [from, to] = [under(trees.dest, path), place + path.slice(job.path.length)]
-    const isApart = next.isApart || name === PRISMA || job.copied.includes(path)
+    const [from, to] = [under(trees.dest, path), place + path.slice(item.path.length)]
+    const isApart = next.isApart || name === PRISMA || item.copied.includes(path)
     if (kind.isFile()) {
       const clone = isApart || isState(folderName, name) ? cloneApart : cloneFile
       const unfinished = clone(from, to, pace.signal)

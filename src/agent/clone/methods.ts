@@ -10,7 +10,7 @@ import type { CloneMethod } from "../../wire/clone-messages.ts"
 export type CloneFile = (from: string, to: string, signal: AbortSignal) => void | Promise<void>
 
 /** One way to clone files. `open` readies it for those in `source`, and may use the free path `spare`. */
-export interface Method {
+export interface CloneStrategy {
   readonly name: CloneMethod
   readonly open: (source: string, spare: string, signal: AbortSignal) => CloneFile | Promise<CloneFile>
 }
@@ -38,13 +38,13 @@ const reflinkFile: CloneFile = (from, to) => {
 }
 
 /** Node cannot call macOS's clonefile, so `cp` clones everything at once and each file is then moved out of that. */
-const openClonefile: Method["open"] = async (source, spare, signal) => {
+const openClonefile: CloneStrategy["open"] = async (source, spare, signal) => {
   await promisify(execFile)("cp", ["-c", "-R", "-P", "-p", source, spare], { signal })
   return (from, to) => fs.renameSync(spare + from.slice(source.length), to)
 }
 
 /** Best first. */
-export const METHODS: ReadonlyArray<Method> = [
+export const METHODS: ReadonlyArray<CloneStrategy> = [
   { name: "reflink", open: (...where) => (process.platform === "darwin" ? openClonefile(...where) : reflinkFile) },
   { name: "hardlink", open: () => (from, to) => fs.linkSync(from, to) },
   { name: "copy", open: () => copyFile },

@@ -4,24 +4,24 @@ import { NODE_MODULES } from "../../domain/lockfiles.ts"
 import { foldersOf, isWithin, nameOf, type RelPath, under } from "../../domain/path.ts"
 import { lstatIfPresent } from "../../fs/disk.ts"
 import type { CloneRequest } from "../../wire/clone-messages.ts"
-import { type Copies, stampOf } from "./record.ts"
+import { type CopyStamps, stampOf } from "./record.ts"
 import { holdsOnlyCaches } from "./rules.ts"
 
 /** The real, absolute folders of the two trees. */
-export interface Trees {
+export interface TreePair {
   readonly dest: string
   readonly baseline: string
 }
 
 /** One path that appears in the baseline whole or not at all. */
-export interface Job {
+export interface CloneItem {
   readonly path: RelPath
   /** The `baselineCopy` paths that it is or holds. They are never hard-linked. */
   readonly copied: ReadonlyArray<RelPath>
 }
 
-export interface Plan {
-  readonly jobs: ReadonlyArray<Job>
+export interface ClonePlan {
+  readonly items: ReadonlyArray<CloneItem>
   readonly skipped: Array<RelPath>
   readonly kept: Array<RelPath>
 }
@@ -48,7 +48,7 @@ const areEqualSmallFiles = (paths: readonly [string, string]): boolean =>
   readFileSync(paths[0]).equals(readFileSync(paths[1]))
 
 /** A file follows dest's for as long as nobody edits the clone. A folder is cloned once. */
-const judgeCopy = (trees: Trees, copies: Copies, path: RelPath): "skipped" | "lacking" | "current" | "kept" => {
+const judgeCopy = (trees: TreePair, copies: CopyStamps, path: RelPath): "skipped" | "lacking" | "current" | "kept" => {
   if (!holds(trees.dest, path)) return "skipped"
   const found = look(trees.baseline, path)
   if (found === "blocked") return "kept"
@@ -66,16 +66,16 @@ const outermost = (paths: ReadonlyArray<RelPath>): Array<RelPath> => {
 }
 
 /** What the baseline lacks, `baselineCopy` first. */
-export const planClone = (trees: Trees, request: CloneRequest, copies: Copies): Plan => {
+export const planClone = (trees: TreePair, request: CloneRequest, copies: CopyStamps): ClonePlan => {
   const verdicts = [...new Set(request.copy)].map((path) => ({ path, verdict: judgeCopy(trees, copies, path) }))
   const judged = (wanted: string): Array<RelPath> => verdicts.flatMap((one) => (one.verdict === wanted ? one.path : []))
   const toCopy = judged("lacking")
   const toLink = request.nodeModules.filter((path) => isVacant(trees.baseline, path) && holds(trees.dest, path)).sort()
-  const jobs = outermost([...toCopy, ...toLink]).map((path) => ({
+  const items = outermost([...toCopy, ...toLink]).map((path) => ({
     path,
     copied: request.copy.some((other) => isWithin(path, other))
       ? [path, ...toCopy.filter((other) => other !== path && isWithin(other, path))]
       : toCopy.filter((other) => isWithin(other, path)),
   }))
-  return { jobs, skipped: judged("skipped"), kept: judged("kept") }
+  return { items, skipped: judged("skipped"), kept: judged("kept") }
 }

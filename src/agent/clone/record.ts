@@ -9,7 +9,7 @@ const Stored = v.object({
 })
 
 /** The stamps of each `baselineCopy` path and of its clone, as they were when it was cloned. */
-export type Copies = Map<string, { readonly source: string; readonly clone: string }>
+export type CopyStamps = Map<string, { readonly source: string; readonly clone: string }>
 
 /** It changes when a file or link does. A folder's stays. */
 export const stampOf = (path: string): string => {
@@ -20,7 +20,7 @@ export const stampOf = (path: string): string => {
 const fileOf = (root: string, baseline: RelPath): string => `${stateFolderOf(root, baseline)}/copies.json`
 
 /** A record that is lost or damaged is empty, so that no file in the baseline counts as a clone. */
-export const readCopies = (root: string, baseline: RelPath): Copies => {
+export const readCopies = (root: string, baseline: RelPath): CopyStamps => {
   try {
     return new Map(v.parse(Stored, JSON.parse(readTextIfPresent(fileOf(root, baseline)) ?? "")).copies)
   } catch {
@@ -28,5 +28,5 @@ export const readCopies = (root: string, baseline: RelPath): Copies => {
   }
 }
 
-export const writeCopies = (root: string, baseline: RelPath, copies: Copies): void =>
+export const writeCopies = (root: string, baseline: RelPath, copies: CopyStamps): void =>
   writeWhole(fileOf(root, baseline), JSON.stringify({ version: 1, copies: [...copies] }), 0o644)

@@ -3,10 +3,10 @@ import { dirname, isAbsolute, relative, resolve } from "node:path"
 import { MB } from "../../domain/limits.ts"
 import { mentionsOf } from "../../domain/mentions.ts"
 import { parseRelPath, type RelPath, under } from "../../domain/path.ts"
-import type { Trees } from "./plan.ts"
+import type { TreePair } from "./plan.ts"
 
 /** Where `target` lies in dest, also when it gets there through another link. */
-const placeInDest = (trees: Trees, target: string): RelPath | undefined => {
+const placeInDest = (trees: TreePair, target: string): RelPath | undefined => {
   try {
     return parseRelPath(relative(trees.dest, target)) ?? parseRelPath(relative(trees.dest, realpathSync.native(target)))
   } catch {
@@ -15,7 +15,7 @@ const placeInDest = (trees: Trees, target: string): RelPath | undefined => {
 }
 
 /** The text for the baseline's clone of the link at `path`: what led into dest leads into the baseline. */
-export const repointLink = (trees: Trees, path: RelPath): string => {
+export const repointLink = (trees: TreePair, path: RelPath): string => {
   const text = readlinkSync(under(trees.dest, path))
   const target = resolve(dirname(under(trees.dest, path)), text)
   const place = placeInDest(trees, target)
@@ -38,12 +38,13 @@ const rewrite = (file: string, change: (text: string) => string): void => {
 /** Files are read as Latin-1, which keeps every byte. */
 const asRead = (text: string): string => Buffer.from(text).toString("latin1")
 
-const intoBaseline = (trees: Trees, text: string): string =>
+const intoBaseline = (trees: TreePair, text: string): string =>
   text.replace(mentionsOf(asRead(trees.dest)), () => asRead(trees.baseline))
 
 /** A Python environment names its own folder, and that of each editable install, by absolute paths. */
-export const repointVenvFile = (trees: Trees, file: string): void => rewrite(file, (text) => intoBaseline(trees, text))
+export const repointVenvFile = (trees: TreePair, file: string): void =>
+  rewrite(file, (text) => intoBaseline(trees, text))
 
 /** pnpm's scripts in `.bin` put dest's own folders on `NODE_PATH`, where the baseline would find dest's packages. */
-export const repointScript = (trees: Trees, file: string): void =>
+export const repointScript = (trees: TreePair, file: string): void =>
   rewrite(file, (text) => text.replace(/NODE_PATH=.*/g, (line) => intoBaseline(trees, line)))

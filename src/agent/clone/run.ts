@@ -6,36 +6,40 @@ import { randomId } from "../../fs/disk.ts"
 import type { CloneOutcome } from "../../wire/clone-messages.ts"
 import type { Agent } from "../context.ts"
 import { LONGEST_TIMER_MS } from "../timer.ts"
-import { type Draft, makeDraft } from "./draft.ts"
-import { METHODS, type Method } from "./methods.ts"
-import type { Job, Trees } from "./plan.ts"
+import { type CloneDraft, makeDraft } from "./draft.ts"
+import { type CloneStrategy, METHODS } from "./methods.ts"
+import type { CloneItem, TreePair } from "./plan.ts"
 
 // Micro is Effect's small runtime: the full one would add 120 kB to the agent and 35 ms to each clone.
 
-export interface Cloning {
+export interface CloneRun {
   readonly agent: Agent
-  readonly trees: Trees
-  readonly jobs: ReadonlyArray<Job>
+  readonly trees: TreePair
+  readonly items: ReadonlyArray<CloneItem>
   readonly workFolder: string
   readonly timeoutMs: number
-  readonly land: (job: Job, draft: Draft) => void
+  readonly land: (item: CloneItem, draft: CloneDraft) => void
 }
 
-const draftBy = ({ agent, trees, workFolder }: Cloning, job: Job, method: Method): Micro.Micro<Draft, unknown> =>
+const draftBy = (
+  { agent, trees, workFolder }: CloneRun,
+  item: CloneItem,
+  method: CloneStrategy,
+): Micro.Micro<CloneDraft, unknown> =>
   Micro.tryPromise({
-    try: (signal) => makeDraft(trees, job, method, `${workFolder}/${randomId()}`, { signal, beat: agent.beat }),
+    try: (signal) => makeDraft(trees, item, method, `${workFolder}/${randomId()}`, { signal, beat: agent.beat }),
     catch: (cause) => cause,
   })
 
-/** Tries each method that the job allows, and fails as the last one did. */
-const cloneOne = (cloning: Cloning, job: Job): Micro.Micro<void, unknown> =>
-  METHODS.filter(({ name }) => name !== "hardlink" || !job.copied.includes(job.path))
-    .map((method) => draftBy(cloning, job, method))
+/** Tries each method that the item allows, and fails as the last one did. */
+const cloneOne = (cloning: CloneRun, item: CloneItem): Micro.Micro<void, unknown> =>
+  METHODS.filter(({ name }) => name !== "hardlink" || !item.copied.includes(item.path))
+    .map((method) => draftBy(cloning, item, method))
     .reduce((better, fallback) => Micro.catchAll(better, () => fallback))
-    .pipe(Micro.flatMap((draft) => Micro.try({ try: () => cloning.land(job, draft), catch: (cause) => cause })))
+    .pipe(Micro.flatMap((draft) => Micro.try({ try: () => cloning.land(item, draft), catch: (cause) => cause })))
 
-const cloneAll = (cloning: Cloning, left: Set<RelPath>): Micro.Micro<void, CloneError | CloneTimeoutError> => {
-  const { jobs, timeoutMs } = cloning
+const cloneAll = (cloning: CloneRun, left: Set<RelPath>): Micro.Micro<void, CloneError | CloneTimeoutError> => {
+  const { items, timeoutMs } = cloning
   const failed = (cause: unknown): CloneError =>
     new CloneError({ message: `Cloning ${someOf([...left])} failed: ${messageOf(cause)}`, paths: [...left], cause })
   const timedOut = (): CloneTimeoutError =>
@@ -44,7 +48,7 @@ const cloneAll = (cloning: Cloning, left: Set<RelPath>): Micro.Micro<void, Clone
       paths: [...left],
       timeoutMs,
     })
-  return Micro.forEach(jobs, (job) => Micro.map(cloneOne(cloning, job), () => left.delete(job.path)), {
+  return Micro.forEach(items, (item) => Micro.map(cloneOne(cloning, item), () => left.delete(item.path)), {
     discard: true,
   }).pipe(
     Micro.mapError(failed),
@@ -52,9 +56,9 @@ const cloneAll = (cloning: Cloning, left: Set<RelPath>): Micro.Micro<void, Clone
   )
 }
 
-/** Lands the jobs in turn, and gives the error that ended that early. It rejects if the client leaves. */
-export const runJobs = (cloning: Cloning): Promise<CloneOutcome["error"]> => {
-  const left = new Set(cloning.jobs.map((job) => job.path))
+/** Lands the items in turn, and gives the error that ended that early. It rejects if the client leaves. */
+export const cloneItems = (cloning: CloneRun): Promise<CloneOutcome["error"]> => {
+  const left = new Set(cloning.items.map((item) => item.path))
   const outcome = Micro.match(cloneAll(cloning, left), {
     onSuccess: () => undefined,
     onFailure: ({ _tag, message, paths }) => ({ tag: _tag, message, paths: paths as Array<RelPath> }),

@@ -8,7 +8,7 @@ import type { Agent } from "../context.ts"
 import { compareInstall } from "./compare.ts"
 import { LOCK_PARSERS } from "./locks.ts"
 import { type Manifest, parseManifest } from "./manifest.ts"
-import { Reader } from "./reader.ts"
+import type { ParsedFiles } from "./parsed-files.ts"
 
 const MOST_DETAIL = 500
 
@@ -32,23 +32,23 @@ const chooseLock = (
 const usesPnp = (folder: string): boolean => existsSync(`${folder}/.pnp.cjs`) || existsSync(`${folder}/.pnp.js`)
 
 const checkProject = (
-  reader: Reader,
+  files: ParsedFiles,
   folder: string,
   locks: ReadonlyArray<Lockfile>,
 ): Omit<DepsTrouble, "dir"> | undefined => {
   let name = locks[0]
   try {
-    const manifest = reader.read(`${folder}/package.json`, parseManifest)
+    const manifest = files.read(`${folder}/package.json`, parseManifest)
     if (manifest === undefined) return undefined
     const installed = ifPresent(() => readdirSync(`${folder}/${NODE_MODULES}`)) ?? []
     name = chooseLock(locks, manifest, installed)
     if (name === undefined || (LOCKFILES[name] === "yarn" && usesPnp(folder))) return undefined
-    const lock = reader.read(`${folder}/${name}`, LOCK_PARSERS[name])
+    const lock = files.read(`${folder}/${name}`, LOCK_PARSERS[name])
     if (lock === undefined || !(lock.hasDependencies || manifest.dependencies.length > 0)) return undefined
     // A tool's cache, such as `.vite`, can be all that `node_modules` holds.
     if (!installed.some((entry) => !entry.startsWith(".") || MARKS.has(entry)))
       return { lock: name, state: "missing", yarn: lock.yarn }
-    const detail = compareInstall(reader, folder, lock, manifest)?.slice(0, MOST_DETAIL)
+    const detail = compareInstall(files, folder, lock, manifest)?.slice(0, MOST_DETAIL)
     return detail === undefined ? undefined : { lock: name, state: "stale", detail, yarn: lock.yarn }
   } catch (cause) {
     return name && { lock: name, state: "unreadable", detail: messageOf(cause).slice(0, MOST_DETAIL) }
@@ -57,12 +57,11 @@ const checkProject = (
 
 /** The projects in the absolute `folder` whose install does not match their lockfile, outermost first. It never throws. */
 export const checkDeps = (agent: Agent, folder: string, lockfiles: ReadonlyArray<RelPath>): Array<DepsTrouble> => {
-  const reader = agent.kept.keep("deps", () => new Reader())
   const given = new Set(lockfiles)
   return [...new Set(lockfiles.map(parentOf))].sort().flatMap((dir) => {
     agent.beat()
     const locks = LOCKFILE_NAMES.filter((name) => given.has(child(dir, name)))
-    const trouble = checkProject(reader, under(folder, dir), locks)
+    const trouble = checkProject(agent.parsedFiles, under(folder, dir), locks)
     return trouble === undefined ? [] : [{ dir, ...trouble }]
   })
 }

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs"
 import { NODE_MODULES } from "../../domain/lockfiles.ts"
 import { plural, someOf } from "../../domain/text.ts"
-import { LOCK_PARSERS, type Lock } from "./locks.ts"
+import { LOCK_PARSERS, type LockContents } from "./locks.ts"
 import { type Manifest, parseManifest } from "./manifest.ts"
-import type { Reader } from "./reader.ts"
+import type { ParsedFiles } from "./parsed-files.ts"
 
 const EXAMPLES = 3
 
@@ -14,20 +14,25 @@ const plain = (version: string): string => version.replace(/^[v=]|\+.*/g, "")
 
 const nameAt = (place: string): string => place.replace(/^node_modules\//, "")
 
-const comparePnpm = (reader: Reader, folder: string, digest: string): string | undefined => {
-  const installed = reader.read(`${folder}/${NODE_MODULES}/.pnpm/lock.yaml`, LOCK_PARSERS["pnpm-lock.yaml"])
+const comparePnpm = (files: ParsedFiles, folder: string, digest: string): string | undefined => {
+  const installed = files.read(`${folder}/${NODE_MODULES}/.pnpm/lock.yaml`, LOCK_PARSERS["pnpm-lock.yaml"])
   if (installed !== undefined) return installed.digest === digest ? undefined : "the installed lockfile differs"
   // With its virtual store set to another place, pnpm's install cannot be compared.
   return existsSync(`${folder}/${NODE_MODULES}/.modules.yaml`) ? undefined : "pnpm did not make this install"
 }
 
 /** Each package's own `package.json` is asked, because npm's record still lists a package that was deleted by hand. */
-const comparePackages = (reader: Reader, folder: string, lock: Lock, manifest: Manifest): string | undefined => {
+const comparePackages = (
+  files: ParsedFiles,
+  folder: string,
+  lock: LockContents,
+  manifest: Manifest,
+): string | undefined => {
   const direct = new Set(manifest.dependencies)
   const wrong: Array<string> = []
   const absentDev: Array<string> = []
   for (const { place, versions, need } of lock.packages) {
-    const found = reader.read(`${folder}/${place}/package.json`, parseVersion)
+    const found = files.read(`${folder}/${place}/package.json`, parseVersion)
     if (found === undefined) {
       if (need === "dev") absentDev.push(nameAt(place))
       else if (need === "always" || direct.has(nameAt(place))) wrong.push(`${nameAt(place)} is absent`)
@@ -42,5 +47,10 @@ const comparePackages = (reader: Reader, folder: string, lock: Lock, manifest: M
 }
 
 /** How the install in `folder` differs from its lockfile, if it does. */
-export const compareInstall = (reader: Reader, folder: string, lock: Lock, manifest: Manifest): string | undefined =>
-  lock.digest === undefined ? comparePackages(reader, folder, lock, manifest) : comparePnpm(reader, folder, lock.digest)
+export const compareInstall = (
+  files: ParsedFiles,
+  folder: string,
+  lock: LockContents,
+  manifest: Manifest,
+): string | undefined =>
+  lock.digest === undefined ? comparePackages(files, folder, lock, manifest) : comparePnpm(files, folder, lock.digest)

@@ -4,7 +4,7 @@ import { isRelPath } from "../../domain/path.ts"
 import { keyOf } from "../../fs/disk.ts"
 
 /** A package that a lockfile wants. */
-export interface Wanted {
+export interface LockedPackage {
   /** Its folder, counted from the lockfile's. */
   readonly place: string
   /** Any of these will do. Empty where the lockfile gives none, as for a link. */
@@ -13,9 +13,9 @@ export interface Wanted {
   readonly need: "always" | "dev" | "maybe"
 }
 
-export interface Lock {
+export interface LockContents {
   readonly hasDependencies: boolean
-  readonly packages: ReadonlyArray<Wanted>
+  readonly packages: ReadonlyArray<LockedPackage>
   /** For pnpm, whose install keeps a copy of the lockfile: equal for two that differ in line endings only. */
   readonly digest?: string
   readonly yarn?: number
@@ -47,12 +47,12 @@ const flatten = (dependencies: unknown, prefix: string): Array<[string, NpmEntry
     return [[place, entry], ...flatten(entry.dependencies, `${place}/`)]
   })
 
-const ofPackages = (packages: ReadonlyArray<Wanted>): Lock => ({
+const ofPackages = (packages: ReadonlyArray<LockedPackage>): LockContents => ({
   hasDependencies: packages.length > 0,
   packages: packages.filter(({ place }) => isRelPath(place)),
 })
 
-const parseNpm = (text: string): Lock => {
+const parseNpm = (text: string): LockContents => {
   const lock = v.parse(NpmLock, JSON.parse(text))
   const entries = lock.packages ? Object.entries(v.parse(NpmEntries, lock.packages)) : flatten(lock.dependencies, "")
   return ofPackages(
@@ -72,14 +72,14 @@ const linesOf = (text: string): Array<string> =>
     .map((line) => line.trimEnd())
     .filter((line) => line !== "")
 
-const parsePnpm = (text: string): Lock => {
+const parsePnpm = (text: string): LockContents => {
   const lines = linesOf(text)
   const hasDependencies = lines.some((line) => /^ *(dependencies|devDependencies):$/.test(line))
   return { hasDependencies, packages: [], digest: keyOf(lines) }
 }
 
 /** Yarn and Bun do not record the layout, so only what is found at the top of `node_modules` can be compared. */
-const ofVersions = (pairs: ReadonlyArray<readonly [name: string, version: string]>): Lock => {
+const ofVersions = (pairs: ReadonlyArray<readonly [name: string, version: string]>): LockContents => {
   const byName = new Map<string, Set<string>>()
   for (const [name, version] of pairs) byName.set(name, (byName.get(name) ?? new Set<string>()).add(version))
   return ofPackages(
@@ -90,7 +90,7 @@ const ofVersions = (pairs: ReadonlyArray<readonly [name: string, version: string
   )
 }
 
-const parseYarn = (text: string): Lock => {
+const parseYarn = (text: string): LockContents => {
   const pairs: Array<[string, string]> = []
   let names: Array<string> = []
   for (const line of linesOf(text)) {
@@ -104,7 +104,7 @@ const parseYarn = (text: string): Lock => {
   return { ...ofVersions(pairs), yarn: /^__metadata:/m.test(text) ? 2 : 1 }
 }
 
-const parseBun = (text: string): Lock =>
+const parseBun = (text: string): LockContents =>
   ofVersions(
     linesOf(text).flatMap((line) => {
       const [, name, version] = /^ {4}"((?:@[^"/]+\/)?[^"/]+)": \["@?[^"@]+@([^"]+)"/.exec(line) ?? []
@@ -113,14 +113,14 @@ const parseBun = (text: string): Lock =>
   )
 
 const unlessConflicted =
-  (parse: (text: string) => Lock) =>
-  (text: string): Lock => {
+  (parse: (text: string) => LockContents) =>
+  (text: string): LockContents => {
     if (/^<{7} /m.test(text)) throw new Error("it holds a merge conflict")
     return parse(text)
   }
 
 /** Each throws for a lockfile that makes no sense. */
-export const LOCK_PARSERS: Readonly<Record<Lockfile, (text: string) => Lock>> = {
+export const LOCK_PARSERS: Readonly<Record<Lockfile, (text: string) => LockContents>> = {
   "package-lock.json": unlessConflicted(parseNpm),
   "npm-shrinkwrap.json": unlessConflicted(parseNpm),
   "pnpm-lock.yaml": unlessConflicted(parsePnpm),

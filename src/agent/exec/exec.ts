@@ -2,6 +2,7 @@ import { under } from "../../domain/path.ts"
 import { codeOf, messageOf } from "../../domain/text.ts"
 import type { Exec } from "../../wire/exec-messages.ts"
 import type { Message } from "../../wire/fields.ts"
+import type { WireMessage } from "../../wire/messages.ts"
 import { type Agent, Refusal } from "../context.ts"
 import { LONGEST_TIMER_MS } from "../timer.ts"
 import { workingFolder } from "./places.ts"
@@ -18,7 +19,7 @@ const explain = (cause: unknown, folder: string): never => {
   throw new Error(`/bin/sh could not be started in ${folder}: ${messageOf(cause)}`)
 }
 
-export const exec = async ({ root, channel }: Agent, request: Message<typeof Exec>): Promise<void> => {
+export const exec = async ({ root, channel, pace }: Agent, request: Message<typeof Exec>): Promise<void> => {
   const cwd = workingFolder(root, request)
   const folder = under(root, cwd)
   const startedAt = performance.now()
@@ -42,7 +43,8 @@ export const exec = async ({ root, channel }: Agent, request: Message<typeof Exe
   // Whether the client says stop or is gone, the command ends.
   channel.receive(over.signal).then(stop, stop)
 
-  const send = (head: object, bytes?: Buffer): Promise<unknown> => channel.send(head, bytes).catch(stop)
+  pace()
+  const send = (head: WireMessage, bytes?: Buffer): Promise<unknown> => channel.send(head, bytes).catch(stop)
   void send({ type: "started", cwd })
   const [code] = await Promise.all(
     (["stdout", "stderr"] as const).map((stream) =>

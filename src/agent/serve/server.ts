@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { messageOf } from "../../domain/text.ts"
 import { randomId } from "../../fs/disk.ts"
 import { ROUTE, readBody, SERVER_HEADER } from "../../wire/http.ts"
-import { type Reply, type ServedAgent, Session } from "./session.ts"
+import { type HttpReply, HttpSession, type ServedAgent } from "./session.ts"
 
 const MOST_SESSIONS = 128
 /** Longer than a proxy or a client keeps an idle connection, so that neither picks one that is just being closed. */
@@ -12,7 +12,7 @@ const KEEP_ALIVE_MS = 120_000
 // Digests have one length, so comparing them shows nothing of the token, not even how long it is.
 const digestOf = (text: string): Buffer => createHash("sha256").update(text).digest()
 
-const send = (response: ServerResponse, [status, body = ""]: Reply): void => {
+const send = (response: ServerResponse, [status, body = ""]: HttpReply): void => {
   response.writeHead(status, {
     [SERVER_HEADER]: "1",
     "content-type": "application/octet-stream",
@@ -28,18 +28,18 @@ const send = (response: ServerResponse, [status, body = ""]: Reply): void => {
 /** A server that gives each session an agent of its own. Closing it ends them all. */
 export const makeServer = (token: string, startAgent: () => Promise<ServedAgent>): Server => {
   const expected = digestOf(`Bearer ${token}`)
-  const sessions = new Map<string, Session>()
+  const sessions = new Map<string, HttpSession>()
 
-  const open = async (response: ServerResponse): Promise<Reply> => {
+  const open = async (response: ServerResponse): Promise<HttpReply> => {
     if (sessions.size >= MOST_SESSIONS) return [429, `The box already serves ${MOST_SESSIONS} connections.`]
     const id = randomId()
-    const session = new Session(await startAgent(), () => sessions.delete(id))
+    const session = new HttpSession(await startAgent(), () => sessions.delete(id))
     sessions.set(id, session)
     if (response.destroyed) session.end()
     return [200, id]
   }
 
-  const answer = async (request: IncomingMessage, response: ServerResponse): Promise<Reply> => {
+  const answer = async (request: IncomingMessage, response: ServerResponse): Promise<HttpReply> => {
     if (!timingSafeEqual(digestOf(request.headers.authorization ?? ""), expected)) return [401]
     const route = ROUTE.exec(request.url ?? "")?.groups
     if (route === undefined) return [404]

@@ -11,7 +11,7 @@ export interface ServedAgent {
   readonly whyEnded: () => Promise<string>
 }
 
-export type Reply = readonly [status: number, body?: Buffer | string]
+export type HttpReply = readonly [status: number, body?: Buffer | string]
 
 const OBJECTIONS = {
   repeated: "A request arrived twice. Stop the proxy in front of the box from repeating requests.",
@@ -27,7 +27,7 @@ const patiently = <A>(work: (overdue: Promise<void>) => Promise<A>): Promise<A> 
 }
 
 /** The server's end of one client's connection to one agent. */
-export class Session {
+export class HttpSession {
   private readonly turns = { in: new Turns(), out: new Turns() }
   private readonly abandonment = setTimeout(() => this.openRequests === 0 && this.end(), ABANDONED_MS).unref()
   private openRequests = 0
@@ -60,7 +60,7 @@ export class Session {
   }
 
   /** Answers once the agent has taken the bytes, which is what pushes back on the client. */
-  async write(turn: number, piece: Buffer): Promise<Reply> {
+  async write(turn: number, piece: Buffer): Promise<HttpReply> {
     const objection = this.turns.in.objectionTo(turn)
     if (objection) return [409, OBJECTIONS[objection]]
     // A failed write is not reported here: the polls bring the agent's last words, and then its end.
@@ -69,7 +69,7 @@ export class Session {
     return [200]
   }
 
-  async read(turn: number): Promise<Reply> {
+  async read(turn: number): Promise<HttpReply> {
     const objection = this.turns.out.objectionTo(turn)
     if (objection) return [409, OBJECTIONS[objection]]
     return patiently((overdue) => this.turns.out.take(turn, () => this.nextPiece(overdue)))
@@ -81,7 +81,7 @@ export class Session {
     this.agent.close()
   }
 
-  private async nextPiece(overdue: Promise<void>): Promise<Reply> {
+  private async nextPiece(overdue: Promise<void>): Promise<HttpReply> {
     const { input } = this.agent
     if (this.heardBytes === 0 && !input.destroyed)
       await new Promise<void>((resolve) => {

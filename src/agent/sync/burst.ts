@@ -18,7 +18,7 @@ import type { Deletion } from "../../wire/sync-messages.ts"
 import type { Job } from "./job.ts"
 import { type Move, planMoves, prepareMoves } from "./moves.ts"
 
-export interface Burst {
+export interface DestChanges {
   readonly staged: ReadonlyArray<RelPath>
   readonly deletions: ReadonlyMap<RelPath, Deletion>
   readonly misspelt: ReadonlyMap<RelPath, RelPath>
@@ -52,7 +52,7 @@ const moveIn = ({ from, to }: Move): void => {
 /** The deletions that still apply, checked as far as that can be done without deleting. */
 const prepareDeletions = async (
   { dest }: Job,
-  deletions: Burst["deletions"],
+  deletions: DestChanges["deletions"],
   slices: Slices,
 ): Promise<Array<[RelPath, Deletion]>> => {
   const isRealFolder = realFolders(dest.folder)
@@ -89,7 +89,11 @@ const removeEmptied = ({ dest, wanted }: Job, deleted: ReadonlyArray<RelPath>): 
  * A program on the box that swaps a folder for a link between the plan and the rename can still divert a write. Node
  * has no `renameat` with which to close that race.
  */
-export const burst = async (job: Job, { staged, deletions, misspelt }: Burst, slices: Slices): Promise<number> => {
+export const burst = async (
+  job: Job,
+  { staged, deletions, misspelt }: DestChanges,
+  slices: Slices,
+): Promise<number> => {
   const { agent, dest, lock, workspace } = job
   const standIns: Array<string> = []
   try {

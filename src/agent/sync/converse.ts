@@ -28,13 +28,13 @@ import { listen } from "./listen.ts"
 import { differenceOf, findSupplies, type Supply } from "./supply.ts"
 import { Upload } from "./upload.ts"
 
-interface Comparison {
+interface DestComparison {
   readonly supplies: ReadonlyMap<RelPath, Supply>
   readonly extras: ExtrasList
   readonly misspelt: ReadonlyMap<RelPath, RelPath>
 }
 
-const compare = async (job: Job, slices: Slices): Promise<Comparison> => {
+const compare = async (job: Job, slices: Slices): Promise<DestComparison> => {
   const { agent, wanted, request } = job
   const state = STATE_FOLDER as RelPath
   if (job.place === TOP && (wanted.has(state) || wanted.holdsFolder(state)))
@@ -60,7 +60,7 @@ const compare = async (job: Job, slices: Slices): Promise<Comparison> => {
 /** Brings the staged files into dest. Gives the tree that it then holds, which has each file as it was uploaded. */
 const apply = async (
   job: Job,
-  { supplies, misspelt }: Comparison,
+  { supplies, misspelt }: DestComparison,
   upload: Upload,
   body: Buffer,
   slices: Slices,

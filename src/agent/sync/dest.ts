@@ -7,11 +7,12 @@ import type { Known } from "../../fs/hash.ts"
 import { HashCache } from "../../fs/hash-cache.ts"
 import { isJournalOn, Journal } from "../../fs/journal.ts"
 import { StoredTree } from "../../fs/stored-tree.ts"
-import type { Agent } from "../context.ts"
 import { stateFolderOf } from "../status.ts"
 import { DestScan } from "./dest-scan.ts"
 
-/** A folder that cannot be searched must not fail the sync that merely takes stock of it. */
+const MOST_IDLE_DESTS = 16
+
+/** A path in a folder that cannot be searched counts as present, so that it does not fail the sync. */
 const existsQuietly = (path: string): boolean => {
   try {
     return lstatIfPresent(path) !== undefined
@@ -22,11 +23,6 @@ const existsQuietly = (path: string): boolean => {
 
 /** A dest, and what the box remembers of it. Only the holder of its lock may change that. */
 export class Dest {
-  static of(agent: Agent, place: RelPath): Dest {
-    const make = (): Dest => new Dest(under(agent.root, place), stateFolderOf(agent.root, place))
-    return agent.kept.keep(`dest ${place}`, make, (dest) => dest.journal?.close())
-  }
-
   /** The whole tree that was last sent, which the client remembers too. */
   readonly sent: StoredTree
   /** What else syncs have written: files that are stale now, and those of partial or unfinished syncs. */
@@ -37,7 +33,7 @@ export class Dest {
   /** The two trees as of `load`. */
   private written: ReadonlyArray<Tree> = []
 
-  private constructor(
+  constructor(
     readonly folder: string,
     readonly stateFolder: string,
   ) {
@@ -48,6 +44,10 @@ export class Dest {
   get cache(): HashCache {
     this.hashCache ??= new HashCache(this.folder, `${this.stateFolder}/hashes`)
     return this.hashCache
+  }
+
+  close(): void {
+    this.journal?.close()
   }
 
   /** Catches up with what other agents have stored. */
@@ -110,5 +110,41 @@ export class Dest {
     if (changes.size === 0) return
     this.alsoWritten.save(this.alsoWritten.read().tree.with(changes), randomId())
     this.load()
+  }
+}
+
+/** The dests that stay warm. One that a sync is using is never dropped, since that would stop its journal. */
+export class Dests {
+  /** The most recently used comes last. */
+  private readonly warm = new Map<RelPath, { readonly dest: Dest; users: number }>()
+
+  constructor(private readonly root: string) {}
+
+  /** For reading only. */
+  at(place: RelPath): Dest {
+    return this.entryAt(place).dest
+  }
+
+  async use(place: RelPath, work: (dest: Dest) => Promise<void>): Promise<void> {
+    const entry = this.entryAt(place)
+    entry.users++
+    try {
+      await work(entry.dest)
+    } finally {
+      entry.users--
+      const idle = [...this.warm].filter(([, { users }]) => users === 0)
+      for (const [old, { dest }] of idle.slice(0, -MOST_IDLE_DESTS)) {
+        dest.close()
+        this.warm.delete(old)
+      }
+    }
+  }
+
+  private entryAt(place: RelPath): { readonly dest: Dest; users: number } {
+    const { root, warm } = this
+    const entry = warm.get(place) ?? { dest: new Dest(under(root, place), stateFolderOf(root, place)), users: 0 }
+    warm.delete(place)
+    warm.set(place, entry)
+    return entry
   }
 }

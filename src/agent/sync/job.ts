@@ -6,7 +6,7 @@ import type { Agent } from "../context.ts"
 import type { Dest } from "./dest.ts"
 import type { DestScan } from "./dest-scan.ts"
 import type { Lock } from "./lock.ts"
-import type { Workspace } from "./staging.ts"
+import type { Staging } from "./staging.ts"
 
 /** One sync of one tree, from the moment that the box knows what is wanted. */
 export interface Job {
@@ -19,7 +19,7 @@ export interface Job {
   /** The other tree of the pair, dest or its baseline, whose content can be copied. */
   readonly twin: Dest | undefined
   readonly lock: Lock
-  readonly workspace: Workspace
+  readonly workspace: Staging
   readonly scan: DestScan
   readonly wanted: Tree
   /** From the tree that `scan` counts its drift from, to `wanted`. */

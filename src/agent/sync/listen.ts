@@ -10,6 +10,8 @@ export const listen = async <const S extends ReadonlyArray<MessageSchema>>(
 ): Promise<Received<S[number]>> => {
   for (;;) {
     const frame = await channel.receive()
+    // A sync that took the lock over may be using the same `Dest`, in this agent.
+    lock.assertHeld()
     lock.touch()
     if (typeOf(frame) === "data" && frame.body.length > 16 * 1024) beat()
     if (typeOf(frame) !== "beat") return parse(frame, ...expected)

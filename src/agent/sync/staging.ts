@@ -4,7 +4,7 @@ import { removeAll } from "../../fs/disk.ts"
 const STAGE = "stage-"
 
 /** The temporary folders of one attempt, in dest's state folder, and what earlier attempts left there. */
-export class Workspace {
+export class Staging {
   readonly stage: string
   /** The stages of attempts that were cut short. What arrived in them need not be sent again. */
   readonly oldStages: ReadonlyArray<string>

@@ -13,14 +13,12 @@ import { realPlace } from "../place.ts"
 import { readStatus } from "../status.ts"
 import { atMostEvery } from "../timer.ts"
 import { converse } from "./converse.ts"
-import { Dest } from "./dest.ts"
+import type { Dest } from "./dest.ts"
 import { DestScan } from "./dest-scan.ts"
 import { listen } from "./listen.ts"
 import { Lock } from "./lock.ts"
-import { Workspace } from "./staging.ts"
-import { findTarget, type Target } from "./target.ts"
-
-type Opening = Message<typeof Open>
+import { Staging } from "./staging.ts"
+import { findTarget, type SyncTarget } from "./target.ts"
 
 const PULSE_MS = 1000
 
@@ -31,19 +29,19 @@ const isEmpty = (folder: string): boolean => {
   return !first
 }
 
-const twinOf = (agent: Agent, open: Opening, place: RelPath): Dest | undefined => {
-  if (open.baselineOf !== undefined) return Dest.of(agent, realPlace(agent.root, open.baselineOf, "dest"))
-  return place !== TOP && readStatus(agent.root, baselineOf(place)) ? Dest.of(agent, baselineOf(place)) : undefined
+const twinOf = (agent: Agent, open: Message<typeof Open>, place: RelPath): Dest | undefined => {
+  if (open.baselineOf !== undefined) return agent.dests.at(realPlace(agent.root, open.baselineOf, "dest"))
+  return place !== TOP && readStatus(agent.root, baselineOf(place)) ? agent.dests.at(baselineOf(place)) : undefined
 }
 
 /** Scans dest while the client scans its side, then takes the tree that it wants. */
 const serve = async (
   agent: Agent,
-  open: Opening,
-  target: Target,
+  open: Message<typeof Open>,
+  target: SyncTarget,
   dest: Dest,
   lock: Lock,
-  workspace: Workspace,
+  workspace: Staging,
 ): Promise<void> => {
   const slices = new Slices(agent.channel.ended, () => {
     lock.touch()
@@ -76,11 +74,7 @@ const serve = async (
   await converse({ agent, open, request, place, dest, twin, lock, workspace, scan, wanted, changes }, slices)
 }
 
-/** The box's side of the sync of one tree. */
-export const sync = async (given: Agent, open: Opening): Promise<void> => {
-  const agent: Agent = { ...given, beat: atMostEvery(open.beatMs, given.beat) }
-  const target = findTarget(agent.root, open)
-  const dest = Dest.of(agent, target.folder)
+const serveLocked = async (agent: Agent, open: Message<typeof Open>, target: SyncTarget, dest: Dest): Promise<void> => {
   const lock = new Lock(dest.stateFolder, open.syncId)
   await lock.take(agent.channel.ended, agent.beat)
   // On a very slow link one frame takes long to arrive, and both the lock and the client must know that it is moving.
@@ -91,9 +85,9 @@ export const sync = async (given: Agent, open: Opening): Promise<void> => {
     lock.touch()
     agent.beat()
   }, PULSE_MS)
-  let workspace: Workspace | undefined
+  let workspace: Staging | undefined
   try {
-    workspace = new Workspace(dest.stateFolder, lock.token)
+    workspace = new Staging(dest.stateFolder, lock.token)
     await serve(agent, open, target, dest, lock, workspace)
   } catch (cause) {
     // What arrived is kept for the next attempt, unless the box itself failed, perhaps for want of space.
@@ -104,4 +98,11 @@ export const sync = async (given: Agent, open: Opening): Promise<void> => {
     clearInterval(pulse)
     lock.release()
   }
+}
+
+/** The box's side of the sync of one tree. */
+export const sync = (agent: Agent, open: Message<typeof Open>): Promise<void> => {
+  const target = findTarget(agent.root, open)
+  const beat = atMostEvery(open.beatMs, agent.beat)
+  return agent.dests.use(target.folder, (dest) => serveLocked({ ...agent, beat }, open, target, dest))
 }

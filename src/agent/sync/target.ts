@@ -8,12 +8,12 @@ import { Refusal } from "../context.ts"
 import { realPlace } from "../place.ts"
 
 /** Where a sync's paths count from, as a real place, and for one file its name there. */
-export interface Target {
+export interface SyncTarget {
   readonly folder: RelPath
   readonly fileName?: RelPath
 }
 
-const fileTarget = (root: string, dest: RelPath, file: { name: RelPath; isInside: boolean }): Target => {
+const fileTarget = (root: string, dest: RelPath, file: { name: RelPath; isInside: boolean }): SyncTarget => {
   const isInside = file.isInside || ifPresent(() => statSync(under(root, dest)))?.isDirectory()
   const folder = realPlace(root, isInside ? dest : parentOf(dest), "dest")
   const fileName = isInside ? file.name : (nameOf(dest) as RelPath)
@@ -46,9 +46,9 @@ const baselinePlace = (root: string, dest: RelPath, lineage: ReadonlyArray<strin
   return place
 }
 
-export const findTarget = (root: string, open: Message<typeof Open>): Target => {
+export const findTarget = (root: string, open: Message<typeof Open>): SyncTarget => {
   if (open.baselineOf !== undefined) return { folder: baselinePlace(root, open.baselineOf, open.lineage) }
-  const target: Target = open.file
+  const target: SyncTarget = open.file
     ? fileTarget(root, open.dest, open.file)
     : { folder: realPlace(root, open.dest, "dest") }
   refuseOverlap(root, child(target.folder, target.fileName ?? TOP), open.lineage, "dest")

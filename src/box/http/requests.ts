@@ -11,7 +11,7 @@ import { faultOfRequest, faultOfStatus } from "./faults.ts"
 const SILENCE_MS = 2 * LONGEST_WAIT_MS
 
 /** Makes authorised requests to one server, over connections that it keeps alive. */
-export class Caller {
+export class HttpRequester {
   private readonly client: typeof http | typeof https
   private readonly agent: http.Agent
   private readonly open = new Set<http.ClientRequest>()

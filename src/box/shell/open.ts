@@ -1,15 +1,17 @@
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type { Caller } from "../../domain/caller.ts"
 import { BoxError } from "../../domain/errors.ts"
 import { KIT_MARKER, MISSING_MARKER, NO_NODE_MARKER, SHELL_MARKER } from "../../wire/install.ts"
 import { AGENT_MARKER } from "../../wire/messages.ts"
-import type { Pipe } from "../pipe.ts"
-import type { Launch } from "../program.ts"
+import type { Pipe, Transport } from "../pipe.ts"
+import { type Launch, programEnv } from "../program.ts"
 import { bringUp, notStarted, type Starting } from "../start.ts"
 import { LEAST_NODE, openingScript } from "./scripts.ts"
 import { type AgentVersion, agentVersion } from "./version.ts"
 
 /** A way to run a program on a box. `argv` lacks only that program's name. */
-export interface Route extends Launch {
+export interface ShellAccess extends Omit<Launch, "env"> {
   /** The box, for messages. */
   readonly title: string
   /** What the client program says when it fails, and what to do then. The first match counts. */
@@ -17,7 +19,7 @@ export interface Route extends Launch {
   readonly otherwise: string
 }
 
-interface Place {
+interface InstallSite {
   readonly root: string
   readonly node?: string | undefined
 }
@@ -27,21 +29,21 @@ const DAMAGED = "damaged" as const
 
 const line = (marker: string): string => `${marker}\n`
 
-const endedEarly = (route: Route, { program, said }: Starting): Effect.Effect<never, BoxError> =>
+const endedEarly = (access: ShellAccess, { program, said }: Starting): Effect.Effect<never, BoxError> =>
   Effect.flatMap(program.ending, (how) => {
-    const cure = route.cures.find(([symptom]) => symptom.test(said()))?.[1]
+    const cure = access.cures.find(([symptom]) => symptom.test(said()))?.[1]
     if (cure === undefined && CUT.test(program.complaints())) return Effect.flip(program.whyEnded)
-    return notStarted(`boxsync could not start its agent on ${route.title} (${how})`, said(), cure ?? route.otherwise)
+    return notStarted(`boxsync could not start its agent on ${access.title} (${how})`, said(), cure ?? access.otherwise)
   })
 
-const cureForNode = ({ node }: Place): string =>
+const cureForNode = ({ node }: InstallSite): string =>
   node === undefined
     ? "Install Node there, or say where it is: boxsync box add NAME … --node PATH"
     : `The box's entry names ${node}. Remove the box and add it again, with another --node PATH or with none.`
 
 const install = (
-  route: Route,
-  place: Place,
+  access: ShellAccess,
+  site: InstallSite,
   starting: Starting,
   version: AgentVersion,
 ): Effect.Effect<void, BoxError> =>
@@ -50,37 +52,44 @@ const install = (
     const { script, kit } = version.installer()
     program.output.write(script)
     const answer = yield* reached(line(KIT_MARKER), line(NO_NODE_MARKER))
-    if (answer === undefined) return yield* endedEarly(route, starting)
+    if (answer === undefined) return yield* endedEarly(access, starting)
     if (answer === line(NO_NODE_MARKER)) {
       yield* program.ending
       return yield* notStarted(
-        `boxsync found no Node ${LEAST_NODE} or later on ${route.title}`,
+        `boxsync found no Node ${LEAST_NODE} or later on ${access.title}`,
         said(),
-        cureForNode(place),
+        cureForNode(site),
       )
     }
     program.output.write(kit)
     if ((yield* reached(AGENT_MARKER)) === undefined) return yield* Effect.flip(program.whyEnded)
   })
 
-const attempt = (route: Route, place: Place, trustsInstall: boolean): Effect.Effect<Pipe, BoxError | typeof DAMAGED> =>
-  bringUp({ ...route, argv: [...route.argv, "sh"] }, (starting) =>
+const attempt = (
+  access: ShellAccess & Launch,
+  site: InstallSite,
+  trustsInstall: boolean,
+): Effect.Effect<Pipe, BoxError | typeof DAMAGED, Scope.Scope> =>
+  bringUp({ ...access, argv: [...access.argv, "sh"] }, (starting) =>
     Effect.gen(function* () {
       const version = yield* Effect.try({
-        try: () => agentVersion(place.node),
+        try: () => agentVersion(site.node),
         catch: (cause) =>
           new BoxError({ reason: "unreachable", message: "boxsync cannot read its agent. Install it again.", cause }),
       })
-      starting.program.output.write(openingScript(place.root, version.name, trustsInstall))
-      if ((yield* starting.reached(line(SHELL_MARKER))) === undefined) return yield* endedEarly(route, starting)
+      starting.program.output.write(openingScript(site.root, version.name, trustsInstall))
+      if ((yield* starting.reached(line(SHELL_MARKER))) === undefined) return yield* endedEarly(access, starting)
       const answer = yield* starting.reached(AGENT_MARKER, line(MISSING_MARKER))
-      if (answer === undefined) return yield* trustsInstall ? Effect.fail(DAMAGED) : endedEarly(route, starting)
-      if (answer !== AGENT_MARKER) yield* install(route, place, starting, version)
+      if (answer === undefined) return yield* trustsInstall ? Effect.fail(DAMAGED) : endedEarly(access, starting)
+      if (answer !== AGENT_MARKER) yield* install(access, site, starting, version)
     }),
   )
 
 /** Runs the agent that is installed on the box. A missing one is installed, and one that dies as it starts is replaced. */
-export const openThroughShell = (route: Route, place: Place, trustsInstall = true): Effect.Effect<Pipe, BoxError> =>
-  Effect.catchAll(attempt(route, place, trustsInstall), (error) =>
-    error === DAMAGED ? openThroughShell(route, place, false) : error,
+const open = (access: ShellAccess & Launch, site: InstallSite, trustsInstall = true): Transport["open"] =>
+  Effect.catchAll(attempt(access, site, trustsInstall), (error) =>
+    error === DAMAGED ? open(access, site, false) : error,
   )
+
+export const throughShell = (site: InstallSite, access: ShellAccess): Effect.Effect<Transport, never, Caller> =>
+  Effect.map(programEnv, (env) => ({ key: [access.argv, access.cwd, env], open: open({ ...access, env }, site) }))

@@ -1,12 +1,25 @@
+import { realpathSync } from "node:fs"
+import * as Effect from "effect/Effect"
+import { Caller } from "../../domain/caller.ts"
 import type { CommandAddress } from "../address.ts"
-import type { Route } from "../shell/open.ts"
+import type { Transport } from "../pipe.ts"
+import { throughShell } from "../shell/open.ts"
 
-// Messages show the program alone, since its arguments may hold a credential.
-export const commandRoute = ({ argv }: CommandAddress): Route => ({
-  argv,
-  title: `the box behind ${argv[0]}`,
-  ifMissing: "Install it, or add the box again with the program's full path.",
-  cures: [],
-  otherwise:
-    "The box's command must run its further arguments on the box, with stdin and stdout attached and no terminal.",
-})
+/** A command such as `docker compose exec` finds its box by the folder that it runs in. That may have been deleted. */
+const callerFolder = Effect.flatMap(Caller, (caller) => Effect.try(() => realpathSync.native(caller.cwd))).pipe(
+  Effect.orElseSucceed(() => undefined),
+)
+
+export const commandTransport = ({ argv, ...site }: CommandAddress): Effect.Effect<Transport, never, Caller> =>
+  Effect.flatMap(callerFolder, (cwd) =>
+    throughShell(site, {
+      argv,
+      cwd,
+      // The program alone, since its arguments may hold a credential.
+      title: `the box behind ${argv[0]}`,
+      ifMissing: "Install it, or add the box again with the program's full path.",
+      cures: [],
+      otherwise:
+        "The box's command must run its further arguments on the box, with stdin and stdout attached and no terminal.",
+    }),
+  )

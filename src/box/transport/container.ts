@@ -1,17 +1,25 @@
+import type * as Effect from "effect/Effect"
+import type { Caller } from "../../domain/caller.ts"
 import type { ContainerAddress } from "../address.ts"
-import type { Route } from "../shell/open.ts"
+import type { Transport } from "../pipe.ts"
+import { throughShell } from "../shell/open.ts"
 
-export const containerRoute = ({ kind: engine, container }: ContainerAddress): Route => ({
-  // Podman looks for its detach keys in stdin even without a terminal.
-  argv: [engine, "exec", "-i", ...(engine === "podman" ? ["--detach-keys="] : []), container],
-  title: `the container ${container}`,
-  ifMissing: `Install the ${engine} client.`,
-  cures: [
-    [/is paused/i, `Resume it: ${engine} unpause ${container}`],
-    [/is not running|only create exec sessions on running containers/i, `Start it: ${engine} start ${container}`],
-    [/no such container/i, `Check the name: ${engine} ps --all`],
-    [/executable file.* not found/i, "A box needs sh and Node. Use an image that has them."],
-    [/cannot connect|failed to connect|trying to connect/i, `Start the engine, and check that ${engine} ps works.`],
-  ],
-  otherwise: `Check that this works: ${engine} exec -i ${container} sh -c true`,
-})
+export const containerTransport = ({
+  kind: engine,
+  container,
+  ...site
+}: ContainerAddress): Effect.Effect<Transport, never, Caller> =>
+  throughShell(site, {
+    // Podman looks for its detach keys in stdin even without a terminal.
+    argv: [engine, "exec", "-i", ...(engine === "podman" ? ["--detach-keys="] : []), container],
+    title: `the container ${container}`,
+    ifMissing: `Install the ${engine} client.`,
+    cures: [
+      [/is paused/i, `Resume it: ${engine} unpause ${container}`],
+      [/is not running|only create exec sessions on running containers/i, `Start it: ${engine} start ${container}`],
+      [/no such container/i, `Check the name: ${engine} ps --all`],
+      [/executable file.* not found/i, "A box needs sh and Node. Use an image that has them."],
+      [/cannot connect|failed to connect|trying to connect/i, `Start the engine, and check that ${engine} ps works.`],
+    ],
+    otherwise: `Check that this works: ${engine} exec -i ${container} sh -c true`,
+  })

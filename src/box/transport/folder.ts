@@ -1,14 +1,16 @@
 import * as Effect from "effect/Effect"
-import type { BoxError } from "../../domain/errors.ts"
+import type { Caller, Environment } from "../../domain/caller.ts"
 import { HELD_CERTS_VARIABLE } from "../../wire/install.ts"
 import { AGENT_MARKER } from "../../wire/messages.ts"
+import type { FolderAddress } from "../address.ts"
 import { agentFile } from "../agent-file.ts"
-import type { Pipe } from "../pipe.ts"
-import type { Route } from "../shell/open.ts"
+import type { Transport } from "../pipe.ts"
+import { programEnv } from "../program.ts"
+import { throughShell } from "../shell/open.ts"
 import { bringUp, notStarted } from "../start.ts"
 
 /** A folder on this machine needs no shell and no install: the packaged agent runs as it is, on this process's Node. */
-export const openFolder = (root: string, env: NodeJS.ProcessEnv = process.env): Effect.Effect<Pipe, BoxError> => {
+export const openFolder = (root: string, env: Environment): Transport["open"] => {
   const { NODE_EXTRA_CA_CERTS, ...rest } = env
   return bringUp(
     {
@@ -24,11 +26,14 @@ export const openFolder = (root: string, env: NodeJS.ProcessEnv = process.env): 
   )
 }
 
-/** For a folder whose entry names another Node, which must be checked as on any box. */
-export const folderRoute: Route = {
-  argv: [],
-  title: "this machine",
-  ifMissing: "A box needs sh.",
-  cures: [],
-  otherwise: "Check that the box's Node runs.",
-}
+/** A folder whose entry names another Node goes through a shell, which checks that Node as on any box. */
+export const folderTransport = (address: FolderAddress): Effect.Effect<Transport, never, Caller> =>
+  address.node === undefined
+    ? Effect.map(programEnv, (env) => ({ key: env, open: openFolder(address.root, env) }))
+    : throughShell(address, {
+        argv: [],
+        title: "this machine",
+        ifMissing: "A box needs sh.",
+        cures: [],
+        otherwise: "Check that the box's Node runs.",
+      })

@@ -5,9 +5,9 @@ import { BoxError } from "../../domain/errors.ts"
 import { MB } from "../../domain/limits.ts"
 import { ABANDONED_MS, SESSIONS } from "../../wire/http.ts"
 import type { HttpAddress } from "../address.ts"
-import { Caller } from "../http/requests.ts"
+import { HttpRequester } from "../http/requests.ts"
 import { readToken } from "../http/token.ts"
-import type { Pipe } from "../pipe.ts"
+import type { Pipe, Transport } from "../pipe.ts"
 
 /** Within nginx's default limit, and small enough to cross a slow link before a proxy loses patience. */
 const PIECE_BYTES = MB
@@ -25,7 +25,7 @@ const atMost = (ms: number, work: () => Promise<unknown>): Effect.Effect<void> =
   )
 
 /** A session as a pair of streams. The first request that fails ends it: none is ever repeated. */
-const pipeOf = (caller: Caller, session: string): Pipe => {
+const pipeOf = (requester: HttpRequester, session: string): Pipe & { readonly close: Effect.Effect<void> } => {
   const underWay = new Set<Promise<unknown>>()
   const turns = { in: 0, out: 0 }
   let fault: BoxError | undefined
@@ -39,7 +39,7 @@ const pipeOf = (caller: Caller, session: string): Pipe => {
   }
 
   const sendPiece = (piece: Buffer): void => {
-    const sent = caller.post(`${session}/in/${turns.in++}`, piece).catch(fail)
+    const sent = requester.post(`${session}/in/${turns.in++}`, piece).catch(fail)
     underWay.add(sent)
     sent.then(() => underWay.delete(sent))
   }
@@ -54,7 +54,7 @@ const pipeOf = (caller: Caller, session: string): Pipe => {
     if (fault) throw fault
   }
 
-  const poll = (): Promise<Buffer | BoxError> => caller.post(`${session}/out/${turns.out++}`).catch((error) => error)
+  const poll = (): Promise<Buffer | BoxError> => requester.post(`${session}/out/${turns.out++}`).catch((error) => error)
 
   /** Two polls are open, so that a reply which follows another never waits for the next poll to reach the box. */
   const receive = async (): Promise<void> => {
@@ -77,29 +77,37 @@ const pipeOf = (caller: Caller, session: string): Pipe => {
   return {
     input,
     output,
-    hold: (isHeld) => caller.hold(isHeld),
+    hold: (isHeld) => requester.hold(isHeld),
     close: atMost(FLUSH_MS, async () => fault ?? Promise.all(underWay)).pipe(
       Effect.andThen(() => fail(cut)),
-      Effect.andThen(atMost(FAREWELL_MS, () => caller.close(session))),
+      Effect.andThen(atMost(FAREWELL_MS, () => requester.close(session))),
     ),
     whyEnded: Effect.sync(() => fault ?? cut),
   }
 }
 
-export const openHttp = (address: HttpAddress): Effect.Effect<Pipe, BoxError> =>
+const open = (address: HttpAddress, token: string): Transport["open"] =>
   Effect.gen(function* () {
-    const token = yield* Effect.mapError(
-      readToken(address.tokenEnv, `Set it to the token that boxsync serve was started with at ${address.url}.`),
-      (message) => new BoxError({ reason: "unreachable", message }),
-    )
-    const caller = new Caller(address, token)
-    const id = yield* Effect.tryPromise({ try: () => caller.post(SESSIONS), catch: (error) => error as BoxError }).pipe(
+    const requester = new HttpRequester(address, token)
+    const id = yield* Effect.tryPromise({
+      try: () => requester.post(SESSIONS),
+      catch: (error) => error as BoxError,
+    }).pipe(
       Effect.map(String),
       Effect.filterOrFail(
         (id) => /^[0-9a-f]{16}$/.test(id),
         () => new BoxError({ reason: "protocol", message: `${address.url} did not answer with a session.` }),
       ),
-      Effect.onError(() => Effect.promise(() => caller.close())),
+      Effect.onError(() => Effect.promise(() => requester.close())),
     )
-    return pipeOf(caller, `${SESSIONS}/${id}`)
+    return yield* Effect.acquireRelease(
+      Effect.sync(() => pipeOf(requester, `${SESSIONS}/${id}`)),
+      ({ close }) => close,
+    )
   })
+
+export const httpTransport = (address: HttpAddress): Effect.Effect<Transport, BoxError> =>
+  readToken(address.tokenEnv, `Set it to the token that boxsync serve was started with at ${address.url}.`).pipe(
+    Effect.mapError((message) => new BoxError({ reason: "unreachable", message })),
+    Effect.map((token) => ({ key: token, open: open(address, token) })),
+  )

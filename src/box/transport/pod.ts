@@ -1,9 +1,17 @@
+import type * as Effect from "effect/Effect"
+import type { Caller } from "../../domain/caller.ts"
 import type { PodAddress } from "../address.ts"
-import type { Route } from "../shell/open.ts"
+import type { Transport } from "../pipe.ts"
+import { throughShell } from "../shell/open.ts"
 
-export const podRoute = ({ namespace, pod, container }: PodAddress): Route => {
+export const podTransport = ({
+  namespace,
+  pod,
+  container,
+  ...site
+}: PodAddress): Effect.Effect<Transport, never, Caller> => {
   const argv = ["kubectl", "exec", "-i", "-n", namespace, pod, ...(container ? ["-c", container] : []), "--"]
-  return {
+  return throughShell(site, {
     argv,
     title: `the pod ${namespace}/${pod}`,
     ifMissing: "Install kubectl.",
@@ -20,5 +28,5 @@ export const podRoute = ({ namespace, pod, container }: PodAddress): Route => {
       [/was refused|Unable to connect/, "Check kubectl's current context, and that the cluster is up."],
     ],
     otherwise: `Check that this works: ${argv.join(" ")} sh -c true`,
-  }
+  })
 }

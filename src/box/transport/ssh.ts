@@ -1,8 +1,12 @@
 import { lstatSync, mkdirSync } from "node:fs"
+import * as Config from "effect/Config"
+import * as Effect from "effect/Effect"
+import type { Caller } from "../../domain/caller.ts"
 import { shellLine } from "../../domain/text.ts"
 import { keyOf } from "../../fs/disk.ts"
 import type { SshAddress } from "../address.ts"
-import type { Route } from "../shell/open.ts"
+import type { Transport } from "../pipe.ts"
+import { type ShellAccess, throughShell } from "../shell/open.ts"
 
 const SETTINGS = [
   "BatchMode=yes",
@@ -32,8 +36,7 @@ const sharing = (target: ReadonlyArray<string>): ReadonlyArray<string> => {
   return ["ControlMaster=auto", `ControlPath=${folder}/${keyOf(target).slice(0, 8)}%C`, "ControlPersist=10m"]
 }
 
-export const sshRoute = ({ user, host, port }: SshAddress): Route => {
-  const config = process.env.BOXSYNC_SSH_CONFIG
+const accessTo = ({ user, host, port }: SshAddress, config: string): ShellAccess => {
   const options = [...(config ? ["-F", config] : []), ...(port ? ["-p", port] : []), ...(user ? ["-l", user] : [])]
   const settings = [...SETTINGS, ...sharing([...options, host])].flatMap((setting) => ["-o", setting])
   const byHand = shellLine(["ssh", ...options, host])
@@ -57,3 +60,9 @@ export const sshRoute = ({ user, host, port }: SshAddress): Route => {
     otherwise: `Check that this works: ${byHand} sh -c true`,
   }
 }
+
+export const sshTransport = (address: SshAddress): Effect.Effect<Transport, never, Caller> =>
+  Effect.flatMap(
+    Effect.orElseSucceed(Config.string("BOXSYNC_SSH_CONFIG"), () => ""),
+    (config) => throughShell(address, accessTo(address, config)),
+  )

@@ -9,17 +9,17 @@ const MOST_REMEMBERED = 50_000
 const MOST_MB = 16
 const QUIETLY = { throwIfNoEntry: false } as const
 
-interface Remembered extends Pick<Stats, "ino" | "size" | "mtimeMs" | "ctimeMs"> {
+interface ParsedFile extends Pick<Stats, "ino" | "size" | "mtimeMs" | "ctimeMs"> {
   readonly parse: unknown
   readonly value: unknown
 }
 
-const isSameFile = (old: Remembered, now: Stats): boolean =>
+const isSameFile = (old: ParsedFile, now: Stats): boolean =>
   old.ctimeMs === now.ctimeMs && old.mtimeMs === now.mtimeMs && old.size === now.size && old.ino === now.ino
 
 /** Parses files, and does so again only when they have changed. */
-export class Reader {
-  private readonly remembered = new Map<string, Remembered>()
+export class ParsedFiles {
+  private readonly remembered = new Map<string, ParsedFile>()
 
   /** Nothing if `path` leads to no file. `parse` is given the text without a byte-order mark. */
   read<A>(path: string, parse: (text: string) => A): A | undefined {
