@@ -12,7 +12,7 @@ export const AGENT_MARKER = "\nboxsync-agent-ready\n"
 export const PROTOCOL = 1
 
 /** What this agent can do beyond the protocol's first form. The client needs each of them. */
-export const FEATURES: Array<string> = ["streams"]
+export const FEATURES: ReadonlyArray<string> = ["streams"]
 
 /** The agent's first message. The client answers with packets (`multiplexer.ts`), or with one stream's bare frames. */
 export const Hello = message("hello", {
@@ -39,11 +39,14 @@ export const Refused = message("refused", { field: v.string(), message: v.string
 /** The operation failed on the box. It ends the operation. */
 export const Failed = message("failed", { message: v.string() })
 
-type MessagesIn<Module> = Message<Extract<Module[keyof Module], MessageSchema>>
+/** A sender may pass a read-only array where the receiver gets a plain one. */
+type Sendable<A> = A extends Array<infer Item> ? ReadonlyArray<Item> : A
+type WithSendableFields<M> = { readonly [Field in keyof M]: Sendable<M[Field]> }
+type MessagesIn<Module> = WithSendableFields<Message<Extract<Module[keyof Module], MessageSchema>>>
 
 /** Whatever either side may send. */
 export type WireMessage =
-  | Message<typeof Hello | typeof Beat | typeof Data | typeof Refused | typeof Failed>
+  | MessagesIn<Record<string, typeof Hello | typeof Beat | typeof Data | typeof Refused | typeof Failed>>
   | MessagesIn<typeof CheckMessages>
   | MessagesIn<typeof ExecMessages>
   | MessagesIn<typeof PullMessages>
