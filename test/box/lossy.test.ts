@@ -1,9 +1,7 @@
 import { readFileSync } from "node:fs"
 import { expect, test } from "vitest"
 import { MB } from "../../src/domain/limits.ts"
-
-import { checkBox } from "../../src/front/operations/boxes.ts"
-import { sync } from "../../src/front/operations/sync.ts"
+import { checkBox, sync } from "../../src/front/operations/operations.ts"
 import { packetReader } from "../../src/wire/packets.ts"
 import { client, named } from "../support/client.ts"
 import { makeCutter } from "../support/cutter.ts"

@@ -14,6 +14,7 @@ import { UnsteadyError } from "../../fs/hash.ts"
 import { lineageOf } from "../../fs/lineage.ts"
 import { onDisk } from "../../fs/service.ts"
 import type { Message } from "../../wire/fields.ts"
+import type { WireMessage } from "../../wire/messages.ts"
 import * as Wire from "../../wire/sync-messages.ts"
 import type { Applied, BoxFault, BoxStep, Workspace, WorkspaceSpec } from "../endpoint.ts"
 import type { Link } from "../link.ts"
@@ -50,7 +51,7 @@ export const openWorkspace = (
     const [scope, stall, reply] = [yield* Effect.scope, yield* stallMs, yield* replyMs]
     const heard = (): number => link.channel.receivedBytes
     const [unlessStalled, unlessUnanswered] = [failIfStalled(heard, stall), failIfStalled(heard, reply)]
-    const send = <M extends { readonly type: string }>(message: M, body?: Buffer): BoxStep<void> =>
+    const send = (message: WireMessage, body?: Buffer): BoxStep<void> =>
       unlessStalled(link.send(message, body, Wire.LIST_QUALITY))
     const source = `${hostname()}:${from.folder}`
     const base = isPartial ? undefined : lastSync.base()
