@@ -1,7 +1,7 @@
 // The released commit, built from this clone's history, beside today's build.
 import { spawnSync } from "node:child_process"
 import { once } from "node:events"
-import { readFileSync, rmSync } from "node:fs"
+import { existsSync, readFileSync, rmSync } from "node:fs"
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest"
 import { buildCommit } from "../../scripts/build-commit.mjs"
 import { CHECKOUT, start } from "../support/cli.ts"
@@ -97,12 +97,12 @@ describe.skipIf(!isInClone)(`the released commit${isInClone ? "" : " (skipped: i
     expect(read(dest)).toEqual(readCheckout(local))
   })
 
-  it("has a serve that today's client works with, or says to upgrade", async () => {
-    const { local, dest, serve, today } = setUp()
+  it("has a serve that today's client says to upgrade, before it sends anything", async () => {
+    const { dest, serve, today } = setUp()
     await serve(dist.released)
-    const result = await today("sync", ".", "app")
-    if (result.ok) expect(read(dest)).toEqual(readCheckout(local))
-    else expect(result.error.message).toMatch(/upgrade.*boxsync|boxsync.*upgrade/is)
+    const { error } = await today("sync", ".", "app")
+    expect(error.message).toMatch(/boxsync serve is older.*Upgrade boxsync on the box/)
+    expect(existsSync(dest)).toBe(false)
   })
 
   it("stored a box list and a failed sync's marker that today's client reads", async () => {
