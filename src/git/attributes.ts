@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs"
 import { child, parentOf, type RelPath, TOP } from "../domain/path.ts"
 import { Ground } from "./ground.ts"
-import { outerAttributeFiles, type Repository } from "./repository.ts"
+import type { Repository } from "./repository.ts"
 
 /** How git might change a file (line endings, or a clean filter) before it hashes it. */
 export type Cleaning = "nothing" | "lineEndings" | "anything"
@@ -32,7 +32,8 @@ const outerText = (file: string): string => {
 }
 
 /** The attributes that come from outside the working tree. */
-export const outerAttributes = (repository: Repository): Array<string> => outerAttributeFiles(repository).map(outerText)
+export const outerAttributes = (repository: Repository): Array<string> =>
+  repository.outerFiles.attributes.map(outerText)
 
 /** Judges files from the attribute files alone, with no git process. When unsure it assumes more cleaning, so that git is asked. */
 export const guessCleaning = (repository: Repository): ((path: RelPath) => Cleaning) => {

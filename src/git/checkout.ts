@@ -9,9 +9,10 @@ import { lstatIfPresent } from "../fs/disk.ts"
 import { onDisk } from "../fs/service.ts"
 import { gitFailure } from "./process.ts"
 import { asRecords, recordsOf } from "./records.ts"
-import { type GitSettings, type Repository, scratchFolder, withWorkTree } from "./repository.ts"
+import { type Repository, scratchFolder, withWorkTree } from "./repository.ts"
+import { type GitSettings, withoutHooks } from "./settings.ts"
 
-/** How a checkout may change a blob: by a smudge filter that the user set up, or (`builtIn`) by line endings, ident or encoding. */
+/** How a checkout may change a blob. `filter` is the user's smudge filter, `builtIn` line endings, ident or encoding. */
 export type CheckoutConversion = "lfs" | "filter" | "builtIn"
 
 /** A commit in an index and a working tree of its own, so that only the commit's attributes apply. */
@@ -27,7 +28,6 @@ export interface ScratchCheckout {
 const NO_SIDE_EFFECTS = [
   "core.splitIndex=false",
   "core.fsmonitor=",
-  "core.hooksPath=/dev/null",
   "core.sparseCheckout=false",
   "index.sparse=false",
   "filter.lfs.process=",
@@ -55,11 +55,11 @@ export const openCheckout = (
     const scratch = yield* scratchFolder(repository)
     const workTree = join(scratch, "tree")
     yield* onDisk(() => mkdirSync(workTree))
-    const env = { ...withWorkTree(repository, workTree), GIT_INDEX_FILE: join(scratch, "index"), GIT_FLUSH: "0" }
+    const there = withWorkTree(repository, workTree)
     const run = (args: Array<string>, paths: ReadonlyArray<RelPath> = []): ReturnType<typeof git.run> =>
       git.run(workTree, args, {
-        env,
-        config: NO_SIDE_EFFECTS,
+        env: { ...there.env, GIT_INDEX_FILE: join(scratch, "index") },
+        config: [...there.config, ...NO_SIDE_EFFECTS, ...withoutHooks(config)],
         input: asRecords(paths.map((path) => child(prefix, path))),
       })
     yield* run(["read-tree", "--no-recurse-submodules", commit])

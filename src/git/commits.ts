@@ -6,6 +6,7 @@ import type { RelPath } from "../domain/path.ts"
 import { LITERAL } from "./process.ts"
 import { type GitFileKind, kindAt, pathspecs, recordsOf } from "./records.ts"
 import type { Repository } from "./repository.ts"
+import { withoutHooks } from "./settings.ts"
 
 const verify = ({ git, folder }: Repository, name: string): Effect.Effect<string | undefined, GitError> =>
   Effect.map(
@@ -43,20 +44,35 @@ const refFiles = (repository: Repository, ref: string, steps: number): Array<str
     return [file, ...(target === undefined ? [] : refFiles(repository, target, steps - 1))]
   })
 
-/** The files that decide what `revision` means. Gives nothing for forms such as `@{yesterday}` and `:/text`. */
+/** A ref or an id, then perhaps `~1` or `^2`. Another worktree's refs lie elsewhere. */
+const PLAIN_REVISION = /^(?!main-worktree\/|worktrees\/)([^\s~^:@]+)([~^][~^\d]*)?$/
+
+/** Where all refs may be stored, and what gives a commit other parents or other content. */
+const HISTORY_FILES = ["packed-refs", "reftable/tables.list", "refs/replace/", "info/grafts", "shallow"]
+
+/**
+ * The files that decide what `revision` means. Gives nothing if only git can tell, as for `@{yesterday}` and `:/text`,
+ * or where refs are stored in an unknown way.
+ */
 export const revisionFiles = (repository: Repository, revision: string): Array<string> | undefined => {
-  const name = /^([^\s~^:@]+)([~^][~^\d]*)?$/.exec(revision)?.[1]
-  if (name === undefined) return undefined
-  const refs =
-    name === "HEAD"
-      ? [name]
-      : ["", "refs/", "refs/tags/", "refs/heads/", "refs/remotes/"]
-          .map((space) => space + name)
-          .concat(`refs/remotes/${name}/HEAD`)
-  return [...refs, "packed-refs", "reftable/tables.list"].flatMap((ref) =>
-    refFiles(repository, ref, ref === "packed-refs" ? 0 : MOST_SYMBOLIC_STEPS),
-  )
+  const name = PLAIN_REVISION.exec(revision)?.[1]
+  const storage = repository.config.get("extensions.refstorage") ?? "files"
+  if (name === undefined || (storage !== "files" && storage !== "reftable")) return undefined
+  const spaces = ["", "refs/", "refs/tags/", "refs/heads/", "refs/remotes/"]
+  const refs = name === "HEAD" ? [name] : [...spaces.map((space) => space + name), `refs/remotes/${name}/HEAD`]
+  return [
+    ...refs.flatMap((ref) => refFiles(repository, ref, MOST_SYMBOLIC_STEPS)),
+    ...HISTORY_FILES.flatMap((file) => refFiles(repository, file, 0)),
+  ]
 }
+
+/** What `git replace` has put in place of other objects, by the id of each. */
+export const readReplacements = ({ git, folder }: Repository): Effect.Effect<ReadonlyMap<string, string>, GitError> =>
+  Effect.map(
+    git.run(folder, ["for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", "refs/replace/"]),
+    ({ stdout }) =>
+      new Map([...stdout.toString().matchAll(/^(\w+) (\w+)$/gm)].map(([, id, by]) => [id, by] as [string, string])),
+  )
 
 export interface TreeItem {
   /** As git printed it: a hand-made tree can hold any name. */
@@ -82,7 +98,7 @@ export const fetchMissing = (
     const quietly = ["--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--no-auto-gc"]
     yield* git.run(folder, ["fetch", ...quietly, "--filter=blob:none", "--stdin", "--", remote], {
       input: missing.join(""),
-      config: ["fetch.negotiationAlgorithm=noop"],
+      config: ["fetch.negotiationAlgorithm=noop", ...withoutHooks(config)],
     })
   })
 

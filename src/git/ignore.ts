@@ -1,16 +1,18 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { relative, resolve } from "node:path"
 import * as Effect from "effect/Effect"
+import { NODE_MODULES } from "../domain/lockfiles.ts"
 import { child, enclosing, parentOf, type RelPath, TOP, under } from "../domain/path.ts"
 import type { Found, SelectError } from "../domain/selection.ts"
 import { codeOf } from "../domain/text.ts"
 import type { Rule } from "../domain/why.ts"
-import { keyOf } from "../fs/disk.ts"
+import { keyOf, quietly, readTextIfPresent } from "../fs/disk.ts"
 import { inSlices, onDisk } from "../fs/service.ts"
 import { Ground } from "./ground.ts"
-import { gitFailure } from "./process.ts"
+import { type GitOptions, gitFailure } from "./process.ts"
 import { asRecords, recordsOf } from "./records.ts"
-import { outerIgnoreFiles, type Repository, scratchFolder, withWorkTree } from "./repository.ts"
+import { type Repository, scratchFolder, withWorkTree } from "./repository.ts"
+import { userGitFile, withoutHooks } from "./settings.ts"
 import { failIfUnreadable } from "./worktree.ts"
 
 const MOST_REMEMBERED = 20_000
@@ -41,7 +43,7 @@ class RuleFiles {
   keyIn(folder: RelPath): string {
     let key = this.keys.get(folder)
     if (key === undefined) {
-      key = folder === TOP ? keyOf(outerIgnoreFiles(this.repository).map(fingerprint)) : this.keyIn(parentOf(folder))
+      key = folder === TOP ? keyOf(this.repository.outerFiles.ignores.map(fingerprint)) : this.keyIn(parentOf(folder))
       const file = child(folder, ".gitignore")
       const text = this.disk.read(file) ?? this.hidden.get(file)
       if (text !== undefined) {
@@ -74,19 +76,21 @@ const readHidden = ({ git, top, config }: Repository): Effect.Effect<ReadonlyMap
  */
 const askGit = (
   repository: Repository,
-  files: RuleFiles,
+  texts: ReadonlyMap<RelPath, Buffer>,
   asked: ReadonlyArray<Found>,
+  setUp = (scratch: string): Effect.Effect<GitOptions, SelectError> =>
+    Effect.succeed(withWorkTree(repository, scratch)),
 ): Effect.Effect<Array<Rule | undefined>, SelectError> =>
   Effect.gen(function* () {
     const scratch = yield* scratchFolder(repository)
     yield* inSlices(async (slices) => {
-      for (const [file, text] of files.texts) {
+      for (const [file, text] of texts) {
         mkdirSync(under(scratch, parentOf(file)), { recursive: true })
         writeFileSync(under(scratch, file), text)
       }
       for (const { path, isFolder } of asked) {
         // The box may have a folder named .gitignore where we have the file. Creating that folder here would fail.
-        if (isFolder && enclosing(path, files.texts) === undefined) mkdirSync(under(scratch, path), { recursive: true })
+        if (isFolder && enclosing(path, texts) === undefined) mkdirSync(under(scratch, path), { recursive: true })
         if (slices.isOver()) await slices.pause()
       }
     })
@@ -94,8 +98,7 @@ const askGit = (
     const { stdout, stderr } = yield* repository.git.run(scratch, args, {
       // Without `./`, a name that starts with a colon is read as pathspec magic.
       input: asRecords(asked.map(({ path }) => `./${path}`)),
-      env: { ...withWorkTree(repository, scratch), GIT_FLUSH: "0" },
-      config: [`core.excludesFile=${outerIgnoreFiles(repository)[0]}`],
+      ...(yield* setUp(scratch)),
       answers: [1],
     })
     yield* failIfUnreadable(repository, stderr)
@@ -131,7 +134,7 @@ export const ignoreRules = (repository: Repository): IgnoreRules => {
         }),
       )
       const open = questions.filter(({ isOpen }) => isOpen)
-      const rules = open.length === 0 ? [] : yield* askGit(repository, files, open)
+      const rules = open.length === 0 ? [] : yield* askGit(repository, files.texts, open)
       if (remembered.size > MOST_REMEMBERED) remembered.clear()
       for (const [at, question] of open.entries()) {
         question.rule = rules[at]
@@ -140,3 +143,54 @@ export const ignoreRules = (repository: Repository): IgnoreRules => {
       return questions.map(({ rule }) => rule)
     })
 }
+
+/** The user's ignore file and then the repository's, as one text. */
+const readOuterRules = ({ git, top, commonDir }: Repository): Effect.Effect<string, SelectError> =>
+  Effect.map(git.run(top, ["config", "-z", "--path", "--get", "core.excludesFile"], { answers: [1] }), ({ stdout }) =>
+    [recordsOf(stdout)[0] ?? userGitFile(git, "ignore"), `${commonDir}/info/exclude`]
+      .map((file) => quietly(() => readTextIfPresent(resolve(top, file))) ?? "")
+      .join("\n"),
+  )
+
+/** A copy of today's rules, which still answers when their files, or the repository itself, have gone. */
+export const copyIgnoreRules = (
+  repository: Repository,
+): Effect.Effect<{ readonly key: string; readonly ignoreRules: IgnoreRules }, SelectError> =>
+  Effect.gen(function* () {
+    const { git, folder, prefix, config } = repository
+    const files = new RuleFiles(repository, yield* readHidden(repository))
+    // The `-x` finds a `.gitignore` that ignores itself, as a virtual environment's does.
+    const list = [
+      "ls-files",
+      "-z",
+      "-co",
+      "--exclude-standard",
+      "-x",
+      "!.gitignore",
+      "-x",
+      NODE_MODULES,
+      "--",
+      ":(glob)**/.gitignore",
+    ]
+    const [listed, outer] = yield* Effect.all([git.run(folder, list), readOuterRules(repository)], { concurrency: 2 })
+    const folders = [
+      prefix,
+      ...recordsOf(listed.stdout)
+        .sort()
+        .map((file) => parentOf(child(prefix, file))),
+    ]
+    const key = yield* onDisk(() =>
+      keyOf(
+        outer,
+        folders.map((at) => files.keyIn(at)),
+      ),
+    )
+    const setUp = (scratch: string): Effect.Effect<GitOptions, SelectError> =>
+      Effect.gen(function* () {
+        yield* git.run(scratch, ["init", "-q", "--template="], { config: withoutHooks(config) })
+        yield* onDisk(() => writeFileSync(`${scratch}/.git/outer`, outer))
+        return { config: ["core.excludesFile=.git/outer", `core.ignoreCase=${config.isOn("core.ignorecase")}`] }
+      })
+    const fromTop = ({ path, isFolder }: Found): Found => ({ path: child(prefix, path), isFolder })
+    return { key, ignoreRules: (found) => askGit(repository, files.texts, found.map(fromTop), setUp) }
+  })

@@ -43,7 +43,7 @@ const TOO_MANY = `it lists more than one sync can take, which is at most ${MOST_
 
 /** What a hook inherits to aim git at its own repository, and what changes how paths are read. */
 const INHERITED =
-  /^GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|(INDEX|GRAFT|SHALLOW)_FILE|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES)|CONFIG|(INTERNAL_SUPER_)?PREFIX|NO_REPLACE_OBJECTS|REPLACE_REF_BASE|QUARANTINE_PATH|ATTR_SOURCE|\w+_PATHSPECS)$/
+  /^GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|(INDEX|GRAFT|SHALLOW)_FILE|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES)|CONFIG|(INTERNAL_SUPER_)?PREFIX|NO_REPLACE_OBJECTS|REPLACE_REF_BASE|QUARANTINE_PATH|ATTR_SOURCE|REFERENCE_BACKEND|\w+_PATHSPECS)$/
 
 const environment = (env: Environment, extra: GitOptions["env"]): NodeJS.ProcessEnv => ({
   ...Object.fromEntries(Object.entries(env).filter(([name]) => !INHERITED.test(name))),
@@ -74,6 +74,24 @@ const start = (
   return git
 }
 
+/** The first to have `git fetch --stdin`, which a partial clone needs. */
+const LEAST_VERSION = "2.29"
+const USAGE_ERROR = 129
+
+/** A git that lacks an option prints its whole usage text, which would not tell the user what to do. */
+const blameVersion = (
+  caller: CallerService,
+  folder: string,
+  args: ReadonlyArray<string>,
+  said: string,
+): Effect.Effect<never, GitError> =>
+  Effect.flatMap(run(caller, folder, ["version"], { answers: [USAGE_ERROR] }), ({ stdout }) => {
+    const version = /\d+(\.\d+)+/.exec(stdout.toString())?.[0] ?? LEAST_VERSION
+    const isOld = version.localeCompare(LEAST_VERSION, "en", { numeric: true }) < 0
+    const tooOld = `git ${version} is too old for this. Install git ${LEAST_VERSION} or newer.`
+    return gitFailure(folder, args, isOld ? tooOld : (said.split("\nusage: ")[0] as string))
+  })
+
 const run = (
   caller: CallerService,
   folder: string,
@@ -103,6 +121,7 @@ const run = (
       const said = Buffer.concat(stderr).toString()
       if (code === 0 || (code !== null && options.answers?.includes(code)))
         resume(Effect.succeed({ code, stdout: Buffer.concat(stdout), stderr: said }))
+      else if (code === USAGE_ERROR) resume(blameVersion(caller, folder, args, said))
       else fail(signal ? `it was ended by ${signal}. ${said}` : said || `it exited with code ${code}.`)
     })
     return Effect.sync(() => void git.kill())

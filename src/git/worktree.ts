@@ -69,6 +69,13 @@ const parseWarning = (rest: string): [RelPath, string] => {
   return reason === undefined ? [parentOf(rest as RelPath), "a path in it is too long"] : [path as RelPath, reason]
 }
 
+const warningsIn = (stderr: string): Array<[RelPath, string]> => stderr.split(UNREADABLE).slice(1).map(parseWarning)
+
+/** A folder went between git finding it and opening it, as during a checkout. The listing is then made again. */
+const VANISHED = /^(No such file or directory|Not a directory)/
+const MOST_LISTINGS = 8
+const PAUSE_MS = 25
+
 /** Git never obeys a `.gitignore` that is a link, and it also looks for files of the user's that need not exist. */
 const isHarmless = (path: string, reason: string): boolean =>
   reason.includes("symbolic links") || /attributes$|^\/.*\/git\/(ignore|config)$/.test(path)
@@ -79,7 +86,7 @@ export const failIfUnreadable = (
   stderr: string,
   matters: (path: RelPath) => boolean = () => true,
 ): Effect.Effect<void, GitError> => {
-  for (const [path, reason] of stderr.split(UNREADABLE).slice(1).map(parseWarning)) {
+  for (const [path, reason] of warningsIn(stderr)) {
     const isInside = isWithin(path, prefix) && !path.startsWith("/")
     if (isHarmless(path, reason) || (isInside && !matters(relativeTo(prefix, path)))) continue
     const cure = "Make it readable, or ignore or exclude the folder."
@@ -102,9 +109,19 @@ export const listUntracked = (repository: Repository, query: UntrackedQuery): Ef
     if (query.within.length === 0) return []
     const skip = query.skipping === undefined ? [] : ["--exclude", query.skipping]
     const args = ["ls-files", "-z", "--others", "--exclude-standard", ...skip, ...pathspecs(query.within)]
-    const { stdout, stderr } = yield* repository.git.run(repository.folder, args, { env: LITERAL, listsFiles: true })
-    yield* failIfUnreadable(repository, stderr, query.matters)
-    return recordsOf(stdout)
+    for (let tries = 1; ; tries++) {
+      const { stdout, stderr } = yield* repository.git.run(repository.folder, args, { env: LITERAL, listsFiles: true })
+      const vanished = warningsIn(stderr).find(([, reason]) => VANISHED.test(reason))
+      if (vanished === undefined)
+        return yield* Effect.as(failIfUnreadable(repository, stderr, query.matters), recordsOf(stdout))
+      if (tries === MOST_LISTINGS) {
+        const cure = "Wait for what removes them to end, or ignore that folder."
+        return yield* new GitError({
+          message: `Folders such as ${vanished[0]} kept vanishing while git listed ${repository.top}. ${cure}`,
+        })
+      }
+      yield* Effect.sleep(tries * PAUSE_MS)
+    }
   })
 
 /** Untracked files that a rule ignores, and `node_modules`. A folder that is wholly so is one path that ends in `/`. */

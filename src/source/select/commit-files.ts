@@ -14,7 +14,7 @@ import { findHome } from "../../fs/home.ts"
 import { inSlices, onDisk } from "../../fs/service.ts"
 import { outerAttributes } from "../../git/attributes.ts"
 import { isDownloaded, type LfsObject, lfsObjectOf, MOST_POINTER_BYTES, openCheckout } from "../../git/checkout.ts"
-import { fetchMissing, listTree, readSizes, type TreeItem } from "../../git/commits.ts"
+import { fetchMissing, listTree, readReplacements, readSizes, type TreeItem } from "../../git/commits.ts"
 import { isSha1 } from "../../git/records.ts"
 import type { Repository } from "../../git/repository.ts"
 import { checkName, type Selecting } from "./draft.ts"
@@ -79,7 +79,11 @@ const listWanted = (
   })
 
 /** Works out what a checkout of the commit would write. Only files that it might convert are read. */
-const readCommitFiles = (source: CommitAt, exclusion: Exclusion): Selecting<CommitFiles> =>
+const readCommitFiles = (
+  source: CommitAt,
+  exclusion: Exclusion,
+  replaced: ReadonlyMap<string, string>,
+): Selecting<CommitFiles> =>
   Effect.gen(function* () {
     const { repository, commit, at } = source
     const files: CommitFiles = {
@@ -98,7 +102,7 @@ const readCommitFiles = (source: CommitAt, exclusion: Exclusion): Selecting<Comm
     const [sizes, conversions] = yield* Effect.all([readSizes(repository, items), checkout.conversions(notLinks)], {
       concurrency: 2,
     })
-    const mustWrite = ({ path, id }: TreeItem): boolean => conversions.has(path) || !isSha1(id)
+    const mustWrite = ({ path, id }: TreeItem): boolean => conversions.has(path) || !isSha1(id) || replaced.has(id)
     const folder = yield* checkout.write(items.filter(mustWrite).map(({ path }) => path))
     const modes = checkoutModes(repository)
 
@@ -134,7 +138,7 @@ const MOST_BYTES = 128 * MB
 const MOST_KEPT = 512
 
 /** The settings that change what a checkout writes. */
-const SETTINGS = /^(core\.(autocrlf|eol|ignorecase)|lfs\.storage|filter\..*)$/
+const SETTINGS = /^(core\.(autocrlf|eol|ignorecase|attributesfile|usereplacerefs)|lfs\.storage|filter\..*)$/
 
 const headerOf = (body: Buffer): string => `${FORMAT} ${createHash("sha1").update(body).digest("hex")}\n`
 
@@ -170,7 +174,8 @@ export const cachedCommitFiles = (source: CommitAt, exclusion: Exclusion): Selec
   Effect.gen(function* () {
     const { repository, commit, at } = source
     const { folder, top, config } = repository
-    const settings = [config.matching(SETTINGS), outerAttributes(repository), checkoutModes(repository)]
+    const replaced = yield* readReplacements(repository)
+    const settings = [config.matching(SETTINGS), [...replaced], outerAttributes(repository), checkoutModes(repository)]
     const file = join(
       findHome(repository.git.caller.env).cache,
       "commits",
@@ -178,7 +183,7 @@ export const cachedCommitFiles = (source: CommitAt, exclusion: Exclusion): Selec
     )
     const cached = Option.getOrUndefined(yield* Effect.option(onDisk(() => load(file))))
     if (cached !== undefined) return cached
-    const files = yield* readCommitFiles(source, exclusion)
+    const files = yield* readCommitFiles(source, exclusion, replaced)
     if (!files.isFiltered) yield* Effect.ignore(onDisk(() => store(file, files)))
     return files
   })

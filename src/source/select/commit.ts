@@ -7,8 +7,8 @@ import { shellLine } from "../../domain/text.ts"
 import { onDisk } from "../../fs/service.ts"
 import { openBlobs } from "../../git/blobs.ts"
 import { isDownloaded, openCheckout } from "../../git/checkout.ts"
-import { listHead, resolveCommit } from "../../git/commits.ts"
-import { findSubmodule, outerAttributeFiles } from "../../git/repository.ts"
+import { listHead, resolveCommit, revisionFiles } from "../../git/commits.ts"
+import { findSubmodule } from "../../git/repository.ts"
 import { type CommitAt, type CommitFiles, cachedCommitFiles } from "./commit-files.ts"
 import { checkCount, type Draft, type Selecting } from "./draft.ts"
 
@@ -42,7 +42,8 @@ export class CommitDraft {
     return Effect.gen(this, function* () {
       const { draft } = this
       draft.addOwner(source.at, source.repository)
-      draft.freshness.willRead(outerAttributeFiles(source.repository))
+      draft.freshness.willRead(source.repository.outerFiles.attributes)
+      draft.freshness.willRead(revisionFiles(source.repository, source.commit))
       const files = yield* cachedCommitFiles(source, draft.exclusion)
       this.parts.push({ ...source, files })
       yield* onDisk(() => this.take(files))

@@ -20,13 +20,7 @@ import { inSlices, onDisk } from "../../fs/service.ts"
 import { revisionFiles } from "../../git/commits.ts"
 import { Ground } from "../../git/ground.ts"
 import { decodeNames } from "../../git/records.ts"
-import {
-  findSubmodule,
-  hasGitMarker,
-  outerAttributeFiles,
-  outerIgnoreFiles,
-  type Repository,
-} from "../../git/repository.ts"
+import { findSubmodule, hasGitMarker, type Repository } from "../../git/repository.ts"
 import { type GitIndex, type IndexEntry, listIgnored, listUntracked, readIndex } from "../../git/worktree.ts"
 import type { Draft, Selecting } from "./draft.ts"
 import { checkNotInSubmodule } from "./refusals.ts"
@@ -65,9 +59,8 @@ const EXAMPLES_SHOWN = 3
 /** The files that git reads to list the folder, and that the journal does not watch. */
 const filesBehind = (repository: Repository): Array<string> => [
   ...["index", "info/sparse-checkout"].map((name) => join(repository.gitDir, name)),
-  ...(revisionFiles(repository, "HEAD") ?? []),
-  ...outerIgnoreFiles(repository),
-  ...outerAttributeFiles(repository),
+  ...repository.outerFiles.ignores,
+  ...repository.outerFiles.attributes,
   ...(repository.prefix === TOP ? [] : [TOP, ...foldersOf(repository.prefix)]).flatMap((folder) =>
     [".gitignore", ".gitattributes"].map((name) => under(repository.top, child(folder, name))),
   ),
@@ -93,6 +86,7 @@ const noteHidden = (draft: Draft, at: RelPath, index: GitIndex): void => {
 export const loadIndex = (draft: Draft, at: RelPath, repository: Repository): Selecting<GitIndex> =>
   Effect.gen(function* () {
     draft.freshness.willRead(filesBehind(repository))
+    draft.freshness.willRead(revisionFiles(repository, "HEAD"))
     const index = yield* readIndex(repository)
     draft.addOwner(at, repository).index = index
     yield* onDisk(() => noteHidden(draft, at, index))

@@ -7,7 +7,7 @@ import { onDisk } from "../../fs/service.ts"
 import { type DiskKind, Ground } from "../../git/ground.ts"
 import { type IgnoreRules, ignoreRules } from "../../git/ignore.ts"
 import { isUndecodable, spellOut } from "../../git/records.ts"
-import { configFiles, type Repository } from "../../git/repository.ts"
+import type { Repository } from "../../git/repository.ts"
 import type { GitIndex } from "../../git/worktree.ts"
 import type { Exclusion } from "./exclusion.ts"
 import type { Freshness } from "./freshness.ts"
@@ -111,7 +111,7 @@ export class Draft {
   addOwner(at: RelPath, repository: Repository): OwningRepository {
     const owner = this.owners.get(at) ?? { repository, ignoreRules: ignoreRules(repository) }
     this.owners.set(at, owner)
-    this.freshness.didRead(configFiles(repository))
+    this.freshness.didRead(repository.outerFiles.settings)
     return owner
   }
 }

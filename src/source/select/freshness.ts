@@ -6,7 +6,8 @@ import { isRacyAt } from "../../fs/hash.ts"
 const stampOf = (file: string): { readonly text: string | undefined; readonly ctimeMs: number } => {
   try {
     const stats = statSync(file, { throwIfNoEntry: false })
-    if (stats === undefined || stats.isDirectory()) return { text: "ENOENT", ctimeMs: 0 }
+    // A folder in place of a ref holds other refs, which do not matter.
+    if (stats === undefined || (stats.isDirectory() && !file.endsWith("/"))) return { text: "ENOENT", ctimeMs: 0 }
     return { text: stampKey(stats), ctimeMs: stats.ctimeMs }
   } catch (cause) {
     return { text: codeOf(cause), ctimeMs: 0 }
@@ -20,9 +21,10 @@ export class Freshness {
   private readonly checks: Array<() => boolean> = []
   private hasExpired = false
 
-  /** Call this before the files are read. */
-  willRead(files: Iterable<string>): void {
-    for (const file of files) this.stamp(file, Date.now())
+  /** Call this before the files are read. A folder ends in `/`. If the files are not known, nothing stays current. */
+  willRead(files: Iterable<string> | undefined): void {
+    if (files === undefined) this.expire()
+    for (const file of files ?? []) this.stamp(file, Date.now())
   }
 
   /** For files that only reading could find, such as git's settings. */

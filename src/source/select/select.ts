@@ -76,9 +76,7 @@ const pickCommit = (
   Effect.gen(function* () {
     const revision = call.request.commit
     if (repository === undefined || revision === undefined) return undefined
-    const files = revisionFiles(repository, revision)
-    if (files === undefined) draft.freshness.expire()
-    else draft.freshness.willRead(files)
+    draft.freshness.willRead(revisionFiles(repository, revision))
     const sha = yield* requireCommit(call, repository, revision)
     // What a sparse checkout hides is protected in dest, and comes from the commit even in a named folder.
     if (call.revisionField === "commit" && repository.config.isOn("core.sparsecheckout"))
