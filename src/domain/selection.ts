@@ -65,6 +65,16 @@ export interface SelectionFacts {
   readonly ignoredFolders: ReadonlyArray<RelPath>
 }
 
+/** The rules that keep files home and protect them, as they were at one moment. */
+export interface RulesCopy {
+  /** The same for two copies of the same rules. */
+  readonly key: string
+  /** Whether `exclude` or `.boxsyncignore` matched this file. */
+  readonly excludes: (file: RelPath) => boolean
+  /** Which of these files were ignored, lay in a nested repository or, outside git, in a folder that tools write. */
+  readonly ignored: (files: ReadonlyArray<RelPath>) => Effect.Effect<ReadonlyArray<RelPath>, SelectError>
+}
+
 /** The files that a request picks. Every mode hands one of these to the one pipeline. */
 export interface Selection {
   /** `paths` is `alsoPaths` alone; `commit` may have `alsoPaths` on top; `folder` is outside git. */
@@ -103,5 +113,8 @@ export interface Selection {
   readonly uncommitted: (scanned: Tree) => Effect.Effect<ReadonlyArray<string>, SelectError>
   /** Build settings (`tsconfig*.json`, `.env*`, `*.config.*`) that ignore rules keep home. */
   readonly ignoredSettings: Effect.Effect<ReadonlyArray<RelPath>, SelectError>
+  /** Whether this file goes whatever the ignore rules say: it is tracked or named, or ignored files go too. */
+  readonly overridesIgnore: (file: RelPath) => boolean
+  readonly copyRules: Effect.Effect<RulesCopy, SelectError>
   readonly facts: SelectionFacts
 }

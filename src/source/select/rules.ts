@@ -11,12 +11,13 @@ import {
   touchesGit,
   under,
 } from "../../domain/path.ts"
-import type { Found, SelectError, Selection } from "../../domain/selection.ts"
+import type { Found, RulesCopy, SelectError, Selection } from "../../domain/selection.ts"
 import type { Tree } from "../../domain/tree.ts"
 import type { Rule } from "../../domain/why.ts"
+import { keyOf } from "../../fs/disk.ts"
 import { inSlices } from "../../fs/service.ts"
 import { Ground } from "../../git/ground.ts"
-import { isIgnoring } from "../../git/ignore.ts"
+import { copyIgnoreRules, isIgnoring } from "../../git/ignore.ts"
 import { hasGitMarker } from "../../git/repository.ts"
 import type { Draft, OwningRepository } from "./draft.ts"
 
@@ -33,10 +34,13 @@ export const isOnDefaultList = (name: string, isFolder: boolean): boolean =>
   name === NODE_MODULES || (isFolder && DEFAULT_FOLDERS.has(name))
 
 /** The path and the folders that lead to it, outermost first. */
-export const stepsTo = (found: Found): Array<Found> => [
+const stepsTo = (found: Found): Array<Found> => [
   ...foldersOf(found.path).map((path) => ({ path, isFolder: true })),
   found,
 ]
+
+const defaultFolderAround = (found: Found): RelPath | undefined =>
+  stepsTo(found).find((step) => isOnDefaultList(nameOf(step.path), step.isFolder))?.path
 
 /** The untracked `node_modules`, or the untracked package in a tracked one, that is or holds this path. */
 export const installAround = (found: Found, tracks: (path: RelPath) => boolean): RelPath | undefined =>
@@ -72,6 +76,9 @@ export class SelectionRules {
     if (at !== undefined && this.draft.owners.get(at)?.index?.tracks(relativeTo(at, path))) return true
     return this.fixed.has(path) || this.fixed.holdsFolder(path)
   }
+
+  readonly overridesIgnore = (path: RelPath): boolean =>
+    this.draft.includesIgnored || this.draft.scope.has(path) || !!this.ownerOf(path) || this.tracks(path)
 
   /** The holdback on each of these paths that has one, by the rules as they are now. */
   holdbacks(found: ReadonlyArray<Found>): Effect.Effect<ReadonlyMap<RelPath, Holdback>, SelectError> {
@@ -125,12 +132,8 @@ export class SelectionRules {
     const submodule = enclosing(path, closedSubmodules)
     if (submodule !== undefined) return { by: "submodule", at: submodule }
     if (hiddenFiles.has(path) || enclosing(path, hiddenFolders) !== undefined) return { by: "sparse" }
-    if (!isInGit) {
-      const listed = stepsTo(found).find((step) => isOnDefaultList(nameOf(step.path), step.isFolder))
-      return listed && { by: "defaults", at: listed.path }
-    }
-    const install = installAround(found, this.tracks)
-    return install === undefined ? undefined : { by: "install", at: install }
+    const at = isInGit ? installAround(found, this.tracks) : defaultFolderAround(found)
+    return at === undefined ? undefined : { by: isInGit ? "install" : "defaults", at }
   }
 
   private holdbackByRepository({ path }: Found, disk: Ground): Holdback | undefined {
@@ -198,3 +201,32 @@ export const admitsOf =
       }
       return admitted
     })
+
+export const copyRules = ({
+  owners,
+  exclusion,
+  nestedRepositories,
+  isInGit,
+}: Draft): Effect.Effect<RulesCopy, SelectError> =>
+  Effect.gen(function* () {
+    const copies = new Map(
+      yield* Effect.forEach(owners, ([at, { repository }]) =>
+        Effect.map(copyIgnoreRules(repository), (copy) => [at, copy] as const),
+      ),
+    )
+    const staysWhole = (path: RelPath): boolean =>
+      (isInGit ? enclosing(path, nestedRepositories) : defaultFolderAround({ path, isFolder: false })) !== undefined
+    const ignored: RulesCopy["ignored"] = (files) =>
+      Effect.gen(function* () {
+        let found = files.filter(staysWhole)
+        for (const [at, { ignoreRules }] of copies) {
+          const own = files.filter((path) => !staysWhole(path) && enclosing(parentOf(path), copies) === at)
+          if (own.length === 0) continue
+          const rules = yield* ignoreRules(own.map((path) => ({ path: relativeTo(at, path), isFolder: false })))
+          found = found.concat(own.filter((_, position) => isIgnoring(rules[position])))
+        }
+        return found
+      })
+    const key = keyOf(exclusion.key, [...nestedRepositories], [...copies].map(([at, copy]) => [at, copy.key]).sort())
+    return { key, excludes: (path) => exclusion.ruleFor(path, false) !== undefined, ignored }
+  })

@@ -27,7 +27,7 @@ import {
   requireCommit,
   type SelectCall,
 } from "./refusals.ts"
-import { admitsOf, SelectionRules } from "./rules.ts"
+import { admitsOf, copyRules, SelectionRules } from "./rules.ts"
 import { uncommittedOf } from "./uncommitted.ts"
 
 /** Everything that selecting found out. Both the `Selection` and the explanations of `why` are made from it. */
@@ -138,6 +138,8 @@ export const selectionOf = (findings: Findings): Selecting<Selection> =>
       isCurrent: () => draft.freshness.isCurrent(),
       uncommitted: staged === undefined ? () => Effect.succeed([]) : uncommittedOf(draft, staged),
       ignoredSettings: ignoredSettingsOf(findings),
+      overridesIgnore: rules.overridesIgnore,
+      copyRules: Effect.suspend(() => copyRules(draft)),
       facts,
     }
   })
