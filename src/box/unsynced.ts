@@ -7,7 +7,7 @@ import * as v from "valibot"
 import { InvalidRequestError } from "../domain/errors.ts"
 import type { RelPath } from "../domain/path.ts"
 import { keyOf, makeFolders, quietly, randomId, readTextIfPresent } from "../fs/disk.ts"
-import { isStillRunning, ownStart } from "../fs/process-id.ts"
+import { isStillRunning, ownStart } from "../fs/processes.ts"
 import { Path } from "../wire/fields.ts"
 import type { UnsyncedLedger } from "./service.ts"
 

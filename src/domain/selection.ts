@@ -32,13 +32,13 @@ export interface LocalPlace {
 }
 
 /** A path that was found on either side. A link is no folder. */
-export interface Found {
+export interface FoundPath {
   readonly path: RelPath
   readonly isFolder: boolean
 }
 
 /** Where to read an entry: the absolute path of a file or link, or the bytes themselves. */
-export type Source = string | Buffer
+export type ContentSource = string | Buffer
 
 export type SelectError = GitError | FsError
 
@@ -94,16 +94,16 @@ export interface Selection {
   /** Makes these paths of `fixed` readable for as long as the scope lasts. */
   readonly open: (
     paths: ReadonlyArray<RelPath>,
-  ) => Effect.Effect<(path: RelPath) => Source | Promise<Source>, SelectError, Scope.Scope>
+  ) => Effect.Effect<(path: RelPath) => ContentSource | Promise<ContentSource>, SelectError, Scope.Scope>
   /** Where stale files are sought: the top, the `alsoPaths` alone, or nowhere for one file. */
   readonly staleScope: ReadonlyArray<RelPath>
   /** Which of these unselected box paths are protected, by the rules as they are now. A folder's contents follow it. */
-  readonly protects: (found: ReadonlyArray<Found>) => Effect.Effect<ReadonlySet<RelPath>, SelectError>
+  readonly protects: (found: ReadonlyArray<FoundPath>) => Effect.Effect<ReadonlySet<RelPath>, SelectError>
   /**
    * Of local paths that `fromDisk` lacks: the files that selecting again would pick, and the folders in which it might
    * pick any. It holds for as long as `isCurrent` does.
    */
-  readonly admits: (found: ReadonlyArray<Found>) => Effect.Effect<ReadonlySet<RelPath>, SelectError>
+  readonly admits: (found: ReadonlyArray<FoundPath>) => Effect.Effect<ReadonlySet<RelPath>, SelectError>
   /**
    * False once anything that selecting read may have changed, apart from the files below `folder`: git's index, refs
    * and config, and ignore rules from elsewhere. It costs a few `lstat` calls.

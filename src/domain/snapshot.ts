@@ -4,7 +4,7 @@ import type { Caller } from "./caller.ts"
 import type { Entry } from "./entry.ts"
 import type { FsError, InvalidRequestError } from "./errors.ts"
 import type { RelPath } from "./path.ts"
-import type { SelectError, Selection, Source } from "./selection.ts"
+import type { ContentSource, SelectError, Selection } from "./selection.ts"
 import type { Tree } from "./tree.ts"
 
 /** A tree, and a way to read its content. A working tree and a commit are both snapshots. */
@@ -18,7 +18,7 @@ export interface Snapshot<Reading extends Entry = Entry> {
   /** Where to read each of these paths, for as long as the scope lasts. */
   open(
     paths: ReadonlyArray<RelPath>,
-  ): Effect.Effect<(path: RelPath) => Source | Promise<Source>, SelectError, Scope.Scope>
+  ): Effect.Effect<(path: RelPath) => ContentSource | Promise<ContentSource>, SelectError, Scope.Scope>
   /** This snapshot with the files that turned out otherwise when they were read for sending. */
   amended(readings: ReadonlyMap<RelPath, Reading>): Snapshot<Reading>
   /** Those of these files that start with `#!`. */

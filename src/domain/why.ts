@@ -15,21 +15,21 @@ export const WhyRequest = Schema.Struct({
 })
 export type WhyRequest = typeof WhyRequest.Type
 
-export const Rule = Schema.Struct({
+export const PathRule = Schema.Struct({
   pattern: field(Schema.String, "The rule, as written."),
   file: optional(Schema.String, "The file that holds it, counted from the local folder or absolute."),
   line: optional(Schema.Number, "Its line in that file."),
 })
-export type Rule = typeof Rule.Type
+export type PathRule = typeof PathRule.Type
 
-export const ruleText = ({ pattern, file, line }: Rule): string =>
+export const ruleText = ({ pattern, file, line }: PathRule): string =>
   file === undefined ? pattern : `${pattern} (${file}:${line})`
 
 export const PathExplanation = Schema.Struct({
   path: field(Schema.String, "The path, counted from the local folder."),
   sent: field(Schema.Boolean, "Whether a sync would send it or, for a folder, anything inside it."),
   reason: field(Schema.String, "One sentence on why, with the deciding rule and the way round it."),
-  rule: optional(Rule, "The ignore rule or glob that decides, if one does."),
+  rule: optional(PathRule, "The ignore rule or glob that decides, if one does."),
 })
 export type PathExplanation = typeof PathExplanation.Type
 

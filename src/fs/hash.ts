@@ -4,7 +4,7 @@ import { type Entry, fileMode, LINK } from "../domain/entry.ts"
 import { MB } from "../domain/limits.ts"
 import type { Slices } from "../domain/slices.ts"
 import { codeOf } from "../domain/text.ts"
-import { isAbsence } from "./disk.ts"
+import { type FileStamp, isAbsence, isSameStamp } from "./disk.ts"
 
 /** How often a file that changes under the reader is read before it is named. */
 export const MOST_READS = 4
@@ -14,10 +14,7 @@ const TICK_MS = 30
 const COARSE_TICK_MS = 2000
 
 /** An entry, with the stats that it had when it was read. */
-export interface Known extends Entry {
-  readonly ino: number
-  readonly mtime: number
-  readonly ctime: number
+export interface HashedFile extends Entry, FileStamp {
   /** It was read within a clock tick of its last change, so a further change might leave the same stats. */
   readonly isRacy: boolean
 }
@@ -40,25 +37,21 @@ export const modeOf = (stats: Stats): number => (stats.isSymbolicLink() ? LINK :
 export const isRacyAt = (ctime: number, now: number): boolean =>
   now - ctime < (ctime % 1000 === 0 ? COARSE_TICK_MS : TICK_MS)
 
-export const knownOf = (stats: Stats, hash: string, isRacy: boolean): Known => ({
+export const hashedFileOf = (stats: Stats, hash: string, isRacy: boolean): HashedFile => ({
   mode: modeOf(stats),
   hash,
   size: stats.size,
   ino: stats.ino,
-  mtime: stats.mtimeMs,
-  ctime: stats.ctimeMs,
+  mtimeMs: stats.mtimeMs,
+  ctimeMs: stats.ctimeMs,
   isRacy,
 })
 
-export const hasStats = (known: Known, stats: Stats): boolean =>
-  known.ctime === stats.ctimeMs &&
-  known.mtime === stats.mtimeMs &&
-  known.size === stats.size &&
-  known.ino === stats.ino &&
-  known.mode === modeOf(stats)
+export const hasStats = (known: HashedFile, stats: Stats): boolean =>
+  isSameStamp(known, stats) && known.mode === modeOf(stats)
 
 /** Is handed a file as it is read. A chunk is valid only until `chunk` returns. */
-export interface Reader {
+export interface ChunkSink {
   readonly begin: (mode: number, size: number) => void
   readonly chunk: (bytes: Buffer) => void
   /** Called between chunks. The reading waits for what it returns. */
@@ -72,22 +65,26 @@ const buffer = Buffer.allocUnsafeSlow(MB)
 export const openToRead = (path: string): number =>
   openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
 
-const readLink = (path: string, now: number, reader?: Reader): Known => {
+const readLink = (path: string, now: number, sink?: ChunkSink): HashedFile => {
   const stats = lstatSync(path)
   const text = readlinkSync(path, "buffer")
-  reader?.begin(LINK, text.length)
-  reader?.chunk(text)
-  return { ...knownOf(stats, hashBytes(text), isRacyAt(stats.ctimeMs, now)), size: text.length }
+  sink?.begin(LINK, text.length)
+  sink?.chunk(text)
+  return { ...hashedFileOf(stats, hashBytes(text), isRacyAt(stats.ctimeMs, now)), size: text.length }
 }
 
 /** Reads a file or link once. Gives `gone` if the path holds neither, and `torn` if it changed meanwhile. */
-export const readOnce = async (path: string, slices: Slices, reader?: Reader): Promise<Known | "gone" | "torn"> => {
+export const readOnce = async (
+  path: string,
+  slices: Slices,
+  sink?: ChunkSink,
+): Promise<HashedFile | "gone" | "torn"> => {
   const now = Date.now()
   let fd: number
   try {
     fd = openToRead(path)
   } catch (cause) {
-    if (codeOf(cause) === "ELOOP") return readLink(path, now, reader)
+    if (codeOf(cause) === "ELOOP") return readLink(path, now, sink)
     if (isAbsence(cause) || codeOf(cause) === "ENXIO") return "gone"
     throw cause
   }
@@ -95,16 +92,16 @@ export const readOnce = async (path: string, slices: Slices, reader?: Reader): P
     const stats = fstatSync(fd)
     if (!stats.isFile()) return "gone"
     const hasher = newHasher(stats.size)
-    reader?.begin(modeOf(stats), stats.size)
+    sink?.begin(modeOf(stats), stats.size)
     for (let left = stats.size; left > 0; ) {
       const chunk = buffer.subarray(0, readSync(fd, buffer, 0, Math.min(left, buffer.length), null))
       if (chunk.length === 0) return "torn"
       hasher.update(chunk)
-      reader?.chunk(chunk)
+      sink?.chunk(chunk)
       left -= chunk.length
-      if (left > 0) await (reader?.drain?.() ?? (slices.isOver() ? slices.pause() : undefined))
+      if (left > 0) await (sink?.drain?.() ?? (slices.isOver() ? slices.pause() : undefined))
     }
-    const known = knownOf(stats, hasher.digest("hex"), isRacyAt(stats.ctimeMs, now))
+    const known = hashedFileOf(stats, hasher.digest("hex"), isRacyAt(stats.ctimeMs, now))
     return hasStats(known, fstatSync(fd)) ? known : "torn"
   } finally {
     closeSync(fd)
@@ -112,7 +109,7 @@ export const readOnce = async (path: string, slices: Slices, reader?: Reader): P
 }
 
 /** The entry for the file or link at `path`, if there is one. */
-export const hashPath = async (path: string, slices: Slices): Promise<Known | undefined> => {
+export const hashPath = async (path: string, slices: Slices): Promise<HashedFile | undefined> => {
   for (let reads = 0; reads < MOST_READS; reads++) {
     const known = await readOnce(path, slices)
     if (known !== "torn") return known === "gone" ? undefined : known

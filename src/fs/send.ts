@@ -1,15 +1,15 @@
 import type { ContentOutlet, ContentWriter } from "../domain/content.ts"
 import type { Entry } from "../domain/entry.ts"
 import type { RelPath } from "../domain/path.ts"
-import type { Source } from "../domain/selection.ts"
+import type { ContentSource } from "../domain/selection.ts"
 import type { Slices } from "../domain/slices.ts"
-import { hashBytes, type Known, MOST_READS, readOnce, UnsteadyError } from "./hash.ts"
+import { type HashedFile, hashBytes, MOST_READS, readOnce, UnsteadyError } from "./hash.ts"
 
 interface OutgoingFile {
   readonly path: RelPath
   /** What the scan saw. The file arrives with this mode. */
   readonly entry: Entry
-  readonly source: Source
+  readonly source: ContentSource
   /** Of what the receiver has, to send a delta against. */
   readonly signature?: Buffer | undefined
 }
@@ -25,9 +25,9 @@ export class Sender {
   ) {}
 
   /** Gives what was read, if it came from disk. Throws `UnsteadyError` if the file is gone or will not hold still. */
-  async send(file: OutgoingFile): Promise<Known | undefined> {
+  async send(file: OutgoingFile): Promise<HashedFile | undefined> {
     const { path, entry, source } = file
-    let known: Known | undefined
+    let known: HashedFile | undefined
     if (typeof source === "string") known = await this.sendFromDisk(file, source)
     else {
       const content = this.outlet.begin(path, entry.mode, source.length, file.signature)
@@ -41,7 +41,7 @@ export class Sender {
     return known
   }
 
-  private async sendFromDisk(file: OutgoingFile, source: string): Promise<Known> {
+  private async sendFromDisk(file: OutgoingFile, source: string): Promise<HashedFile> {
     const readBefore = this.readBytes
     let lastHash = file.entry.hash
     for (let reads = 0; reads < MOST_READS; reads++) {

@@ -10,7 +10,7 @@ import type { Choice, LocalPlace, RevisionField, Selection } from "../domain/sel
 import { Slices } from "../domain/slices.ts"
 import type { Checkout, Snapshotting } from "../domain/snapshot.ts"
 import { messageOf } from "../domain/text.ts"
-import type { Known } from "./hash.ts"
+import type { HashedFile } from "./hash.ts"
 
 /** Where a pull writes. */
 export interface PullTarget {
@@ -25,7 +25,7 @@ export interface Replacement {
   readonly path: RelPath
   readonly entry: Entry
   /** What is there now. */
-  readonly local: Known | undefined
+  readonly local: HashedFile | undefined
 }
 
 export interface LocalDifferences {

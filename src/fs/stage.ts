@@ -8,7 +8,7 @@ import type { Slices } from "../domain/slices.ts"
 import { codeOf, messageOf } from "../domain/text.ts"
 import { malformed } from "../domain/wire-error.ts"
 import { ifPresent } from "./disk.ts"
-import { type Known, knownOf, newHasher, openToRead, readOnce, UnsteadyError } from "./hash.ts"
+import { type HashedFile, hashedFileOf, newHasher, openToRead, readOnce, UnsteadyError } from "./hash.ts"
 
 const LONGEST_LINK = 4096
 
@@ -34,7 +34,7 @@ export interface StageOptions {
 /** A private folder in which files are received and verified, each at the path that it will have in its target. */
 export class Stage implements ContentSink {
   /** The files that are here, whole and verified. */
-  readonly files = new Map<RelPath, Known>()
+  readonly files = new Map<RelPath, HashedFile>()
   private readonly made = new Set<RelPath>()
   private incoming: Incoming | undefined
 
@@ -75,7 +75,7 @@ export class Stage implements ContentSink {
     fs.renameSync(source, file)
     if (entry.mode !== LINK) fs.chmodSync(file, entry.mode)
     fs.lutimesSync(file, new Date(), new Date())
-    this.files.set(path, knownOf(fs.lstatSync(file), entry.hash, false))
+    this.files.set(path, hashedFileOf(fs.lstatSync(file), entry.hash, false))
   }
 
   makeFolder(folder: RelPath): void {
@@ -158,7 +158,7 @@ export class Stage implements ContentSink {
       stats = fs.fstatSync(sink)
     }
     this.close()
-    this.files.set(path, { ...knownOf(stats, hash, false), mode })
+    this.files.set(path, { ...hashedFileOf(stats, hash, false), mode })
   }
 
   private current(): Incoming {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs"
 import { child, parentOf, type RelPath, TOP } from "../domain/path.ts"
-import { Ground } from "./ground.ts"
+import { DiskView } from "../fs/disk-view.ts"
 import type { Repository } from "./repository.ts"
 
 /** How git might change a file (line endings, or a clean filter) before it hashes it. */
@@ -37,7 +37,7 @@ export const outerAttributes = (repository: Repository): Array<string> =>
 
 /** Judges files from the attribute files alone, with no git process. When unsure it assumes more cleaning, so that git is asked. */
 export const guessCleaning = (repository: Repository): ((path: RelPath) => Cleaning) => {
-  const disk = new Ground(repository.top)
+  const disk = new DiskView(repository.top)
   const byFolder = new Map<RelPath, Array<CleaningRule>>()
   const rulesFor = (folder: RelPath): Array<CleaningRule> => {
     let rules = byFolder.get(folder)

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { FsError } from "../domain/errors.ts"
 import { MB } from "../domain/limits.ts"
-import type { Source } from "../domain/selection.ts"
+import type { ContentSource } from "../domain/selection.ts"
 import { gitFailure } from "./process.ts"
 import { type Repository, scratchFolder } from "./repository.ts"
 
@@ -78,7 +78,7 @@ class CatFileBatch {
 export const openBlobs = (
   repository: Repository,
   ids: ReadonlyArray<string>,
-): Effect.Effect<(position: number) => Promise<Source>, FsError, Scope.Scope> =>
+): Effect.Effect<(position: number) => Promise<ContentSource>, FsError, Scope.Scope> =>
   Effect.gen(function* () {
     const scratch = yield* scratchFolder(repository)
     let batch: CatFileBatch | undefined
@@ -96,7 +96,7 @@ export const openBlobs = (
       }),
     )
 
-    const read = async (position: number): Promise<Source> => {
+    const read = async (position: number): Promise<ContentSource> => {
       if (!isOpen) throw gitFailure(repository.folder, ARGS, "the sync has ended.")
       if (batch === undefined || position < next) {
         stop()

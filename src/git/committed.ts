@@ -7,9 +7,9 @@ import { GitError } from "../domain/errors.ts"
 import { type RelPath, under } from "../domain/path.ts"
 import type { SelectError } from "../domain/selection.ts"
 import { ifPresent } from "../fs/disk.ts"
+import { DiskView } from "../fs/disk-view.ts"
 import { onDisk } from "../fs/service.ts"
 import { listHead } from "./commits.ts"
-import { Ground } from "./ground.ts"
 import { callerGit } from "./process.ts"
 import { isSha1 } from "./records.ts"
 import { findRepository, nearestMarker, type Repository } from "./repository.ts"
@@ -26,7 +26,7 @@ const committedIn = (repository: Repository, paths: Array<RelPath>): Effect.Effe
   Effect.gen(function* () {
     const { git, folder } = repository
     const ids = new Map((yield* listHead(repository, paths)).map(({ path, id }) => [path, id]))
-    const disk = new Ground(folder)
+    const disk = new DiskView(folder)
     const ofKind = (kind: string): Array<RelPath> => paths.filter((path) => ids.has(path) && disk.kindOf(path) === kind)
     const files = yield* onDisk(() => ofKind("file"))
     const links = yield* onDisk(() =>

@@ -3,12 +3,12 @@ import { relative, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { NODE_MODULES } from "../domain/lockfiles.ts"
 import { child, enclosing, parentOf, type RelPath, TOP, under } from "../domain/path.ts"
-import type { Found, SelectError } from "../domain/selection.ts"
+import type { FoundPath, SelectError } from "../domain/selection.ts"
 import { codeOf } from "../domain/text.ts"
-import type { Rule } from "../domain/why.ts"
+import type { PathRule } from "../domain/why.ts"
 import { keyOf, quietly, readTextIfPresent } from "../fs/disk.ts"
+import { DiskView } from "../fs/disk-view.ts"
 import { inSlices, onDisk } from "../fs/service.ts"
-import { Ground } from "./ground.ts"
 import { type GitOptions, gitFailure } from "./process.ts"
 import { asRecords, recordsOf } from "./records.ts"
 import { type Repository, scratchFolder, withWorkTree } from "./repository.ts"
@@ -30,13 +30,13 @@ const fingerprint = (file: string): string | undefined => {
 class RuleFiles {
   readonly texts = new Map<RelPath, Buffer>()
   private readonly keys = new Map<RelPath, string>()
-  private readonly disk: Ground
+  private readonly disk: DiskView
 
   constructor(
     private readonly repository: Repository,
     private readonly hidden: ReadonlyMap<RelPath, Buffer>,
   ) {
-    this.disk = new Ground(repository.top)
+    this.disk = new DiskView(repository.top)
   }
 
   /** Changes whenever a rule that holds in `folder` does. */
@@ -77,10 +77,10 @@ const readHidden = ({ git, top, config }: Repository): Effect.Effect<ReadonlyMap
 const askGit = (
   repository: Repository,
   texts: ReadonlyMap<RelPath, Buffer>,
-  asked: ReadonlyArray<Found>,
+  asked: ReadonlyArray<FoundPath>,
   setUp = (scratch: string): Effect.Effect<GitOptions, SelectError> =>
     Effect.succeed(withWorkTree(repository, scratch)),
-): Effect.Effect<Array<Rule | undefined>, SelectError> =>
+): Effect.Effect<Array<PathRule | undefined>, SelectError> =>
   Effect.gen(function* () {
     const scratch = yield* scratchFolder(repository)
     yield* inSlices(async (slices) => {
@@ -113,14 +113,15 @@ const askGit = (
   }).pipe(Effect.scoped)
 
 /** A rule that starts with `!` takes a path back in. */
-export const isIgnoring = (rule: Rule | undefined): rule is Rule => rule !== undefined && !rule.pattern.startsWith("!")
+export const isIgnoring = (rule: PathRule | undefined): rule is PathRule =>
+  rule !== undefined && !rule.pattern.startsWith("!")
 
 /** For each path, the ignore rule that decides it now, if any. The path need not exist, and may be tracked. */
-export type IgnoreRules = (found: ReadonlyArray<Found>) => Effect.Effect<Array<Rule | undefined>, SelectError>
+export type IgnoreRules = (found: ReadonlyArray<FoundPath>) => Effect.Effect<Array<PathRule | undefined>, SelectError>
 
 /** Answers are cached under the content of the rule files that they came from. */
 export const ignoreRules = (repository: Repository): IgnoreRules => {
-  const remembered = new Map<string, Rule | undefined>()
+  const remembered = new Map<string, PathRule | undefined>()
   let hidden: ReadonlyMap<RelPath, Buffer> | undefined
   return (found) =>
     Effect.gen(function* () {
@@ -191,6 +192,6 @@ export const copyIgnoreRules = (
         yield* onDisk(() => writeFileSync(`${scratch}/.git/outer`, outer))
         return { config: ["core.excludesFile=.git/outer", `core.ignoreCase=${config.isOn("core.ignorecase")}`] }
       })
-    const fromTop = ({ path, isFolder }: Found): Found => ({ path: child(prefix, path), isFolder })
+    const fromTop = ({ path, isFolder }: FoundPath): FoundPath => ({ path: child(prefix, path), isFolder })
     return { key, ignoreRules: (found) => askGit(repository, files.texts, found.map(fromTop), setUp) }
   })

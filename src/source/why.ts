@@ -5,7 +5,7 @@ import { isWithin, type RelPath, shown, TOP } from "../domain/path.ts"
 import type { SelectError, Selection } from "../domain/selection.ts"
 import { plural } from "../domain/text.ts"
 import type { Terms } from "../domain/voice.ts"
-import { type PathExplanation, type Rule, ruleText, type WhyRequest, type WhyResult } from "../domain/why.ts"
+import { type PathExplanation, type PathRule, ruleText, type WhyRequest, type WhyResult } from "../domain/why.ts"
 import { onDisk } from "../fs/service.ts"
 import { isIgnoring } from "../git/ignore.ts"
 import { pathIn } from "./select/place.ts"
@@ -19,7 +19,7 @@ interface PathFindings extends Findings {
   readonly terms: Terms
   readonly holdback: Holdback | undefined
   /** The ignore rule that matches it last, which may be one that takes it back in. */
-  readonly ignoreRule: Rule | undefined
+  readonly ignoreRule: PathRule | undefined
 }
 
 type WhyReason = Pick<PathExplanation, "reason" | "rule">

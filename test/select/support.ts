@@ -12,8 +12,8 @@ import { Slices } from "../../src/domain/slices.ts"
 import type { SyncRequest } from "../../src/domain/sync-request.ts"
 import { Tree } from "../../src/domain/tree.ts"
 import { asCall } from "../../src/front/operations/call.ts"
+import { DiskView } from "../../src/fs/disk-view.ts"
 import { hashBytes, hashPath } from "../../src/fs/hash.ts"
-import { Ground } from "../../src/git/ground.ts"
 import type { Git } from "../../src/git/service.ts"
 import { gitLayer } from "../../src/source/git-layer.ts"
 import { select } from "../../src/source/select/select.ts"
@@ -37,9 +37,9 @@ export const settle = () => setTimeout(50)
 /** What a sync's scan makes of a selection. */
 export const scan = async (selection: Selection) => {
   const entries = selection.fixed.toMap()
-  const ground = new Ground(selection.folder)
+  const disk = new DiskView(selection.folder)
   for (const [path, executable] of selection.fromDisk) {
-    if (!ground.hasEntry(path)) continue
+    if (!disk.hasEntry(path)) continue
     const { mode, hash, size } = (await hashPath(join(selection.folder, path), new Slices())) as Entry
     entries.set(path, withExecutable({ mode, hash, size }, executable ?? (mode & 0o100) !== 0))
   }

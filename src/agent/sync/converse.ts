@@ -75,7 +75,7 @@ const apply = async (
   const pruned = await burst(job, { staged: [...supplies.keys()], deletions: DELETIONS.decode(body), misspelt }, slices)
   // Nothing else writes in the stage. A file that was renamed by itself has a new ctime, and will be read again.
   for (const [path, known] of files)
-    dest.cache.learn(path, isRacyAt(known.ctime, stagedUntil) ? { ...known, isRacy: true } : known)
+    dest.cache.learn(path, isRacyAt(known.ctimeMs, stagedUntil) ? { ...known, isRacy: true } : known)
   return {
     pruned,
     held: wanted.with(new Map([...files].filter(([path, known]) => !sameEntry(known, wanted.get(path))))),

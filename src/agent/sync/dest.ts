@@ -3,7 +3,7 @@ import { type RelPath, under } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
 import type { Changes, Tree } from "../../domain/tree.ts"
 import { lstatIfPresent, randomId } from "../../fs/disk.ts"
-import type { Known } from "../../fs/hash.ts"
+import type { HashedFile } from "../../fs/hash.ts"
 import { HashCache } from "../../fs/hash-cache.ts"
 import { isJournalOn, Journal } from "../../fs/journal.ts"
 import { StoredTree } from "../../fs/stored-tree.ts"
@@ -71,7 +71,7 @@ export class Dest {
   }
 
   /** The file or link at `path` as it is now. Its folders must be known not to be links. */
-  async current(path: RelPath, slices: Slices): Promise<Known | undefined> {
+  async current(path: RelPath, slices: Slices): Promise<HashedFile | undefined> {
     const stats = lstatIfPresent(under(this.folder, path))
     if (stats === undefined || !(stats.isFile() || stats.isSymbolicLink())) return undefined
     return this.cache.peek(path, stats) ?? this.cache.read(path, slices).catch(() => undefined)

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, renameSync, rmSync, utimesSync, writeFileSync }
 import { setTimeout } from "node:timers/promises"
 import { codeOf } from "../../domain/text.ts"
 import { ifPresent, lstatIfPresent, randomId, removeAll } from "../../fs/disk.ts"
-import { isAlive, ownProcess } from "../../fs/process-id.ts"
+import { isAlive, ownProcess } from "../../fs/processes.ts"
 import { atMostEvery } from "../timer.ts"
 
 // The lock is a folder that holds one empty file, named for its holder. A folder can be renamed onto an empty one but

@@ -9,7 +9,7 @@ import type { SelectError } from "../../domain/selection.ts"
 import type { Snapshot } from "../../domain/snapshot.ts"
 import { plural, toMB } from "../../domain/text.ts"
 import { malformed, WireError } from "../../domain/wire-error.ts"
-import type { Known } from "../../fs/hash.ts"
+import type { HashedFile } from "../../fs/hash.ts"
 import { Sender } from "../../fs/send.ts"
 import { inSlices } from "../../fs/service.ts"
 import { type Distance, Outflow } from "../../wire/outflow.ts"
@@ -50,7 +50,7 @@ export class Uploader {
   }
 
   /** Gives the files that were not as the snapshot had them, or that it had not read: each as it went. */
-  send(snapshot: Snapshot): BoxStep<ReadonlyMap<RelPath, Known>, SelectError> {
+  send(snapshot: Snapshot): BoxStep<ReadonlyMap<RelPath, HashedFile>, SelectError> {
     return Effect.gen(this, function* () {
       const [caller, outflow] = [yield* Caller, this.outflow as Outflow]
       const sourceOf = yield* snapshot.open([...this.uploads.keys()])
@@ -58,7 +58,7 @@ export class Uploader {
       const readBytes = (): number => sender?.readBytes ?? 0
       const sending = inSlices(
         async (slices) => {
-          const readings = new Map<RelPath, Known>()
+          const readings = new Map<RelPath, HashedFile>()
           sender = new Sender(outflow, slices)
           for (const [path, entry] of this.uploads) {
             const signature = this.signatures.get(path)

@@ -9,28 +9,28 @@ import { Slices } from "../../domain/slices.ts"
 import { codeOf, plural } from "../../domain/text.ts"
 import { malformed } from "../../domain/wire-error.ts"
 import { ifPresent, lstatIfPresent, makeFolders, randomId, removeAll } from "../../fs/disk.ts"
+import { DiskView } from "../../fs/disk-view.ts"
 import { hashPath, hasStats } from "../../fs/hash.ts"
 import { type FsService, type Inbox, inSlices, onDisk, type Replacement } from "../../fs/service.ts"
 import { Stage } from "../../fs/stage.ts"
-import { Ground } from "../../git/ground.ts"
 import { callerHome } from "./records.ts"
 
 const WEEK_MS = 7 * 24 * 60 * 60 * 1000
 
-const obstacleTo = (ground: Ground, path: RelPath): RelPath | undefined =>
-  foldersOf(path).find((folder) => !["folder", "absent"].includes(ground.kindOf(folder))) ??
-  (["folder", "special"].includes(ground.kindOf(path)) ? path : undefined)
+const obstacleTo = (disk: DiskView, path: RelPath): RelPath | undefined =>
+  foldersOf(path).find((folder) => !["folder", "absent"].includes(disk.kindOf(folder))) ??
+  (["folder", "special"].includes(disk.kindOf(path)) ? path : undefined)
 
 export const compareLocal: FsService["compare"] = (folder, files) =>
   inSlices(async (slices) => {
-    const ground = new Ground(folder)
+    const disk = new DiskView(folder)
     const replacements: Array<Replacement> = []
     const obstacles = new Set<RelPath>()
     for (const path of [...files.keys()].sort()) {
       const entry = files.get(path) as Entry
-      const obstacle = obstacleTo(ground, path)
+      const obstacle = obstacleTo(disk, path)
       if (obstacle !== undefined) obstacles.add(obstacle)
-      const isThere = obstacle === undefined && ground.kindOf(path) !== "absent"
+      const isThere = obstacle === undefined && disk.kindOf(path) !== "absent"
       const local = isThere ? await hashPath(under(folder, path), slices) : undefined
       if (local === undefined || !sameContent(local, entry) || isExecutable(local) !== isExecutable(entry))
         replacements.push({ path, entry, local })

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { type Entry, FOLDER, UNREAD } from "../../domain/entry.ts"
 import { child, nameOf, type RelPath, TOP, under } from "../../domain/path.ts"
-import type { Found, SelectError, Selection } from "../../domain/selection.ts"
+import type { FoundPath, SelectError, Selection } from "../../domain/selection.ts"
 import { ifPresent, lstatIfPresent } from "../../fs/disk.ts"
 import { isRacyAt } from "../../fs/hash.ts"
 import type { HashCache } from "../../fs/hash-cache.ts"
@@ -33,7 +33,7 @@ export const watchFolders = (
     const checkUnchanged = (path: string): void => {
       isGapless &&= !isRacyAt(lstatIfPresent(path)?.ctimeMs ?? selectedAt, selectedAt)
     }
-    const enter = (folder: RelPath, inner: Array<Found>): void => {
+    const enter = (folder: RelPath, inner: Array<FoundPath>): void => {
       const absolute = under(selection.folder, folder)
       const isNew = journal.watch(folder)
       for (const dirent of ifPresent(() => readdirSync(absolute, { withFileTypes: true })) ?? []) {
@@ -44,7 +44,7 @@ export const watchFolders = (
       if (isNew) checkUnchanged(absolute)
     }
     for (let level: ReadonlySet<RelPath> = new Set([TOP]); level.size > 0 && journal.isWorking; ) {
-      const inner: Array<Found> = []
+      const inner: Array<FoundPath> = []
       yield* inSlices(async (slices) => {
         for (const folder of level) {
           enter(folder, inner)
@@ -65,7 +65,7 @@ export const rescan = (
 ): Effect.Effect<Scan | undefined, SelectError> =>
   Effect.gen(function* () {
     const changes = new Map<RelPath, Entry | undefined>()
-    const strangers: Array<Found> = []
+    const strangers: Array<FoundPath> = []
     const isEnough = yield* inSlices(async (slices) => {
       for (const path of new Set([...dirty, ...unread])) {
         if (slices.isOver()) await slices.pause()

@@ -3,11 +3,11 @@ import * as Effect from "effect/Effect"
 import { enterPhase } from "../../domain/caller.ts"
 import type { Entry } from "../../domain/entry.ts"
 import { type RelPath, under } from "../../domain/path.ts"
-import type { LocalPlace, Selection, Source } from "../../domain/selection.ts"
+import type { ContentSource, LocalPlace, Selection } from "../../domain/selection.ts"
 import type { Checkout, Snapshot, Snapshotting } from "../../domain/snapshot.ts"
 import { Tree } from "../../domain/tree.ts"
 import { ifPresent } from "../../fs/disk.ts"
-import { type Known, openToRead } from "../../fs/hash.ts"
+import { type HashedFile, openToRead } from "../../fs/hash.ts"
 import type { HashCache } from "../../fs/hash-cache.ts"
 import { Journal } from "../../fs/journal.ts"
 import { inSlices, onDisk } from "../../fs/service.ts"
@@ -25,7 +25,7 @@ export interface ScannerOptions {
   readonly cache: () => HashCache
 }
 
-const hasShebang = (source: Source): boolean => {
+const hasShebang = (source: ContentSource): boolean => {
   if (typeof source !== "string") return source.toString("latin1", 0, 2) === "#!"
   const [start, fd] = [Buffer.alloc(2), ifPresent(() => openToRead(source))]
   if (fd === undefined) return false
@@ -109,7 +109,7 @@ export class Scanner {
   }
 
   /** Keeps what was learned by reading a scan's files. Whatever has changed since is still in the journal. */
-  private adopt(scan: Scan, read: Scan): Snapshot<Known> {
+  private adopt(scan: Scan, read: Scan): Snapshot<HashedFile> {
     if (this.last === scan) this.last = read
     const cache = this.options.cache()
     if (read.selection.mode === "worktree" || read.selection.mode === "folder") cache.trim(read.tree)
@@ -117,7 +117,7 @@ export class Scanner {
     return this.snapshotOf(read)
   }
 
-  private snapshotOf(scan: Scan): Snapshot<Known> {
+  private snapshotOf(scan: Scan): Snapshot<HashedFile> {
     const { selection, tree, unread } = scan
     const { place, cache } = this.options
     const isFixed = (path: RelPath): boolean => selection.fixed.has(path) && !selection.fromDisk.has(path)
@@ -128,7 +128,7 @@ export class Scanner {
         selection.open(paths.filter(isFixed)),
         (readFixed) => (path) => (isFixed(path) ? readFixed(path) : under(selection.folder, localName(path))),
       )
-    const snapshot: Snapshot<Known> = {
+    const snapshot: Snapshot<HashedFile> = {
       selection,
       tree,
       isHashed: unread.length === 0,

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { CLOSED_FOLDER, type Entry, FOLDER } from "../../domain/entry.ts"
 import { enclosing, foldersOf, parentOf, type RelPath, relativeTo, under } from "../../domain/path.ts"
-import type { SelectError, Selection, Source } from "../../domain/selection.ts"
+import type { ContentSource, SelectError, Selection } from "../../domain/selection.ts"
 import { shellLine } from "../../domain/text.ts"
 import { onDisk } from "../../fs/service.ts"
 import { openBlobs } from "../../git/blobs.ts"
@@ -109,7 +109,7 @@ export class CommitDraft {
   }
 }
 
-type ReadContent = (path: RelPath) => Source | Promise<Source>
+type ReadContent = (path: RelPath) => ContentSource | Promise<ContentSource>
 
 const openPart = (
   { repository, commit, at, files }: CommitPart,

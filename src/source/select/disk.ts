@@ -16,9 +16,9 @@ import {
   under,
 } from "../../domain/path.ts"
 import { ifPresent, lstatIfPresent } from "../../fs/disk.ts"
+import { DiskView } from "../../fs/disk-view.ts"
 import { inSlices, onDisk } from "../../fs/service.ts"
 import { revisionFiles } from "../../git/commits.ts"
-import { Ground } from "../../git/ground.ts"
 import { decodeNames } from "../../git/records.ts"
 import { findSubmodule, hasGitMarker, type Repository } from "../../git/repository.ts"
 import { type GitIndex, type IndexEntry, listIgnored, listUntracked, readIndex } from "../../git/worktree.ts"
@@ -205,7 +205,7 @@ const requireSameDisk = (draft: Draft): void => {
   const watched = [...named].flatMap((path) => [path, child(path, ".git")])
   const kinds = watched.map((path) => [path, disk.kindOf(path)] as const)
   freshness.dependsOn(() => {
-    const now = new Ground(folder)
+    const now = new DiskView(folder)
     return kinds.every(([path, kind]) => now.kindOf(path) === kind)
   })
   const index = owners.get(TOP)?.index

@@ -2,9 +2,9 @@ import type * as Effect from "effect/Effect"
 import type { InvalidRequestError } from "../../domain/errors.ts"
 import { MOST_FILES } from "../../domain/limits.ts"
 import { enclosing, foldersOf, type RelPath, TOP } from "../../domain/path.ts"
-import type { Found, SelectError } from "../../domain/selection.ts"
+import type { FoundPath, SelectError } from "../../domain/selection.ts"
+import { type DiskKind, DiskView } from "../../fs/disk-view.ts"
 import { onDisk } from "../../fs/service.ts"
-import { type DiskKind, Ground } from "../../git/ground.ts"
 import { type IgnoreRules, ignoreRules } from "../../git/ignore.ts"
 import { isUndecodable, spellOut } from "../../git/records.ts"
 import type { Repository } from "../../git/repository.ts"
@@ -46,7 +46,7 @@ export class Draft {
   /** The files that a sparse checkout hides, and the folders of which it hides every tracked file. */
   readonly hiddenFiles = new Set<RelPath>()
   readonly hiddenFolders = new Set<RelPath>()
-  readonly disk: Ground
+  readonly disk: DiskView
   private readonly isWhole: boolean
   /** The paths of the scope, and the folders that lead to them. */
   readonly named: ReadonlySet<RelPath>
@@ -59,7 +59,7 @@ export class Draft {
     readonly exclusion: Exclusion,
     readonly freshness: Freshness,
   ) {
-    this.disk = new Ground(folder)
+    this.disk = new DiskView(folder)
     this.isWhole = scope.has(TOP)
     this.named = new Set([...scope].flatMap((path) => [...foldersOf(path), path]))
   }
@@ -104,7 +104,7 @@ export class Draft {
     return !isExcluded
   }
 
-  isListedAsExcluded({ path, isFolder }: Found): boolean {
+  isListedAsExcluded({ path, isFolder }: FoundPath): boolean {
     return this.excluded.has(isFolder ? `${path}/` : path) || foldersOf(path).some((at) => this.excluded.has(`${at}/`))
   }
 

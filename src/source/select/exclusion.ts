@@ -6,7 +6,7 @@ import { nameOf, parentOf, type RelPath, TOP } from "../../domain/path.ts"
 import type { LocalPlace } from "../../domain/selection.ts"
 import { messageOf } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
-import type { Rule } from "../../domain/why.ts"
+import type { PathRule } from "../../domain/why.ts"
 import { ifPresent, keyOf, readTextIfPresent } from "../../fs/disk.ts"
 import { onDisk } from "../../fs/service.ts"
 
@@ -16,11 +16,11 @@ const MOST_GLOB_LENGTH = 4096
 const MOST_FOLDERS_REMEMBERED = 200_000
 
 /** Judges one path whose folders are not excluded. */
-type Matcher = (path: RelPath, isFolder: boolean) => Rule | undefined
+type Matcher = (path: RelPath, isFolder: boolean) => PathRule | undefined
 
 /** `exclude` and `.boxsyncignore`. */
 export class Exclusion {
-  private readonly folders = new Map<RelPath, Rule | undefined>()
+  private readonly folders = new Map<RelPath, PathRule | undefined>()
 
   constructor(
     private readonly matchers: ReadonlyArray<Matcher>,
@@ -29,7 +29,7 @@ export class Exclusion {
   ) {}
 
   /** The rule that excludes this path, or a folder that holds it. */
-  ruleFor(path: RelPath, isFolder: boolean): Rule | undefined {
+  ruleFor(path: RelPath, isFolder: boolean): PathRule | undefined {
     if (this.matchers.length === 0 || path === TOP) return undefined
     if (isFolder && this.folders.has(path)) return this.folders.get(path)
     let rule = this.ruleFor(parentOf(path), true)

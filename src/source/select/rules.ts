@@ -11,12 +11,12 @@ import {
   touchesGit,
   under,
 } from "../../domain/path.ts"
-import type { Found, RulesCopy, SelectError, Selection } from "../../domain/selection.ts"
+import type { FoundPath, RulesCopy, SelectError, Selection } from "../../domain/selection.ts"
 import type { Tree } from "../../domain/tree.ts"
-import type { Rule } from "../../domain/why.ts"
+import type { PathRule } from "../../domain/why.ts"
 import { keyOf } from "../../fs/disk.ts"
+import { DiskView } from "../../fs/disk-view.ts"
 import { inSlices } from "../../fs/service.ts"
-import { Ground } from "../../git/ground.ts"
 import { copyIgnoreRules, isIgnoring } from "../../git/ignore.ts"
 import { hasGitMarker } from "../../git/repository.ts"
 import type { Draft, OwningRepository } from "./draft.ts"
@@ -34,16 +34,16 @@ export const isOnDefaultList = (name: string, isFolder: boolean): boolean =>
   name === NODE_MODULES || (isFolder && DEFAULT_FOLDERS.has(name))
 
 /** The path and the folders that lead to it, outermost first. */
-const stepsTo = (found: Found): Array<Found> => [
+const stepsTo = (found: FoundPath): Array<FoundPath> => [
   ...foldersOf(found.path).map((path) => ({ path, isFolder: true })),
   found,
 ]
 
-const defaultFolderAround = (found: Found): RelPath | undefined =>
+const defaultFolderAround = (found: FoundPath): RelPath | undefined =>
   stepsTo(found).find((step) => isOnDefaultList(nameOf(step.path), step.isFolder))?.path
 
 /** The untracked `node_modules`, or the untracked package in a tracked one, that is or holds this path. */
-export const installAround = (found: Found, tracks: (path: RelPath) => boolean): RelPath | undefined =>
+export const installAround = (found: FoundPath, tracks: (path: RelPath) => boolean): RelPath | undefined =>
   found.path.includes(NODE_MODULES)
     ? stepsTo(found).find(
         ({ path, isFolder }) =>
@@ -54,7 +54,7 @@ export const installAround = (found: Found, tracks: (path: RelPath) => boolean):
 /** Why a path is not sent (unless tracked or named) and is protected on the box. `at` is the path or a folder above it. */
 export type Holdback =
   | { readonly by: "git" | "sparse" }
-  | { readonly by: "exclusion" | "ignore"; readonly rule: Rule }
+  | { readonly by: "exclusion" | "ignore"; readonly rule: PathRule }
   | { readonly by: "submodule" | "install" | "defaults" | "repository"; readonly at: RelPath }
 
 /** The rules that selecting, protection, watching and `why` all go by. */
@@ -81,11 +81,11 @@ export class SelectionRules {
     this.draft.includesIgnored || this.draft.scope.has(path) || !!this.ownerOf(path) || this.tracks(path)
 
   /** The holdback on each of these paths that has one, by the rules as they are now. */
-  holdbacks(found: ReadonlyArray<Found>): Effect.Effect<ReadonlyMap<RelPath, Holdback>, SelectError> {
+  holdbacks(found: ReadonlyArray<FoundPath>): Effect.Effect<ReadonlyMap<RelPath, Holdback>, SelectError> {
     return Effect.gen(this, function* () {
       const holdbacks = new Map<RelPath, Holdback>()
-      const open: Array<Found> = []
-      const disk = new Ground(this.draft.folder)
+      const open: Array<FoundPath> = []
+      const disk = new DiskView(this.draft.folder)
       yield* inSlices(async (slices) => {
         for (const one of found) {
           const holdback = this.holdbackByPath(one)
@@ -102,14 +102,14 @@ export class SelectionRules {
   }
 
   /** The ignore rule that decides each path, which may be one that takes it back in. */
-  ignoreRules(found: ReadonlyArray<Found>): Effect.Effect<ReadonlyMap<RelPath, Rule>, SelectError> {
+  ignoreRules(found: ReadonlyArray<FoundPath>): Effect.Effect<ReadonlyMap<RelPath, PathRule>, SelectError> {
     return Effect.gen(this, function* () {
-      const byOwner = new Map<RelPath, Array<Found>>()
+      const byOwner = new Map<RelPath, Array<FoundPath>>()
       for (const one of found) {
         const at = this.ownerOf(one.path)
         if (at !== undefined && byOwner.get(at)?.push(one) === undefined) byOwner.set(at, [one])
       }
-      const decided = new Map<RelPath, Rule>()
+      const decided = new Map<RelPath, PathRule>()
       for (const [at, paths] of byOwner) {
         const { ignoreRules } = this.draft.owners.get(at) as OwningRepository
         const rules = yield* ignoreRules(paths.map(({ path, isFolder }) => ({ path: relativeTo(at, path), isFolder })))
@@ -123,7 +123,7 @@ export class SelectionRules {
     })
   }
 
-  private holdbackByPath(found: Found): Holdback | undefined {
+  private holdbackByPath(found: FoundPath): Holdback | undefined {
     const { exclusion, closedSubmodules, hiddenFiles, hiddenFolders, isInGit } = this.draft
     const { path, isFolder } = found
     if (touchesGit(path)) return { by: "git" }
@@ -136,7 +136,7 @@ export class SelectionRules {
     return at === undefined ? undefined : { by: isInGit ? "install" : "defaults", at }
   }
 
-  private holdbackByRepository({ path }: Found, disk: Ground): Holdback | undefined {
+  private holdbackByRepository({ path }: FoundPath, disk: DiskView): Holdback | undefined {
     const { owners, folder, isInGit } = this.draft
     const isRepository = (step: RelPath): boolean =>
       disk.kindOf(step) === "folder" && hasGitMarker(under(folder, step)) && !owners.has(step) && !this.tracks(step)
@@ -149,7 +149,7 @@ export class SelectionRules {
 type Admission = "yes" | "no" | "doubt"
 
 /** For a place whose files are found by walking: outside git, with ignored files, or in a submodule. */
-const whenWalked = (draft: Draft, { path, isFolder }: Found, holdback: Holdback | undefined): Admission => {
+const whenWalked = (draft: Draft, { path, isFolder }: FoundPath, holdback: Holdback | undefined): Admission => {
   if (holdback?.by === "git" || holdback?.by === "submodule") return "no"
   if (holdback?.by === "exclusion") return draft.isListedAsExcluded({ path, isFolder }) ? "no" : "doubt"
   if (!draft.isInGit) return holdback === undefined || draft.includesIgnored ? "yes" : "no"
@@ -157,7 +157,7 @@ const whenWalked = (draft: Draft, { path, isFolder }: Found, holdback: Holdback 
   return isFolder || holdback === undefined || (holdback.by !== "sparse" && draft.owners.size === 1) ? "yes" : "doubt"
 }
 
-const whenListed = (draft: Draft, found: Found, holdback: Holdback | undefined, isIgnored: boolean): Admission => {
+const whenListed = (draft: Draft, found: FoundPath, holdback: Holdback | undefined, isIgnored: boolean): Admission => {
   if (holdback === undefined) return "yes"
   if (holdback.by === "repository") return draft.nestedRepositories.has(holdback.at) ? "no" : "doubt"
   if (holdback.by === "sparse") return found.isFolder ? "yes" : "doubt"
@@ -167,7 +167,7 @@ const whenListed = (draft: Draft, found: Found, holdback: Holdback | undefined, 
 }
 
 /** These need a new selection: a name that may not be UTF-8, and a tracked file, whose mode comes from the index. */
-const needsSelecting = ({ path, isFolder }: Found, rules: SelectionRules): boolean =>
+const needsSelecting = ({ path, isFolder }: FoundPath, rules: SelectionRules): boolean =>
   path.includes("\ufffd") || (!isFolder && rules.tracks(path))
 
 export const admitsOf =
@@ -179,7 +179,7 @@ export const admitsOf =
       const isOpenFolder = (path: RelPath): boolean =>
         draft.wants(path) &&
         (path === TOP || draft.named.has(path) || (rules.tracks(path) && !draft.closedSubmodules.has(path)))
-      const open: Array<Found> = []
+      const open: Array<FoundPath> = []
       yield* inSlices(async (slices) => {
         for (const one of found) {
           if (one.isFolder && isOpenFolder(one.path)) admitted.add(one.path)

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs"
 import { foldersOf, parentOf, type RelPath, TOP, under } from "../domain/path.ts"
-import { ifPresent, lstatIfPresent } from "../fs/disk.ts"
+import { ifPresent, lstatIfPresent } from "./disk.ts"
 
 export type DiskKind = "folder" | "file" | "link" | "special" | "absent"
 
 /** One look at the disk below a folder, as git takes it: what lies beyond a link is absent. */
-export class Ground {
+export class DiskView {
   private readonly seen = new Map<RelPath, DiskKind>([[TOP, "folder"]])
 
   constructor(readonly folder: string) {}
