@@ -26,6 +26,9 @@ const HASHED_ROWS: RowFormat<HashedFile> = {
   }),
 }
 
+/** Statting this many files takes a few ms. */
+const MOST_ALWAYS_AUDITED = 1000
+
 /** The hashes of the files below one folder, each good for as long as the file's type, size, inode and times hold. */
 export class HashCache {
   private readonly file: TableFile<HashedFile>
@@ -68,6 +71,14 @@ export class HashCache {
   save(): void {
     if (this.unsaved.size > 0) quietly(() => this.file.save(this.unsaved, () => this.known))
     this.unsaved.clear()
+  }
+
+  /** Adds to a journal's paths those that changed without an event, if the tree is small enough to look every time. */
+  async withUnheard(dirty: ReadonlySet<RelPath>, tree: Tree, slices: Slices): Promise<ReadonlySet<RelPath>> {
+    if (tree.size > MOST_ALWAYS_AUDITED) return dirty
+    const paths = new Set(dirty)
+    await this.audit(tree, slices, (path) => paths.add(path))
+    return paths
   }
 
   /** Stats the files of `tree`, and reports each whose hash can no longer be vouched for. */

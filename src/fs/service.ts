@@ -44,6 +44,12 @@ export interface Inbox {
   readonly deliver: Effect.Effect<ReadonlyMap<RelPath, Entry>, FsError | PullError>
 }
 
+export interface UserSyncs {
+  readonly record: (beganAt: number) => Effect.Effect<void>
+  /** When the last one began. Those before the first call of this are not known. */
+  readonly last: Effect.Effect<number>
+}
+
 /** This machine's disk. */
 export interface FsService {
   /** Whether this process will make further calls, so that watching folders pays. */
@@ -57,6 +63,8 @@ export interface FsService {
     field: RevisionField,
     select: Snapshotting<Selection>,
   ) => Effect.Effect<Checkout, never, Caller>
+  /** How a sync that the user runs tells a watch, in any process, of itself. `what` names the files and their dest. */
+  readonly userSyncs: (...what: ReadonlyArray<unknown>) => Effect.Effect<UserSyncs, never, Caller>
   /** What a pull's `localPath` names. `file` is the box's path, if one file is pulled. */
   readonly pullTarget: (
     localPath: string,

@@ -17,6 +17,7 @@ import { neverMoved, recordPulled } from "./pull/records.ts"
 import { pullTarget } from "./pull/target.ts"
 import { Scanner } from "./scan/scanner.ts"
 import { findPlace } from "./select/place.ts"
+import { userSyncs } from "./user-syncs.ts"
 
 /** How many scans, and how many folders' hashes, stay in memory between calls. */
 const KEPT = { capacity: 16, timeToLive: Duration.infinity }
@@ -85,6 +86,7 @@ export const makeFsLayer = ({ isLongLived }: Pick<FsService, "isLongLived">): La
       isLongLived,
       locate: findPlace,
       checkout,
+      userSyncs,
       pullTarget,
       compare: compareLocal,
       neverMoved,

@@ -3,7 +3,7 @@ import * as fc from "effect/FastCheck"
 import { describe, expect, it } from "vitest"
 import { sync } from "../../src/front/operations/operations.ts"
 import { client } from "../support/client.ts"
-import { git, write } from "../support/disk.ts"
+import { git, scratch, write } from "../support/disk.ts"
 import { project } from "../sync/support.ts"
 import { apply, step } from "./history.ts"
 import { settle, withGit } from "./support.ts"
@@ -20,9 +20,13 @@ describe.skipIf(process.platform !== "linux")("a long-lived client", () => {
     const { local, dest, sync } = project(files, { isLongLived: true })
     write(dest, { "out/built": "", "d/stale": "" })
     await settle()
-    await sync(options)
-    write(local, { "d/e": "edited", "c.txt": "" })
-    expect(await withGit("exit 3", () => sync(options))).toMatchObject({ ok: true, sentPaths })
+    const shut = `${scratch()}/shut`
+    await withGit(`test -e ${shut} && exit 3`, async () => {
+      await sync(options)
+      fs.writeFileSync(shut, "")
+      write(local, { "d/e": "edited", "c.txt": "" })
+      expect(await sync(options)).toMatchObject({ ok: true, sentPaths })
+    })
   })
 
   it("says when a named folder lies in a nested repository, and sends it once it does not", async () => {

@@ -85,6 +85,7 @@ const world = ({ local, head = {}, box = {}, connecting = [], staging = [] }) =>
   const layer = Layer.mergeAll(
     Layer.succeed(Git, { select }),
     Layer.succeed(Fs, {
+      userSyncs: () => Effect.succeed({ record: () => Effect.void }),
       locate: (given) => Effect.succeed({ given, folder: given }),
       checkout: (_place, _choice, _field, selecting) => Effect.succeed({ snapshot: Effect.map(selecting, snapshotOf) }),
     }),

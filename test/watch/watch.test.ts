@@ -7,28 +7,7 @@ import { watch } from "../../src/front/operations/watch.ts"
 import { named } from "../support/client.ts"
 import { commit, git, read, readCheckout, scratch, write } from "../support/disk.ts"
 import { eventually, isRunning } from "../support/processes.ts"
-import { project } from "../sync/support.ts"
-
-const startWatch = (place, fields = {}) => {
-  const events = []
-  const stop = new AbortController()
-  const stream = watch(place.request(fields))
-  place
-    .run(
-      Stream.runForEach(stream, (event) => Effect.sync(() => events.push(event))),
-      stop.signal,
-    )
-    .catch(() => {})
-  onTestFinished(() => stop.abort())
-  const of = (type: string) => events.filter((event) => event.type === type)
-  return {
-    events,
-    of,
-    until: (type: string, count: number) => eventually(() => expect(of(type).length).toBeGreaterThanOrEqual(count)),
-  }
-}
-
-const warm = (files) => project(files, { isLongLived: true })
+import { startWatch, warm } from "./support.ts"
 
 it.each(["1", "0"])("follows a save by rename, a new folder and a deletion (BOXSYNC_JOURNAL=%s)", async (setting) => {
   vi.stubEnv("BOXSYNC_JOURNAL", setting)
@@ -103,6 +82,39 @@ it("says NOT SYNCED while the box is away, runs nothing, and catches up", async 
   await until("ran", 2)
   expect(of("ran")[1].result).toMatchObject({ stdout: "2" })
   expect(of("ran")[1].result.warning).toBeUndefined()
+})
+
+it("starts a command again that a lost connection took down, but not one that had ended", async () => {
+  const place = warm({ a: "1" })
+  const door = scratch()
+  const id = await named({ root: place.root, command: ["sh", "-c", 'echo $$ > "$0/pid"; exec "$@"', door] })
+  const { of, until } = startWatch(place, { id, cmd: `mkdir ${door}/once && exec sleep 30; echo again` })
+  const cut = () => process.kill(Number(fs.readFileSync(`${door}/pid`, "utf8")))
+  await eventually(() => expect(fs.existsSync(`${door}/once`)).toBe(true))
+  cut()
+  await until("ran", 1)
+  expect(of("ran")[0].result.stdout).toBe("again\n")
+  const syncs = of("synced").length
+  cut()
+  await until("synced", syncs + 1)
+  write(place.local, { "a~": "" })
+  await eventually(() => expect(place.onBox()).toHaveProperty(["a~"]))
+  expect(of("running")).toHaveLength(2)
+})
+
+it("does not restart the command for an editor's swap, lock and backup files", async () => {
+  const place = warm({ "src/a.ts": "1" })
+  const { of, until } = startWatch(place, { cmd: "cat src/a.ts" })
+  await until("ran", 1)
+  const names = [".a.ts.swp", ".a.ts.swo", "4913", "a.ts~", "#a.ts#", "a.ts___jb_tmp___", ".a.ts.kate-swp"]
+  const litter = { ...Object.fromEntries(names.map((name) => [name, ""])), ".#a.ts": { link: "me@host.1" } }
+  write(`${place.local}/src`, litter)
+  await eventually(() => expect(place.onBox()).toEqual(readCheckout(place.local)))
+  for (const name of Object.keys(litter)) fs.unlinkSync(`${place.local}/src/${name}`)
+  await eventually(() => expect(place.onBox()).toEqual({ "src/a.ts": "1" }))
+  write(place.local, { "src/a.ts": "2" })
+  await eventually(() => expect(of("ran").at(-1).result.stdout).toBe("2"))
+  expect(of("running")).toHaveLength(2)
 })
 
 it("fails at once on a request that is refused", async () => {

@@ -1,6 +1,6 @@
 import * as v from "valibot"
 import type { RelPath } from "../../domain/path.ts"
-import { keyOf, lstatIfPresent, readTextIfPresent, writeWhole } from "../../fs/disk.ts"
+import { lstatIfPresent, readTextIfPresent, stampKey, writeWhole } from "../../fs/disk.ts"
 import { stateFolderOf } from "../status.ts"
 
 const Stored = v.object({
@@ -14,7 +14,7 @@ export type CopyStamps = Map<string, { readonly source: string; readonly clone: 
 /** It changes when a file or link does. A folder's stays. */
 export const stampOf = (path: string): string => {
   const stats = lstatIfPresent(path)
-  return stats?.isDirectory() ? "folder" : keyOf(stats?.ino, stats?.size, stats?.mtimeMs, stats?.ctimeMs)
+  return stats?.isDirectory() ? "folder" : stampKey(stats)
 }
 
 const fileOf = (root: string, baseline: RelPath): string => `${stateFolderOf(root, baseline)}/copies.json`

@@ -16,7 +16,7 @@ export interface LockedPackage {
 export interface LockContents {
   readonly hasDependencies: boolean
   readonly packages: ReadonlyArray<LockedPackage>
-  /** For pnpm, whose install keeps a copy of the lockfile: equal for two that differ in line endings only. */
+  /** For pnpm, whose install keeps a copy of the lockfile: equal for two that differ only in line endings or comments. */
   readonly digest?: string
   readonly yarn?: number
 }

@@ -1,6 +1,6 @@
-import { readFileSync, type Stats, statSync } from "node:fs"
+import { readFileSync, statSync } from "node:fs"
 import { MB } from "../../domain/limits.ts"
-import { ifPresent } from "../../fs/disk.ts"
+import { type FileStamp, ifPresent, isSameStamp } from "../../fs/disk.ts"
 
 /** A file that changed this recently may change again within one tick of the disk's clock, and look the same. */
 const SETTLED_MS = 2000
@@ -9,13 +9,10 @@ const MOST_REMEMBERED = 50_000
 const MOST_MB = 16
 const QUIETLY = { throwIfNoEntry: false } as const
 
-interface ParsedFile extends Pick<Stats, "ino" | "size" | "mtimeMs" | "ctimeMs"> {
+interface ParsedFile extends FileStamp {
   readonly parse: unknown
   readonly value: unknown
 }
-
-const isSameFile = (old: ParsedFile, now: Stats): boolean =>
-  old.ctimeMs === now.ctimeMs && old.mtimeMs === now.mtimeMs && old.size === now.size && old.ino === now.ino
 
 /** Parses files, and does so again only when they have changed. */
 export class ParsedFiles {
@@ -27,7 +24,7 @@ export class ParsedFiles {
     if (!stats?.isFile()) return undefined
     if (stats.size > MOST_MB * MB) throw new Error(`${path} is over ${MOST_MB} MB`)
     const old = this.remembered.get(path)
-    if (old?.parse === parse && isSameFile(old, stats)) return old.value as A
+    if (old?.parse === parse && isSameStamp(old, stats)) return old.value as A
     const { ino, size, mtimeMs, ctimeMs } = stats
     const isSettled = Date.now() - ctimeMs > SETTLED_MS
     const value = parse(new TextDecoder().decode(readFileSync(path)))

@@ -35,8 +35,9 @@ export class DestScan {
     const isWarm = this.isWhole && sent === this.sent
     this.isWhole = false
     this.sent = sent
-    const dirty = await this.journal?.changes()
-    if (!(isWarm && dirty !== undefined && (await this.lookAgain(dirty, slices)))) await this.scanAll(slices)
+    const heard = await this.journal?.changes()
+    const dirty = isWarm && heard && (await this.cache.withUnheard(heard, sent, slices))
+    if (!(dirty && (await this.lookAgain(dirty, slices)))) await this.scanAll(slices)
     this.isWhole = true
   }
 

@@ -77,6 +77,7 @@ export const syncBaseline = (
       remotePath: `${own.standing.remotePath}-baseline`,
       isPartial: false,
       willSeed: false,
+      guard: undefined,
       seed: { dest: own.dest, tree: own.snapshot.tree, clone },
     }).pipe(withProgressTicks(" (baseline)"))
     const unsynced = yield* (yield* Box).unsynced(box)

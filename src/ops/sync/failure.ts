@@ -42,8 +42,12 @@ export const untouched = (remotePath: string): Standing => ({
   uploadedBytes: 0,
 })
 
-/** Something in dest stands in the sync's way. It is the cause of a `NotSyncedError`. */
-export class ObstacleError extends Data.TaggedError("ObstacleError")<{ readonly message: string }> {}
+/** Something stands in the sync's way. It is the cause of a `NotSyncedError`. */
+export class ObstacleError extends Data.TaggedError("ObstacleError")<{
+  readonly message: string
+  /** What to do, leading up to the call that syncs again. */
+  readonly cure?: string
+}> {}
 
 const STATES: Readonly<Record<FolderState, string>> = {
   old: "still has its old files",
@@ -95,12 +99,13 @@ export const asSyncError = (
 ): Effect.Effect<SyncError, never, Caller> =>
   Effect.map(callerTerms, (terms) => {
     if (error instanceof InvalidRequestError || error instanceof SizeLimitError) return error
-    const again = `sync again${fixText(syncAgain(request), terms)}`
+    const call = fixText(syncAgain(request), terms)
     if (error instanceof Stalled) {
       const why = `The sync stalled while ${phase}. ${error.message}`
-      const cure = `Check that the box and its connection are up, then ${again}`
+      const cure = `Check that the box and its connection are up, then sync again${call}`
       return new StalledUploadError({ ...unsynced(standing, why, cure), phase })
     }
     const why = `The sync failed while ${phase}${standing.retriedBecause === undefined ? "" : ", after one retry"}: ${error.message}`
-    return new NotSyncedError({ ...unsynced(standing, why, `Once that is mended, ${again}`), phase, cause: error })
+    const cure = (error instanceof ObstacleError && error.cure) || "Once that is mended, sync again"
+    return new NotSyncedError({ ...unsynced(standing, why, cure + call), phase, cause: error })
   })

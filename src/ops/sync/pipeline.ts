@@ -50,6 +50,12 @@ export interface Seed {
   readonly clone: (tree: Tree) => CloneRequest | undefined
 }
 
+/** Sees each snapshot and plan before anything is sent, and may stop the sync. */
+export interface SyncGuard {
+  observe(snapshot: Snapshot): Effect.Effect<void, SelectError>
+  approve(snapshot: Snapshot, plan: SyncPlan): Effect.Effect<void, ObstacleError | SelectError, Box | Fs | Caller>
+}
+
 /** The sync of one snapshot to one workspace. */
 export interface TreeTask {
   readonly box: BoxRef
@@ -66,6 +72,7 @@ export interface TreeTask {
   readonly willSeed?: boolean
   /** Whether to delete stale files that a sync wrote and that the box has not changed since. */
   readonly isTidy: boolean
+  readonly guard?: SyncGuard | undefined
   readonly syncId: string
   /** One call has one retry, however many trees it syncs. */
   readonly hasRetried: Ref.Ref<boolean>
@@ -140,6 +147,7 @@ const attempt = (
     const opening = yield* Effect.forkScoped(open(task, advance))
     yield* Effect.yieldNow()
     const found = yield* task.snapshot
+    if (task.guard) yield* task.guard.observe(found)
     yield* enterPhase("connecting")
     const [endpoint, dest, workspace] = yield* Fiber.join(opening)
     const scanned = yield* hash(task, workspace, found)
@@ -164,6 +172,7 @@ const attempt = (
 
     const plan = makePlan(task, { wanted, differences, leftovers })
     yield* advance(() => ({ files: plan.changed }))
+    if (task.guard) yield* task.guard.approve(scanned, plan)
     if (plan.obstacle) return yield* Effect.flip(obstacleError(task, yield* Ref.get(standing), plan, plan.obstacle))
 
     const snapshot = yield* Effect.ensuring(

@@ -1,8 +1,9 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Ref from "effect/Ref"
 import { Box } from "../../box/service.ts"
 import { type Caller, hearing, withProgressTicks } from "../../domain/caller.ts"
-import { InvalidRequestError, type SyncError } from "../../domain/errors.ts"
+import { type FsError, InvalidRequestError, type SyncError } from "../../domain/errors.ts"
 import type { Unworded } from "../../domain/notes.ts"
 import { under } from "../../domain/path.ts"
 import type { Choice, LocalPlace, RevisionField } from "../../domain/selection.ts"
@@ -10,12 +11,12 @@ import type { Checkout, Snapshotting } from "../../domain/snapshot.ts"
 import type { SyncRequest } from "../../domain/sync-request.ts"
 import type { SyncResult } from "../../domain/sync-result.ts"
 import { randomId } from "../../fs/disk.ts"
-import { Fs } from "../../fs/service.ts"
+import { Fs, type UserSyncs } from "../../fs/service.ts"
 import { Git } from "../../git/service.ts"
 import { baselineChoice, syncBaseline } from "./baseline.ts"
 import { asSyncError, untouched } from "./failure.ts"
 import { destNotes } from "./notes.ts"
-import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
+import { type SyncedTree, type SyncGuard, syncTree, type TreeTask } from "./pipeline.ts"
 import { checkDest } from "./refusals.ts"
 import { changedBy, treeResult } from "./report.ts"
 
@@ -50,7 +51,7 @@ const takeAhead = ({ snapshot }: Checkout): Snapshotting<Snapshotting> =>
   )
 
 /** With `isTidy` it also deletes the stale files that an earlier sync wrote and the box has not changed since. */
-export const syncTrees = (asked: SyncRequest, isTidy: boolean): Syncing<SyncOutcome> =>
+export const syncTrees = (asked: SyncRequest, isTidy: boolean, guard?: SyncGuard): Syncing<SyncOutcome> =>
   Effect.gen(function* () {
     const [boxes, fs] = [yield* Box, yield* Fs]
     const box = yield* boxes.resolve(asked.id)
@@ -77,6 +78,7 @@ export const syncTrees = (asked: SyncRequest, isTidy: boolean): Syncing<SyncOutc
         isPartial: from.file !== undefined || (request.commit === undefined && !!request.alsoPaths?.length),
         willSeed: request.baseline !== undefined,
         isTidy,
+        guard,
         syncId: randomId(),
         hasRetried: yield* Ref.make(false),
       }
@@ -91,6 +93,21 @@ export const syncTrees = (asked: SyncRequest, isTidy: boolean): Syncing<SyncOutc
     return { result: { ...result, ...added }, own, checkout }
   })
 
+/** The syncs that the user runs of the same files to the same dest. They release a watch that has paused. */
+export const userSyncsOf = (
+  request: SyncRequest,
+): Effect.Effect<UserSyncs, InvalidRequestError | FsError, Box | Fs | Caller> =>
+  Effect.gen(function* () {
+    const [fs, box] = [yield* Fs, yield* (yield* Box).resolve(request.id)]
+    const [{ folder, file }, dest] = [yield* fs.locate(request.localPath), yield* checkDest(request, box)]
+    return yield* fs.userSyncs(box.key, dest, folder, file, request.commit, request.alsoPaths ?? [])
+  })
+
 /** Makes dest on a box hold the selected files. It succeeds only if dest then does. */
 export const sync = (request: SyncRequest): Syncing<Unworded<SyncResult>> =>
-  Effect.map(syncTrees(request, false), ({ result }) => result)
+  Effect.gen(function* () {
+    const beganAt = yield* Clock.currentTimeMillis
+    const { result } = yield* syncTrees(request, false)
+    if (!request.dryRun) yield* Effect.ignore(Effect.flatMap(userSyncsOf(request), ({ record }) => record(beganAt)))
+    return result
+  })

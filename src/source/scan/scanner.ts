@@ -86,7 +86,10 @@ export class Scanner {
       const dirty = journal && (yield* inSlices(() => journal.changes()))
       if (last?.selection.isCurrent()) {
         if (options.isCommitAlone) this.last = last
-        else if (journal && dirty) this.last = yield* rescan(last, dirty, options.cache(), journal)
+        else if (journal && dirty) {
+          const changed = yield* inSlices((slices) => options.cache().withUnheard(dirty, last.tree, slices))
+          this.last = yield* rescan(last, changed, options.cache(), journal)
+        }
       }
       return this.last ?? (yield* this.scanAfresh(select))
     })

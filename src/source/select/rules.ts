@@ -39,8 +39,8 @@ const stepsTo = (found: FoundPath): Array<FoundPath> => [
   found,
 ]
 
-const defaultFolderAround = (found: FoundPath): RelPath | undefined =>
-  stepsTo(found).find((step) => isOnDefaultList(nameOf(step.path), step.isFolder))?.path
+const defaultFoldersAround = (found: FoundPath): Array<RelPath> =>
+  stepsTo(found).flatMap(({ path, isFolder }) => (isOnDefaultList(nameOf(path), isFolder) ? path : []))
 
 /** The untracked `node_modules`, or the untracked package in a tracked one, that is or holds this path. */
 export const installAround = (found: FoundPath, tracks: (path: RelPath) => boolean): RelPath | undefined =>
@@ -132,7 +132,7 @@ export class SelectionRules {
     const submodule = enclosing(path, closedSubmodules)
     if (submodule !== undefined) return { by: "submodule", at: submodule }
     if (hiddenFiles.has(path) || enclosing(path, hiddenFolders) !== undefined) return { by: "sparse" }
-    const at = isInGit ? installAround(found, this.tracks) : defaultFolderAround(found)
+    const at = isInGit ? installAround(found, this.tracks) : defaultFoldersAround(found)[0]
     return at === undefined ? undefined : { by: isInGit ? "install" : "defaults", at }
   }
 
@@ -207,6 +207,7 @@ export const copyRules = ({
   exclusion,
   nestedRepositories,
   isInGit,
+  named,
 }: Draft): Effect.Effect<RulesCopy, SelectError> =>
   Effect.gen(function* () {
     const copies = new Map(
@@ -215,7 +216,9 @@ export const copyRules = ({
       ),
     )
     const staysWhole = (path: RelPath): boolean =>
-      (isInGit ? enclosing(path, nestedRepositories) : defaultFolderAround({ path, isFolder: false })) !== undefined
+      isInGit
+        ? enclosing(path, nestedRepositories) !== undefined
+        : defaultFoldersAround({ path, isFolder: false }).some((folder) => !named.has(folder))
     const ignored: RulesCopy["ignored"] = (files) =>
       Effect.gen(function* () {
         let found = files.filter(staysWhole)

@@ -2,16 +2,20 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as FiberHandle from "effect/FiberHandle"
 import type * as Scope from "effect/Scope"
-import type { Box } from "../box/service.ts"
-import { type Caller, hearing } from "../domain/caller.ts"
-import { InvalidRequestError } from "../domain/errors.ts"
-import type { WatchEvent, WatchRequest } from "../domain/exec.ts"
-import type { Unworded } from "../domain/notes.ts"
-import type { Checkout } from "../domain/snapshot.ts"
-import type { Fs } from "../fs/service.ts"
-import type { Git } from "../git/service.ts"
-import { execInDest } from "./exec/run.ts"
-import { type SyncOutcome, syncTrees } from "./sync/sync.ts"
+import type { BoxFault } from "../../box/endpoint.ts"
+import type { Box } from "../../box/service.ts"
+import { type Caller, hearing } from "../../domain/caller.ts"
+import { BoxError, InvalidRequestError } from "../../domain/errors.ts"
+import type { WatchEvent, WatchRequest } from "../../domain/exec.ts"
+import type { Unworded } from "../../domain/notes.ts"
+import { nameOf } from "../../domain/path.ts"
+import type { Checkout } from "../../domain/snapshot.ts"
+import type { Fs } from "../../fs/service.ts"
+import type { Git } from "../../git/service.ts"
+import { execInDest } from "../exec/run.ts"
+import { changedBy } from "../sync/report.ts"
+import { type SyncOutcome, syncTrees, userSyncsOf } from "../sync/sync.ts"
+import { ProtectionGuard } from "./guard.ts"
 
 const FIRST_PAUSE_MS = 500
 const LONGEST_PAUSE_MS = 5000
@@ -24,7 +28,15 @@ const LONGEST_BURST_MS = 1000
 const POLL_MS = 1000
 const REST_PER_LOOK = 25
 
-const hasChanged = ({ sentFiles, pruned = 0 }: SyncOutcome["result"]): boolean => sentFiles + pruned > 0
+/** The swap, lock, probe and backup files of Vim, Emacs, nano, Kate, gedit, JetBrains, LibreOffice and browsers. */
+const EDITOR_FILE =
+  /^(\..*\.(sw[a-px]|kate-swp)|\.sw[a-px]|4913|.*~|\.#.+|#.+#|\.goutputstream-\w+|.+___jb_(tmp|old|bak)___|\.~lock\..+#|.+\.crswap)$/s
+
+const isWorthRunning = ({ own }: SyncOutcome): boolean =>
+  [...changedBy(own), ...own.plan.deletions.keys()].some((path) => !EDITOR_FILE.test(nameOf(path)))
+
+const isConnectionLost = (error: BoxFault): boolean =>
+  error instanceof BoxError && (error.reason === "cut" || error.reason === "unreachable")
 
 const isEventWithin = ({ nextEvent }: Checkout, ms: number): Effect.Effect<boolean> =>
   Effect.timeoutTo(nextEvent, { duration: ms, onSuccess: () => true, onTimeout: () => false })
@@ -62,20 +74,33 @@ export const keepSynced = (
 ): Effect.Effect<never, InvalidRequestError, Box | Git | Fs | Caller | Scope.Scope> =>
   Effect.gen(function* () {
     const { cmd } = request
+    const guard = new ProtectionGuard(
+      Effect.flatMap(userSyncsOf(request), ({ last }) => last).pipe(Effect.orElseSucceed(() => 0)),
+    )
     const running = yield* FiberHandle.make()
+    const runWasLost = yield* Effect.makeLatch()
+    let [isFirst, isRunOwed, pauseMs] = [true, true, FIRST_PAUSE_MS]
+    // The pause keeps a command that brings its own connection down from starting over and over at full speed.
+    const runAgain = Effect.sleep(FIRST_PAUSE_MS).pipe(
+      Effect.andThen(() => {
+        isRunOwed = true
+        return runWasLost.open
+      }),
+    )
     const runAfter = (outcome: SyncOutcome, cmd: string): Effect.Effect<unknown, never, Box | Caller> =>
       tell({ type: "running", cmd }).pipe(
         Effect.andThen(execInDest({ ...request, cmd }, outcome, { noDefaultTimeout: true })),
         Effect.matchEffect({
           onSuccess: (result) => tell({ type: "ran", result }),
-          onFailure: (error) => tell({ type: "notRun", error }),
+          onFailure: (error) =>
+            Effect.andThen(tell({ type: "notRun", error }), isConnectionLost(error) ? runAgain : Effect.void),
         }),
       )
 
-    let [isFirst, isRunOwed, pauseMs] = [true, true, FIRST_PAUSE_MS]
     let complaint = { message: "", at: 0 }
     for (; ; isFirst = false) {
-      const outcome = yield* Effect.either(syncTrees(request, true))
+      yield* runWasLost.close
+      const outcome = yield* Effect.either(syncTrees(request, true, guard))
       if (Either.isLeft(outcome)) {
         const error = outcome.left
         if (isFirst && error instanceof InvalidRequestError) return yield* error
@@ -91,13 +116,13 @@ export const keepSynced = (
       const { result } = outcome.right
       complaint = { message: "", at: 0 }
       pauseMs = FIRST_PAUSE_MS
-      isRunOwed ||= hasChanged(result)
+      isRunOwed ||= isWorthRunning(outcome.right)
       const mayRun = cmd !== undefined && isRunOwed && result.ok && !request.dryRun
       // The run before must be over, so that its output and its ports are not the new one's.
       if (mayRun) yield* FiberHandle.clear(running)
       yield* tell({ type: "synced", result })
-      if (mayRun) yield* FiberHandle.run(running, runAfter(outcome.right, cmd))
       if (mayRun) isRunOwed = false
-      yield* untilDue(outcome.right)
+      if (mayRun) yield* FiberHandle.run(running, runAfter(outcome.right, cmd))
+      yield* Effect.raceFirst(untilDue(outcome.right), runWasLost.await)
     }
   })
