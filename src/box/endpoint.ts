@@ -12,7 +12,7 @@ import type { LocalPlace, SelectError } from "../domain/selection.ts"
 import type { Snapshot } from "../domain/snapshot.ts"
 import type { Tree } from "../domain/tree.ts"
 import type { Checked } from "../wire/check-messages.ts"
-import type { BaselineFound, Exec, Exited } from "../wire/exec-messages.ts"
+import type { BaselineFound, Exec, Exited, Started } from "../wire/exec-messages.ts"
 import type { Message, MessageSchema } from "../wire/fields.ts"
 import type { Listed } from "../wire/pull-messages.ts"
 import type { Compare, Deletion, Finished, Opened } from "../wire/sync-messages.ts"
@@ -61,9 +61,13 @@ export type BoxCommand = FieldsOf<typeof Exec>
 
 export type CommandExit = FieldsOf<typeof Exited>
 
+export type DestAround = NonNullable<Message<typeof Started>["dest"]>
+
 export interface Process {
   /** Its real place. */
   readonly cwd: RelPath
+  /** The synced folder that it runs in, if any. */
+  readonly dest: DestAround | undefined
   /** Hands each piece of output to `take`, and gives how the command ended. Output waits for as long as `take` does. */
   readonly drain: <R>(
     take: (stream: StreamName, bytes: Buffer) => Effect.Effect<void, never, R>,
@@ -86,11 +90,15 @@ export interface WorkspaceSpec {
   readonly syncId: string
   /** Whether the client will be back, so that watching the folder pays. */
   readonly isWatched: boolean
+  /** Whether other syncs must wait until the scope closes, and not only until this one has been applied. */
+  readonly isHeld: boolean
 }
 
 export type OpenedFolder = Pick<FieldsOf<typeof Opened>, "folder" | "fileName" | "isNew"> & {
-  /** Where the last good sync came from, if there was one, and whether that was this same place. */
-  readonly lastSource: { readonly name: string; readonly isThis: boolean } | undefined
+  /** The name under which the box knows this checkout. */
+  readonly source: string
+  /** Where the last good sync came from, if there was one. */
+  readonly lastSource: string | undefined
 }
 
 export type CompareOptions = Pick<Message<typeof Compare>, "scope" | "dryRun" | "commitSha" | "clone">

@@ -1,5 +1,8 @@
+import * as Cache from "effect/Cache"
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import { Caller } from "../domain/caller.ts"
 import { findHome } from "../fs/home.ts"
 import { changeBoxes, listFileOf, readBoxes } from "./list.ts"
@@ -7,7 +10,7 @@ import { makePool } from "./pool.ts"
 import { remoteEndpoint } from "./remote/endpoint.ts"
 import { makeLastSyncs } from "./remote/last-sync.ts"
 import { brokenEntry, faultOfName, resolveBox } from "./resolve.ts"
-import { Box, type BoxService } from "./service.ts"
+import { Box, type BoxService, type SyncedHere } from "./service.ts"
 import { ledgerIn } from "./unsynced.ts"
 
 const callerHome = Effect.map(Caller, ({ env }) => findHome(env))
@@ -23,13 +26,26 @@ const names: BoxService["names"] = Effect.gen(function* () {
   return all
 })
 
+const makeSyncedHere: Effect.Effect<BoxService["syncedHere"]> = Effect.map(
+  Cache.make<string, SyncedHere | undefined>({
+    capacity: 64,
+    timeToLive: Duration.infinity,
+    lookup: () => Effect.succeed(undefined),
+  }),
+  (cache) => ({
+    get: (box, dest) => Effect.map(cache.getOption(`${box.key} ${dest}`), Option.getOrUndefined),
+    set: (box, dest, synced) => cache.set(`${box.key} ${dest}`, synced),
+  }),
+)
+
 /** Reaches every kind of box, and keeps connections warm until the layer is released. */
 export const boxLayer: Layer.Layer<Box> = Layer.scoped(
   Box,
-  Effect.map(Effect.all([makePool, makeLastSyncs]), ([pool, lastSyncs]) => ({
+  Effect.map(Effect.all([makePool, makeLastSyncs, makeSyncedHere]), ([pool, lastSyncs, syncedHere]) => ({
     resolve: (id) => Effect.flatMap(callerHome, (home) => resolveBox(id, home)),
     connect: (box) => Effect.map(pool(box.address), (connection) => remoteEndpoint(box, connection, lastSyncs)),
     unsynced: (box) => Effect.map(callerHome, ({ data }) => ledgerIn(`${data}/unsynced/${box.key}`)),
+    syncedHere,
     names,
     changeList: (change) => Effect.tap(listFile, (file) => changeBoxes(file, change)),
   })),

@@ -34,8 +34,18 @@ export interface UnsyncedLedger {
   readonly guard: (dest: RelPath) => <A, E, R>(sync: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
   /** Whether the last sync to `dest` failed or is unfinished, whether or not a command has been warned of it. */
   readonly has: (dest: RelPath) => Effect.Effect<boolean>
-  /** Tells each failure to one command. A command that ends without a result leaves it for the next. */
-  readonly tell: <A, E, R>(use: (news: SyncNews) => Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
+  /**
+   * Tells each failure to the next command and, if that one's `cwd` is outside the dest, to the first one inside too.
+   * A command that ends without a result leaves it for the next.
+   */
+  readonly tell: <A, E, R>(cwd: RelPath, use: (news: SyncNews) => Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
+}
+
+/** A sync that this process has made. */
+export interface SyncedHere {
+  readonly source: string
+  /** The files that have changed in the checkout since, and that the box does not have so. */
+  readonly unsentPaths: Effect.Effect<ReadonlyArray<RelPath>, { readonly message: string }, Caller>
 }
 
 export interface BoxService {
@@ -44,6 +54,11 @@ export interface BoxService {
   /** All operations on one box share a connection, which stays warm after the scope has closed. */
   readonly connect: (box: BoxRef) => Effect.Effect<Endpoint, BoxError, Scope.Scope | Caller>
   readonly unsynced: (box: BoxRef) => Effect.Effect<UnsyncedLedger, never, Caller>
+  /** The latest few, by dest's real place. */
+  readonly syncedHere: {
+    readonly get: (box: BoxRef, dest: RelPath) => Effect.Effect<SyncedHere | undefined>
+    readonly set: (box: BoxRef, dest: RelPath, synced: SyncedHere) => Effect.Effect<void>
+  }
   /** The names in the box list, sorted. */
   readonly names: Effect.Effect<ReadonlyArray<string>, InvalidRequestError, Caller>
   /** Rewrites the box list, and gives its file. */

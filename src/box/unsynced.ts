@@ -5,17 +5,17 @@ import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
 import * as v from "valibot"
 import { InvalidRequestError } from "../domain/errors.ts"
-import type { RelPath } from "../domain/path.ts"
+import { isWithin, type RelPath } from "../domain/path.ts"
 import { keyOf, makeFolders, quietly, randomId, readTextIfPresent } from "../fs/disk.ts"
 import { isStillRunning, ownStart } from "../fs/processes.ts"
 import { Path } from "../wire/fields.ts"
-import type { UnsyncedLedger } from "./service.ts"
+import type { SyncNews, UnsyncedLedger } from "./service.ts"
 
 // Each sync that has not succeeded is one file, named <dest's key>.<pid>.<process start>.<random>.<state>.
 // The name holds all that decides, so every step is one atomic call, and a full disk can cost only the wording.
 
-/** `told` is a failure that an exec has warned of. */
-type MarkerState = "started" | "failed" | "told"
+/** `told` is a failure that a command in its dest has been warned of, and `toldOutside` one that only others have. */
+type MarkerState = "started" | "failed" | "toldOutside" | "told"
 
 interface Marker {
   /** The path without the state. */
@@ -26,8 +26,8 @@ interface Marker {
   readonly state: MarkerState
 }
 
-const STATES: ReadonlyArray<MarkerState> = ["started", "failed", "told"]
-const NAME = /^((\w+)\.([1-9]\d*)\.(\d*)\.\w+)\.(started|failed|told)$/
+const STATES: ReadonlyArray<MarkerState> = ["started", "failed", "toldOutside", "told"]
+const NAME = /^((\w+)\.([1-9]\d*)\.(\d*)\.\w+)\.(started|failed|toldOutside|told)$/
 const MarkerFile = v.object({ version: v.literal(1), dest: Path })
 
 const markersIn = (folder: string): Array<Marker> =>
@@ -69,11 +69,8 @@ const removeMarker = ({ stem }: Marker): void =>
     }),
   )
 
-const destsOf = (markers: ReadonlyArray<Marker>, state: MarkerState): Array<RelPath | undefined> => {
-  const destOf = ({ stem }: Marker): RelPath | undefined =>
-    quietly(() => v.parse(MarkerFile, JSON.parse(readTextIfPresent(`${stem}.${state}`) ?? "")).dest)
-  return [...new Set(markers.map(destOf))]
-}
+const destOf = ({ stem, state }: Marker): RelPath | undefined =>
+  quietly(() => v.parse(MarkerFile, JSON.parse(readTextIfPresent(`${stem}.${state}`) ?? "")).dest)
 
 /** Whether its sync is still going on. */
 const isRunning = ({ state, pid, startedAt }: Marker): boolean => state === "started" && isStillRunning(pid, startedAt)
@@ -84,6 +81,26 @@ const hadNoValidDest = (exit: Exit.Exit<unknown, unknown>): boolean =>
     Cause.failureOption(exit.cause),
     (error) => error instanceof InvalidRequestError && (error.field === "dest" || error.field === "id"),
   )
+
+const claimNews = (folder: string, cwd: RelPath): { readonly news: SyncNews; readonly undo: () => void } => {
+  const [failed, running] = [new Set<RelPath | undefined>(), new Set<RelPath | undefined>()]
+  const moves: Array<[Marker, MarkerState]> = []
+  for (const marker of markersIn(folder).filter(({ state }) => state !== "told")) {
+    const dest = destOf(marker)
+    const isInside = dest === undefined || isWithin(cwd, dest)
+    const next = isInside ? "told" : "toldOutside"
+    if (isRunning(marker)) {
+      if (isInside || isWithin(dest, cwd)) running.add(dest)
+    } else if (marker.state !== next && moveMarker(marker, marker.state, next)) {
+      failed.add(dest)
+      moves.push([marker, next])
+    }
+  }
+  const undo = (): void => {
+    for (const [marker, state] of moves) moveMarker(marker, state, marker.state)
+  }
+  return { news: { failed: [...failed], running: [...running] }, undo }
+}
 
 /** The markers of one box. */
 export const ledgerIn = (folder: string): UnsyncedLedger => ({
@@ -106,18 +123,10 @@ export const ledgerIn = (folder: string): UnsyncedLedger => ({
 
   has: (dest) => Effect.sync(() => markersIn(folder).some(isFor(dest))),
 
-  tell: (use) =>
+  tell: (cwd, use) =>
     Effect.acquireUseRelease(
-      Effect.sync(() => {
-        const untold = markersIn(folder).filter(({ state }) => state !== "told")
-        const running = untold.filter(isRunning)
-        const claimed = untold.filter((marker) => !running.includes(marker) && moveMarker(marker, marker.state, "told"))
-        return { claimed, running }
-      }),
-      ({ claimed, running }) => use({ failed: destsOf(claimed, "told"), running: destsOf(running, "started") }),
-      ({ claimed }, exit) =>
-        Effect.sync(() => {
-          if (Exit.isFailure(exit)) for (const marker of claimed) moveMarker(marker, "told", "failed")
-        }),
+      Effect.sync(() => claimNews(folder, cwd)),
+      ({ news }) => use(news),
+      ({ undo }, exit) => Effect.sync(() => Exit.isFailure(exit) && undo()),
     ),
 })

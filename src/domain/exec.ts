@@ -66,7 +66,8 @@ export const ExecResult = Schema.Struct({
   alreadyFailing: optional(Strings, "Failures that both runs have: the first 50."),
   fixedByMine: optional(Strings, "Failures that only the baseline's run has: the first 50."),
   ...noteFields,
-  warning: optional(Schema.String, "A sync to this box did not succeed, so the command may have run on old files."),
+  treeChanged: optional(Schema.Boolean, "A sync changed its tree while it ran."),
+  warning: optional(Schema.String, "Why the command may not have run on your present files."),
 })
 export type ExecResult = typeof ExecResult.Type
 
@@ -74,7 +75,10 @@ export const RunRequest = Schema.Struct({ ...SyncRequest.fields, ...commandField
 export type RunRequest = typeof RunRequest.Type
 
 export const RunResult = Schema.Struct({
-  ok: field(Schema.Boolean, "The sync succeeded and, unless this was a dry run, the command exited with 0."),
+  ok: field(
+    Schema.Boolean,
+    "The sync succeeded and, unless this was a dry run, the command exited with 0 and no other checkout synced over it.",
+  ),
   sync: field(SyncResult, "The sync's result."),
   exec: optional(ExecResult, "The command's result. There is none after a dry run or a failed baseline."),
 })

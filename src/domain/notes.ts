@@ -67,6 +67,7 @@ export interface NoteFacts {
   "prisma-client": SomePaths & OnBox
   "baseline-ready": { readonly dest: string }
 
+  subfolder: { readonly folder: string; readonly top: string }
   "sync-running": SomePaths
   "timed-out": { readonly timeoutSec: number | undefined }
   comparison: { readonly text: string }

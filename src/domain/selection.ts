@@ -82,6 +82,8 @@ export interface Selection {
   /** The real, absolute folder that paths count from. For one file, the folder that holds it. */
   readonly folder: string
   readonly isInGit: boolean
+  /** The top of the repository that `folder` lies in. There is none for one file. */
+  readonly repositoryTop: string | undefined
   /** One sentence on how the files were picked. */
   readonly summary: string
   /**

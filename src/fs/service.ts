@@ -65,6 +65,11 @@ export interface FsService {
   ) => Effect.Effect<Checkout, never, Caller>
   /** How a sync that the user runs tells a watch, in any process, of itself. `what` names the files and their dest. */
   readonly userSyncs: (...what: ReadonlyArray<unknown>) => Effect.Effect<UserSyncs, never, Caller>
+  /** Those of these gists that the last sync from `folder` to this dest did not have. They are stored for the next. */
+  readonly newsAmong: (
+    sync: { readonly boxKey: string; readonly folder: string; readonly dest: RelPath },
+    gists: ReadonlyArray<string>,
+  ) => Effect.Effect<ReadonlyArray<string>, never, Caller>
   /** What a pull's `localPath` names. `file` is the box's path, if one file is pulled. */
   readonly pullTarget: (
     localPath: string,

@@ -7,11 +7,12 @@ import type * as Scope from "effect/Scope"
 import * as ScopedCache from "effect/ScopedCache"
 import { Caller } from "../domain/caller.ts"
 import type { LocalPlace } from "../domain/selection.ts"
-import { keyOf } from "../fs/disk.ts"
+import { keyOf, quietly, readTextIfPresent, writeWhole } from "../fs/disk.ts"
 import { HashCache } from "../fs/hash-cache.ts"
 import { findHome } from "../fs/home.ts"
 import { isJournalOn } from "../fs/journal.ts"
 import { Fs, type FsService } from "../fs/service.ts"
+import { syncedFolder } from "../fs/synced.ts"
 import { compareLocal, openInbox } from "./pull/inbox.ts"
 import { neverMoved, recordPulled } from "./pull/records.ts"
 import { pullTarget } from "./pull/target.ts"
@@ -79,6 +80,14 @@ const makeCheckouts = (isLongLived: boolean): Effect.Effect<FsService["checkout"
       })
   })
 
+const newsAmong: FsService["newsAmong"] = ({ boxKey, folder, dest }, gists) =>
+  Effect.map(Caller, ({ env }) => {
+    const file = `${syncedFolder(findHome(env), boxKey, folder)}/${keyOf(dest)}.told`
+    const [told, keys] = [quietly(() => readTextIfPresent(file)) ?? "", gists.map((gist) => keyOf(gist)).join("\n")]
+    if (keys !== told) quietly(() => writeWhole(file, keys))
+    return gists.filter((gist) => !told.includes(keyOf(gist)))
+  })
+
 export const makeFsLayer = ({ isLongLived }: Pick<FsService, "isLongLived">): Layer.Layer<Fs> =>
   Layer.scoped(
     Fs,
@@ -87,6 +96,7 @@ export const makeFsLayer = ({ isLongLived }: Pick<FsService, "isLongLived">): La
       locate: findPlace,
       checkout,
       userSyncs,
+      newsAmong,
       pullTarget,
       compare: compareLocal,
       neverMoved,

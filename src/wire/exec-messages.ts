@@ -18,8 +18,14 @@ export const Exec = message("exec", {
   timeoutSec: v.optional(v.number()),
 })
 
-/** `cwd` is the real place. */
-export const Started = message("started", { cwd: Path })
+/** The machine and folder that a sync came from. */
+const SourceName = v.pipe(v.string(), v.maxLength(5000))
+
+/** `cwd` is the real place, and `dest` the innermost synced folder that holds it. */
+export const Started = message("started", {
+  cwd: Path,
+  dest: v.optional(v.object({ folder: Path, source: v.optional(SourceName) })),
+})
 
 /** The bytes are in the body. */
 export const Output = message("output", { stream: v.picklist(["stdout", "stderr"]) })
@@ -30,6 +36,8 @@ export const Exited = message("exited", {
   exitCode: v.pipe(Count, v.maxValue(255)),
   timedOut: v.boolean(),
   durationMs: Count,
+  /** The checkouts whose syncs changed its tree while it ran. */
+  changedBy: v.optional(v.array(SourceName)),
 })
 
 export const FindBaseline = message("findBaseline", place)

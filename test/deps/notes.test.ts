@@ -92,14 +92,15 @@ it("offers no prune where it would be refused", async () => {
 it("tells of uncommitted files in each caller's terms, unless the caller named them", async () => {
   const { local, dest, notes } = await synced({ "a.ts": "committed" })
   write(local, { "a.ts": "edited" })
-  expect(await notes({}, "mcp")).toEqual([expect.stringMatching(/a\.ts.*alsoPaths: sandbox_sync\(.*"commit":"HEAD"/)])
-  expect(await notes({}, "library")).toEqual([expect.stringMatching(/alsoPaths: sync\(.*"commit":"HEAD"/)])
+  const foreseen = (voice) => notes({ dryRun: true }, voice)
+  expect(await foreseen("mcp")).toEqual([expect.stringMatching(/a\.ts.*alsoPaths.*: sandbox_sync\(.*"commit":"HEAD"/)])
+  expect(await foreseen("library")).toEqual([expect.stringMatching(/alsoPaths.*: sync\(.*"commit":"HEAD"/)])
   expect(await notes({ alsoPaths: ["a.ts"] })).toEqual([])
   expect(await notes({ commit: "HEAD", alsoPaths: ["a.ts"] })).toEqual([])
   const [note] = await notes()
-  expect(note).toMatch(/worktree.*--also: boxsync sync/)
+  expect(note).toMatch(/worktree.*--also.*: boxsync sync/)
   follow(note)
-  expect(read(dest)).toEqual({ "a.ts": "committed" })
+  expect(read(dest)).toEqual({ "a.ts": "edited" })
 })
 
 it("tells when dest's last sync came from another folder", async () => {

@@ -15,7 +15,7 @@ const notes = ({ request = {}, facts = {}, deps = [], retriedBecause, ...local }
   const synced = {
     dest: "app",
     snapshot: { selection: { mode: "worktree", isInGit: true, facts: { ...none, ...facts } } },
-    opened: { isNew: false, lastSource: { isThis: true } },
+    opened: { isNew: false, source: "here", lastSource: "here" },
     plan: { uploadBytes: 0, stale: [] },
     local: { scriptsNotExecutable: [], ignoredSettings: [], uncommitted: [], ...local },
     applied: { deps },

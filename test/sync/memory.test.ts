@@ -56,7 +56,7 @@ const world = ({ local, head = {}, box = {}, connecting = [], staging = [] }) =>
     const held = box[dest] ?? {}
     let staged = new Map()
     return Effect.succeed({
-      opened: Effect.succeed({ folder: dest, isNew: false, lastSource: { isThis: true } }),
+      opened: Effect.succeed({ folder: dest, isNew: false, source: "here", lastSource: "here" }),
       compare: (wanted) =>
         Effect.succeed({
           differences: new Map(
@@ -86,6 +86,7 @@ const world = ({ local, head = {}, box = {}, connecting = [], staging = [] }) =>
     Layer.succeed(Git, { select }),
     Layer.succeed(Fs, {
       userSyncs: () => Effect.succeed({ record: () => Effect.void }),
+      newsAmong: (_, gists) => Effect.succeed(gists),
       locate: (given) => Effect.succeed({ given, folder: given }),
       checkout: (_place, _choice, _field, selecting) => Effect.succeed({ snapshot: Effect.map(selecting, snapshotOf) }),
     }),

@@ -31,4 +31,5 @@ export const stamp = (file: string) => {
 }
 
 /** The sync that `run` and `watch` make. */
-export const syncTidily = (request) => Effect.map(syncTrees(request, true), ({ result }) => worded(result, termsOf()))
+export const syncTidily = (request) =>
+  Effect.map(syncTrees(request, { isTidy: true }), ({ result }) => worded(result, termsOf()))

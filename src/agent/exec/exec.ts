@@ -3,9 +3,10 @@ import { codeOf, messageOf } from "../../domain/text.ts"
 import type { Exec } from "../../wire/exec-messages.ts"
 import type { Message } from "../../wire/fields.ts"
 import type { WireMessage } from "../../wire/messages.ts"
+import { watchBursts } from "../bursts.ts"
 import { type Agent, Refusal } from "../context.ts"
 import { LONGEST_TIMER_MS } from "../timer.ts"
-import { workingFolder } from "./places.ts"
+import { destAround, workingFolder } from "./places.ts"
 import { startShell } from "./shell.ts"
 
 /** As `timeout` exits. */
@@ -22,8 +23,10 @@ const explain = (cause: unknown, folder: string): never => {
 export const exec = async ({ root, channel, pace }: Agent, request: Message<typeof Exec>): Promise<void> => {
   const cwd = workingFolder(root, request)
   const folder = under(root, cwd)
+  const dest = destAround(root, cwd)
+  const changedBy = watchBursts(root, dest?.folder ?? cwd)
   const startedAt = performance.now()
-  const shell = await startShell(request.cmd, folder, Object.fromEntries(request.env)).catch((cause) =>
+  const shell = await startShell(request.cmd, root, folder, Object.fromEntries(request.env)).catch((cause) =>
     explain(cause, folder),
   )
 
@@ -45,7 +48,7 @@ export const exec = async ({ root, channel, pace }: Agent, request: Message<type
 
   pace()
   const send = (head: WireMessage, bytes?: Buffer): Promise<unknown> => channel.send(head, bytes).catch(stop)
-  void send({ type: "started", cwd })
+  void send({ type: "started", cwd, dest })
   const [code] = await Promise.all(
     (["stdout", "stderr"] as const).map((stream) =>
       shell[stream].relay((bytes) => send({ type: "output", stream }, bytes)),
@@ -58,5 +61,11 @@ export const exec = async ({ root, channel, pace }: Agent, request: Message<type
   // A command that was stopped because the agent is leaving has no exit code of its own to report.
   channel.ended.throwIfAborted()
   const durationMs = Math.round(performance.now() - startedAt)
-  await channel.send({ type: "exited", exitCode: timedOut ? TIMED_OUT : (code ?? KILLED), timedOut, durationMs })
+  await channel.send({
+    type: "exited",
+    exitCode: timedOut ? TIMED_OUT : (code ?? KILLED),
+    timedOut,
+    durationMs,
+    changedBy: changedBy(),
+  })
 }

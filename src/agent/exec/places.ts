@@ -1,7 +1,7 @@
 import { statSync } from "node:fs"
 import { baselineOf, child, foldersOf, type RelPath, relativeTo, shown, TOP, under } from "../../domain/path.ts"
 import { ifPresent } from "../../fs/disk.ts"
-import type { BaselineFound, FindBaseline } from "../../wire/exec-messages.ts"
+import type { BaselineFound, FindBaseline, Started } from "../../wire/exec-messages.ts"
 import type { Message } from "../../wire/fields.ts"
 import { type Agent, Refusal } from "../context.ts"
 import { realPlace } from "../place.ts"
@@ -19,6 +19,15 @@ export const workingFolder = (root: string, { cwd, orRoot }: { cwd: RelPath; orR
     "cwd",
     `cwd ${shown(cwd)} is not a folder on the box (${under(root, place)}). Sync to it first, or pass another.`,
   )
+}
+
+/** The innermost folder that a sync has filled and that is or holds `cwd`. */
+export const destAround = (root: string, cwd: RelPath): Message<typeof Started>["dest"] => {
+  for (const folder of new Set([cwd, ...foldersOf(cwd).reverse(), TOP])) {
+    const status = readStatus(root, folder)
+    if (status !== undefined) return { folder, source: status.source }
+  }
+  return undefined
 }
 
 const baselineAround = (root: string, cwd: RelPath): Message<typeof BaselineFound> => {

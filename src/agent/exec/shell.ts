@@ -6,6 +6,7 @@ import { setTimeout } from "node:timers/promises"
 import { randomId } from "../../fs/disk.ts"
 import { allProcesses, signal } from "../../fs/processes.ts"
 import { GRACE_SEC } from "../../wire/exec-messages.ts"
+import { fenceGit } from "./git-fence.ts"
 import { MarkedOutput } from "./marked-output.ts"
 
 // Runs $1 with the PATH $2, then writes the mark $3 and the exit code to both outputs.
@@ -53,12 +54,17 @@ const pathWithNode = (): string => {
   return path.split(":").includes(folder) ? path : `${folder}:${path}`
 }
 
-export const startShell = async (cmd: string, cwd: string, env: Readonly<Record<string, string>>): Promise<Shell> => {
+export const startShell = async (
+  cmd: string,
+  root: string,
+  cwd: string,
+  env: Readonly<Record<string, string>>,
+): Promise<Shell> => {
   const { BOXSYNC_TOKEN: _, ...inherited } = process.env
   const [mark, PATH] = [randomId(), pathWithNode()]
   const child = spawn("/bin/sh", ["-c", WRAPPER, "boxsync-exec", cmd, env.PATH ?? PATH, mark], {
     cwd,
-    env: { ...inherited, ...env, PATH, PWD: cwd },
+    env: { ...fenceGit(root, inherited, env), PATH, PWD: cwd },
     detached: true,
     stdio: ["ignore", "pipe", "pipe", "pipe"],
   })

@@ -1,5 +1,5 @@
 import { sameEntry } from "../../domain/entry.ts"
-import { type RelPath, STATE_FOLDER, TOP } from "../../domain/path.ts"
+import { child, type RelPath, STATE_FOLDER, TOP } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
 import type { Tree } from "../../domain/tree.ts"
 import { malformed } from "../../domain/wire-error.ts"
@@ -17,6 +17,7 @@ import {
   Release,
   Sign,
 } from "../../wire/sync-messages.ts"
+import { recordBurst } from "../bursts.ts"
 import { Refusal } from "../context.ts"
 import { burst } from "./burst.ts"
 import { findMisspelt } from "./case-blind.ts"
@@ -72,7 +73,12 @@ const apply = async (
   markUnsynced(job)
   if (!isGuest(job)) dest.willWrite(files)
   const stagedUntil = Date.now()
-  const pruned = await burst(job, { staged: [...supplies.keys()], deletions: DELETIONS.decode(body), misspelt }, slices)
+  const changes = { staged: [...supplies.keys()], deletions: DELETIONS.decode(body), misspelt }
+  const [fileName = TOP] = job.open.file ? changes.staged : []
+  const record = (): void => recordBurst(job.agent.root, child(job.place, fileName), job.request.source)
+  record()
+  const pruned = await burst(job, changes, slices)
+  record()
   // Nothing else writes in the stage. A file that was renamed by itself has a new ctime, and will be read again.
   for (const [path, known] of files)
     dest.cache.learn(path, isRacyAt(known.ctimeMs, stagedUntil) ? { ...known, isRacy: true } : known)
@@ -110,7 +116,9 @@ export const converse = async (job: Job, slices: Slices): Promise<void> => {
         const changes = isSettled ? new Map() : job.changes
         const last = { ...request, next: message.next, clone: isSettled ? undefined : request.clone }
         clone = (await settle({ ...job, changes, request: last }, held, extras.litter)) ?? clone
-        return await sendFinished(job, { changed: upload.stage.files.size, pruned, clone })
+        await sendFinished(job, { changed: upload.stage.files.size, pruned, clone })
+        if (job.open.isHeld) await listen(agent, job.lock, Release)
+        return
       }
     }
   } finally {

@@ -46,9 +46,10 @@ export const spawnOn = (link: Link, command: BoxCommand): Effect.Effect<Process,
       )
 
     yield* Effect.addFinalizer(() => (isOver ? Effect.void : stopAndWait(link)))
-    const { cwd } = yield* inTime(Effect.andThen(link.send({ type: "exec", ...command }), link.receive(Started)))
+    const { cwd, dest } = yield* inTime(Effect.andThen(link.send({ type: "exec", ...command }), link.receive(Started)))
     return {
       cwd,
+      dest,
       drain: (take) =>
         Effect.gen(function* () {
           for (;;) {

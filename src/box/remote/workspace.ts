@@ -68,6 +68,7 @@ export const openWorkspace = (
       hasBaseline: spec.willSeed,
       lineage: isSameMachine ? yield* onDisk(() => lineageOf(under(from.folder, from.file ?? TOP))) : undefined,
       useJournal: spec.isWatched,
+      isHeld: spec.isHeld || undefined,
       beatMs: Math.floor(Math.min(BEAT_MS, stall / 8, reply / 8)),
     })
     yield* Effect.acquireRelease(
@@ -163,7 +164,7 @@ export const openWorkspace = (
       Effect.gen(function* () {
         const settled = early?.isDry || deletions.size === 0 ? early?.applied : undefined
         // The sync is complete even if the release never arrives: the box lets go when the stream ends.
-        if (settled) yield* Effect.ignore(link.send({ type: "release" }))
+        if (settled && !spec.isHeld) yield* Effect.ignore(link.send({ type: "release" }))
         const applied = settled ?? (yield* burst(staged, deletions, onState))
         if (early?.isDry) return applied
         if (isPartial) lastSync.keepPart(staged.tree)
@@ -172,11 +173,12 @@ export const openWorkspace = (
       })
 
     return {
-      opened: Effect.map(opened, ({ folder, fileName, isNew, source: name }) => ({
+      opened: Effect.map(opened, ({ folder, fileName, isNew, source: lastSource }) => ({
         folder,
         fileName,
         isNew,
-        lastSource: name === undefined ? undefined : { name, isThis: name === source },
+        source,
+        lastSource,
       })),
       isBare: base === undefined ? Effect.map(opened, ({ isBare }) => isBare) : Effect.succeed(false),
       compare,

@@ -49,8 +49,8 @@ export const SYNC_NOTES = {
   ],
   "sparse-checkout": [
     "A sparse checkout hides tracked files.",
-    ({ count }, { field }) =>
-      `A sparse checkout hides ${plural(count, "tracked file")}, which this sync leaves alone on the box. For the whole tree send a commit, and add your edits with ${field("alsoPaths")}`,
+    ({ count, fix }, { field }) =>
+      `A sparse checkout hides ${plural(count, "tracked file")}, which this sync leaves alone on the box. For the whole tree send a commit, with your edits in ${field("alsoPaths")}${fix ? "" : "."}`,
   ],
   "settings-ignored": [
     "Ignore rules keep build settings such as .env home.",
@@ -83,8 +83,8 @@ export const SYNC_NOTES = {
   ],
   uncommitted: [
     "Uncommitted changes went.",
-    ({ count, paths, isDry }, { field }) =>
-      `${plural(count, "uncommitted change")} ${isDry ? "would go" : "went"} (${someOf(paths, 3, count)}). In a shared checkout that may be someone else's work. Use a worktree of your own, or send the last commit and add your own files with ${field("alsoPaths")}`,
+    ({ count, paths, isDry, fix }, { field }) =>
+      `${plural(count, "uncommitted change")} ${isDry ? "would go" : "went"} (${someOf(paths, 3, count)}). In a shared checkout that may be someone else's work. Use a worktree of your own, or send the last commit with only your own files in ${field("alsoPaths")}${fix ? ". This call names them all, so take out any that are not yours" : "."}`,
   ],
   "nested-repositories": [
     "Untracked repositories stayed home.",

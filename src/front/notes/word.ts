@@ -5,6 +5,11 @@ import { SYNC_NOTES } from "./sync.ts"
 
 export const NOTES: Wordings = {
   ...SYNC_NOTES,
+  subfolder: [
+    "A run synced a subfolder of a repository, and not the rest.",
+    ({ folder, top }) =>
+      `Only the subfolder ${folder} was synced. If the command needs more of the repository, run it from ${top}.`,
+  ],
   "sync-running": [
     "A sync was going on when the command started.",
     ({ paths }) =>

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { BoxCommand, BoxFault, CommandExit, Endpoint } from "../../box/endpoint.ts"
+import type { BoxCommand, BoxFault, CommandExit, DestAround, Endpoint } from "../../box/endpoint.ts"
 import type { BoxRef } from "../../box/service.ts"
 import { type Caller, emit } from "../../domain/caller.ts"
 import type { StreamName, TreeName } from "../../domain/events.ts"
@@ -17,6 +17,7 @@ export interface CommandCall {
 
 export interface FinishedCommand extends CommandExit {
   readonly cwd: RelPath
+  readonly dest: DestAround | undefined
   readonly output: Readonly<Record<StreamName, Excerpt>>
 }
 
@@ -27,7 +28,7 @@ export const runCommand = (
   read?: (stream: StreamName, bytes: Buffer) => void,
 ): Effect.Effect<FinishedCommand, BoxFault, Caller> =>
   Effect.gen(function* () {
-    const { cwd, drain } = yield* endpoint.spawn(command)
+    const { cwd, dest, drain } = yield* endpoint.spawn(command)
     const message = `running${purpose ? ` "${purpose}"` : ""}${tree === "baseline" ? " in the baseline" : ""}`
     yield* emit({ type: "progress", progress: { phase: "running", message }, isTimed: true })
     yield* emit({
@@ -40,5 +41,5 @@ export const runCommand = (
       read?.(stream, bytes)
       return emit({ type: "output", chunk: { tree, stream, bytes } })
     })
-    return { ...exit, cwd, output }
+    return { ...exit, cwd, dest, output }
   }).pipe(Effect.scoped)

@@ -5,10 +5,10 @@ import { type Caller, enterPhase, withProgressTicks } from "../../domain/caller.
 import { DEFAULT_TIMEOUT_SEC, type ExecRequest, type ExecResult } from "../../domain/exec.ts"
 import { type Note, notesAmong, type Unworded } from "../../domain/notes.ts"
 import { shown } from "../../domain/path.ts"
-import { someOf } from "../../domain/text.ts"
 import { type ComparedRuns, runInBoth } from "./baseline.ts"
 import { type CommandCall, runCommand } from "./command.ts"
 import { bounded } from "./excerpt.ts"
+import { destNames, notSyncedWarning, overrunWarning, treeChangedWarning, unsentWarning } from "./warnings.ts"
 
 /** What a front end takes a request's silence to mean. */
 export interface ExecDefaults {
@@ -18,13 +18,17 @@ export interface ExecDefaults {
   readonly preferredCwd?: string | undefined
 }
 
-const namesOf = (dests: SyncNews["failed"]): Array<string> =>
-  dests.map((dest) => (dest === undefined ? "a folder" : shown(dest)))
+/** A command's result, and whether a sync from another checkout than `ownSource` changed its tree. */
+export interface ExecOutcome {
+  readonly result: Unworded<ExecResult>
+  readonly isOverrun: boolean
+}
 
 const report = (
-  { box, command, purpose }: CommandCall,
+  { command, purpose }: CommandCall,
   { mine, comparison }: ComparedRuns,
   news: SyncNews,
+  warnings: ReadonlyArray<string | false>,
 ): Unworded<ExecResult> => ({
   ok: mine.exitCode === 0,
   exitCode: mine.exitCode,
@@ -35,21 +39,20 @@ const report = (
   timedOut: mine.timedOut,
   ...comparison,
   notes: notesAmong(
-    news.running.length > 0 && { code: "sync-running", paths: namesOf(news.running) },
+    news.running.length > 0 && { code: "sync-running", paths: destNames(news.running) },
     mine.timedOut && { code: "timed-out", timeoutSec: command.timeoutSec },
     ...(comparison?.notes ?? []).map((text): Note => ({ code: "comparison", text })),
   ),
-  warning:
-    news.failed.length === 0
-      ? undefined
-      : `NOT SYNCED: the last sync to ${someOf(namesOf(news.failed))} on box ${box.id} did not succeed, so this command may have run on old files. Sync again before you trust its result.`,
+  treeChanged: mine.changedBy?.length ? true : undefined,
+  warning: warnings.filter(Boolean).join("\n") || undefined,
 })
 
-/** Runs a command on a box. A command that fails is a result with `ok: false`, not an error. */
-export const exec = (
+/** `ownSource` is the checkout that has just been synced to the command's folder, if one has. */
+export const execOn = (
   request: ExecRequest,
-  { noDefaultTimeout, preferredCwd }: ExecDefaults = {},
-): Effect.Effect<Unworded<ExecResult>, BoxFault, Box | Caller> =>
+  { noDefaultTimeout, preferredCwd }: ExecDefaults,
+  ownSource?: string,
+): Effect.Effect<ExecOutcome, BoxFault, Box | Caller> =>
   Effect.gen(function* () {
     const boxes = yield* Box
     const box = yield* boxes.resolve(request.id)
@@ -64,5 +67,24 @@ export const exec = (
     }
     const call: CommandCall = { box, endpoint, command, purpose: request.note }
     const running = request.baseline ? runInBoth(call) : Effect.map(runCommand(call, "mine"), (mine) => ({ mine }))
-    return yield* (yield* boxes.unsynced(box)).tell((news) => Effect.map(running, (ran) => report(call, ran, news)))
+    return yield* (yield* boxes.unsynced(box)).tell(command.cwd, (news) =>
+      Effect.gen(function* () {
+        const unsent = ownSource === undefined && news.failed.length === 0 && (yield* unsentWarning(box, command.cwd))
+        const ran = yield* running
+        const warnings = [
+          notSyncedWarning(box, news),
+          (ownSource === undefined && (yield* overrunWarning(box, ran.mine.dest))) || unsent,
+          treeChangedWarning(ran.mine, ownSource),
+        ]
+        const isOverrun = ran.mine.changedBy?.some((source) => source !== ownSource) ?? false
+        return { result: report(call, ran, news, warnings), isOverrun }
+      }),
+    )
   }).pipe(Effect.scoped, withProgressTicks())
+
+/** Runs a command on a box. A command that fails is a result with `ok: false`, not an error. */
+export const exec = (
+  request: ExecRequest,
+  defaults: ExecDefaults = {},
+): Effect.Effect<Unworded<ExecResult>, BoxFault, Box | Caller> =>
+  Effect.map(execOn(request, defaults), ({ result }) => result)

@@ -1,23 +1,50 @@
+import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
+import * as ExecutionStrategy from "effect/ExecutionStrategy"
+import * as Exit from "effect/Exit"
+import * as Scope from "effect/Scope"
 import type { BoxFault } from "../../box/endpoint.ts"
 import type { Box } from "../../box/service.ts"
-import { type Caller, emit } from "../../domain/caller.ts"
+import { type Caller, emit, hearing } from "../../domain/caller.ts"
 import type { SyncError } from "../../domain/errors.ts"
-import type { ExecResult, RunRequest, RunResult } from "../../domain/exec.ts"
-import type { Unworded } from "../../domain/notes.ts"
+import type { RunRequest, RunResult } from "../../domain/exec.ts"
+import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import { shown } from "../../domain/path.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
 import { type SyncOutcome, syncTrees } from "../sync/sync.ts"
-import { type ExecDefaults, exec } from "./exec.ts"
+import { type ExecDefaults, type ExecOutcome, execOn } from "./exec.ts"
 
 /** Runs a command where a sync has landed, which for one file is the folder that it went into. */
 export const execInDest = (
   { id, cmd, env, timeoutSec, baseline }: RunRequest,
-  { own }: SyncOutcome,
+  { own: { opened } }: SyncOutcome,
   defaults: ExecDefaults,
-): Effect.Effect<Unworded<ExecResult>, BoxFault, Box | Caller> =>
-  exec({ id, cmd, env, timeoutSec, cwd: shown(own.opened.folder), baseline: baseline !== undefined }, defaults)
+): Effect.Effect<ExecOutcome, BoxFault, Box | Caller> =>
+  execOn(
+    { id, cmd, env, timeoutSec, cwd: shown(opened.folder), baseline: baseline !== undefined },
+    defaults,
+    opened.source,
+  )
+
+/** A scope for a sync to hold its dest in, and a wrapper for the work whose first command lets go of it. */
+export const holdUntilStart: Effect.Effect<
+  {
+    readonly heldFor: Scope.Scope
+    readonly releasing: <A, E, R>(work: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R | Caller>
+  },
+  never,
+  Scope.Scope
+> = Effect.gen(function* () {
+  const heldFor = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.sequential)
+  const started = yield* Deferred.make<void>()
+  yield* Effect.forkScoped(Effect.andThen(Deferred.await(started), Scope.close(heldFor, Exit.void)))
+  const releasing = hearing((event, passOn) => {
+    if (event.type === "started") Deferred.unsafeDone(started, Effect.void)
+    return passOn(event)
+  })
+  return { heldFor, releasing }
+})
 
 /** Syncs, removing files that were deleted here, then runs the command in dest. Nothing runs unless all is synced. */
 export const run = (
@@ -25,10 +52,13 @@ export const run = (
   defaults: ExecDefaults = {},
 ): Effect.Effect<Unworded<RunResult>, SyncError | BoxFault, Box | Git | Fs | Caller> =>
   Effect.gen(function* () {
-    const outcome = yield* syncTrees(request, true)
-    const sync = outcome.result
+    const { heldFor, releasing } = yield* holdUntilStart
+    const outcome = yield* syncTrees(request, { isTidy: true, heldFor })
+    const { folder, repositoryTop: top = folder } = outcome.own.snapshot.selection
+    const notes = notesAmong(...(outcome.result.notes ?? []), top !== folder && { code: "subfolder", folder, top })
+    const sync = { ...outcome.result, notes }
     yield* emit({ type: "synced", result: sync })
     if (!sync.ok || request.dryRun) return { ok: sync.ok, sync }
-    const ran = yield* execInDest(request, outcome, defaults)
-    return { ok: ran.ok, sync, exec: ran }
-  })
+    const { result, isOverrun } = yield* releasing(execInDest(request, outcome, defaults))
+    return { ok: result.ok && !isOverrun, sync, exec: result }
+  }).pipe(Effect.scoped)

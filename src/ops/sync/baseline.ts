@@ -78,6 +78,7 @@ export const syncBaseline = (
       isPartial: false,
       willSeed: false,
       guard: undefined,
+      heldFor: undefined,
       seed: { dest: own.dest, tree: own.snapshot.tree, clone },
     }).pipe(withProgressTicks(" (baseline)"))
     const unsynced = yield* (yield* Box).unsynced(box)

@@ -1,10 +1,13 @@
+import * as Effect from "effect/Effect"
 import type { DepsTrouble } from "../../box/endpoint.ts"
+import type { Caller } from "../../domain/caller.ts"
 import { LOCKFILES } from "../../domain/lockfiles.ts"
 import { type Fix, type Note, notesAmong } from "../../domain/notes.ts"
 import { child, type RelPath, shown, under } from "../../domain/path.ts"
 import { DEFAULT_MAX_MB, type SyncRequest, syncAgain } from "../../domain/sync-request.ts"
 import { toMB } from "../../domain/text.ts"
-import { isFirstSync, type SyncedTree } from "./pipeline.ts"
+import { Fs } from "../../fs/service.ts"
+import { isFirstSync, type SyncedTree, type TreeTask } from "./pipeline.ts"
 import { staleOf } from "./report.ts"
 
 // Each list is in the order in which a result shows it: what will make the next run fail comes first.
@@ -17,6 +20,16 @@ const RELOADS = /(^|\/)(package\.json|vite\.config\.[^/]+|tsconfig[^/]*|\.env[^/
 /** The caller's sync, with these paths added to `alsoPaths`. */
 export const sendAlso = (request: SyncRequest, paths: ReadonlyArray<string>): Fix =>
   syncAgain(request, { alsoPaths: [...new Set([...(request.alsoPaths ?? []), ...paths])] })
+
+const pathInStatus = (line: string): string => line.slice("XY ".length)
+
+/** The last commit with every uncommitted file named on top. There is no such call if they are too many to print. */
+const sendEditsOnHead = (request: SyncRequest, uncommitted: ReadonlyArray<string>): Fix | undefined => {
+  const alsoPaths = [...new Set([...(request.alsoPaths ?? []), ...uncommitted.map(pathInStatus)])]
+  return uncommitted.length > MOST_IN_A_FIX
+    ? undefined
+    : syncAgain(request, { commit: "HEAD", alsoPaths: alsoPaths.length > 0 ? alsoPaths : undefined })
+}
 
 /** Files that were not sent, or would not be. */
 export const shortfallNotes = (request: SyncRequest, { snapshot, plan, opened, standing }: SyncedTree): Array<Note> => {
@@ -111,7 +124,7 @@ export const treeNotes = (request: SyncRequest, synced: SyncedTree): Array<Note>
       facts.hiddenBySparse > 0 && {
         code: "sparse-checkout",
         count: facts.hiddenBySparse,
-        fix: syncAgain(request, { commit: "HEAD" }),
+        fix: sendEditsOnHead(request, uncommitted),
       },
     ignoredSettings.length > 0 && {
       code: "settings-ignored",
@@ -123,9 +136,9 @@ export const treeNotes = (request: SyncRequest, synced: SyncedTree): Array<Note>
     uncommitted.length > 0 && {
       code: "uncommitted",
       count: uncommitted.length,
-      paths: uncommitted.slice(0, 3).map((line) => line.slice("XY ".length)),
+      paths: uncommitted.slice(0, 3).map(pathInStatus),
       isDry: request.dryRun === true,
-      fix: syncAgain(request, { commit: "HEAD" }),
+      fix: sendEditsOnHead(request, uncommitted),
     },
     facts.nestedRepositories.length > 0 && { code: "nested-repositories", paths: facts.nestedRepositories },
     inSubmodules.length > 0 && {
@@ -140,7 +153,7 @@ export const treeNotes = (request: SyncRequest, synced: SyncedTree): Array<Note>
 /** The notes on the caller's own tree. */
 export const destNotes = (request: SyncRequest, synced: SyncedTree, changed: ReadonlyArray<RelPath>): Array<Note> => {
   const { opened, standing } = synced
-  const { remotePath } = standing
+  const [{ remotePath }, { source, lastSource }] = [standing, opened]
   const { mode, isInGit } = synced.snapshot.selection
   const settings = opened.isNew ? [] : changed.filter((path) => RELOADS.test(path))
   return notesAmong(
@@ -148,8 +161,29 @@ export const destNotes = (request: SyncRequest, synced: SyncedTree, changed: Rea
     ...installNotes(request, synced, false),
     ...treeNotes(request, synced),
     mode !== "file" &&
-      opened.lastSource?.isThis === false && { code: "other-source", remotePath, source: opened.lastSource.name },
+      lastSource !== undefined &&
+      lastSource !== source && { code: "other-source", remotePath, source: lastSource },
     settings.length > 0 && { code: "server-reloads", paths: settings, isDry: request.dryRun === true },
     mode !== "file" && isInGit && isFirstSync(opened) && { code: "no-git", remotePath },
   )
 }
+
+/** What a note that only describes the checkout comes down to. Any other note asks for action until it is taken. */
+const gistOf = (note: Note): string | undefined => {
+  if (note.code === "uncommitted" || note.code === "sparse-checkout") return note.code
+  const isDescription = note.code === "nested-repositories" || note.code === "ignored-in-submodules"
+  return isDescription ? [note.code, ...note.paths].join("\n") : undefined
+}
+
+/** Leaves out the descriptions that the last sync to this dest has given too. */
+export const withoutOldNews = (
+  { box, from, request, isPartial }: TreeTask,
+  { dest, opened }: SyncedTree,
+  notes: ReadonlyArray<Note>,
+): Effect.Effect<ReadonlyArray<Note>, never, Fs | Caller> =>
+  Effect.gen(function* () {
+    if (request.dryRun || isPartial) return notes
+    const gists = notes.flatMap((note) => gistOf(note) ?? [])
+    const news = yield* (yield* Fs).newsAmong({ boxKey: box.key, folder: from.folder, dest }, gists)
+    return isFirstSync(opened) ? notes : notes.filter((note) => [undefined, ...news].includes(gistOf(note)))
+  })

@@ -1,7 +1,9 @@
 import * as Effect from "effect/Effect"
+import * as ExecutionStrategy from "effect/ExecutionStrategy"
+import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Ref from "effect/Ref"
-import type * as Scope from "effect/Scope"
+import * as Scope from "effect/Scope"
 import type {
   Applied,
   BoxFault,
@@ -73,6 +75,8 @@ export interface TreeTask {
   /** Whether to delete stale files that a sync wrote and that the box has not changed since. */
   readonly isTidy: boolean
   readonly guard?: SyncGuard | undefined
+  /** No other sync lands in the workspace until this scope closes. */
+  readonly heldFor?: Scope.Scope | undefined
   readonly syncId: string
   /** One call has one retry, however many trees it syncs. */
   readonly hasRetried: Ref.Ref<boolean>
@@ -108,7 +112,17 @@ const open = (
     yield* advance(() => ({ remotePath: under(endpoint.root, dest) }))
     const isFileInside = dest === TOP || /\/\.?$/.test(request.dest)
     const { isLongLived: isWatched } = yield* Fs
-    const spec = { dest, from, isFileInside, isPartial, seed: task.seed?.dest, willSeed, syncId, isWatched }
+    const spec = {
+      dest,
+      from,
+      isFileInside,
+      isPartial,
+      seed: task.seed?.dest,
+      willSeed,
+      syncId,
+      isWatched,
+      isHeld: task.heldFor !== undefined,
+    }
     return [endpoint, dest, yield* endpoint.workspace(spec)]
   })
 
@@ -213,13 +227,23 @@ export const retryOnce =
       }),
     )
 
+/** What an attempt has opened closes with it, unless it succeeded and is to be held. */
+const scopedUnlessHeld =
+  (heldFor: Scope.Scope | undefined) =>
+  <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E, Exclude<R, Scope.Scope>> =>
+    heldFor === undefined
+      ? Effect.scoped(work)
+      : Effect.flatMap(Scope.fork(heldFor, ExecutionStrategy.sequential), (own) =>
+          Effect.onError(Scope.extend(work, own), (cause) => Scope.close(own, Exit.failCause(cause))),
+        )
+
 /** The one pipeline: snapshot, compare, plan, stage, apply. */
 export const syncTree = (task: TreeTask): Effect.Effect<SyncedTree, SyncError, Box | Fs | Caller> =>
   Effect.gen(function* () {
     const standing = yield* Ref.make(untouched(task.remotePath))
     let phase: Phase = "selecting"
     return yield* attempt(task, standing).pipe(
-      Effect.scoped,
+      scopedUnlessHeld(task.heldFor),
       Effect.retry({ while: isUnsteady, times: MOST_RESTARTS }),
       retryOnce(task.hasRetried, (retriedBecause) => Ref.update(standing, (old) => ({ ...old, retriedBecause }))),
       hearing((event, passOn) => {

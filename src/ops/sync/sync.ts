@@ -15,10 +15,11 @@ import { Fs, type UserSyncs } from "../../fs/service.ts"
 import { Git } from "../../git/service.ts"
 import { baselineChoice, syncBaseline } from "./baseline.ts"
 import { asSyncError, untouched } from "./failure.ts"
-import { destNotes } from "./notes.ts"
-import { type SyncedTree, type SyncGuard, syncTree, type TreeTask } from "./pipeline.ts"
+import { destNotes, withoutOldNews } from "./notes.ts"
+import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
 import { checkDest } from "./refusals.ts"
 import { changedBy, treeResult } from "./report.ts"
+import { rememberSync } from "./unsent.ts"
 
 type Syncing<A> = Effect.Effect<A, SyncError, Box | Git | Fs | Caller>
 
@@ -50,8 +51,11 @@ const takeAhead = ({ snapshot }: Checkout): Snapshotting<Snapshotting> =>
     ),
   )
 
-/** With `isTidy` it also deletes the stale files that an earlier sync wrote and the box has not changed since. */
-export const syncTrees = (asked: SyncRequest, isTidy: boolean, guard?: SyncGuard): Syncing<SyncOutcome> =>
+/** Syncs dest, and then its baseline if one is asked for. */
+export const syncTrees = (
+  asked: SyncRequest,
+  options: Pick<TreeTask, "isTidy" | "heldFor" | "guard">,
+): Syncing<SyncOutcome> =>
   Effect.gen(function* () {
     const [boxes, fs] = [yield* Box, yield* Fs]
     const box = yield* boxes.resolve(asked.id)
@@ -77,8 +81,7 @@ export const syncTrees = (asked: SyncRequest, isTidy: boolean, guard?: SyncGuard
         remotePath,
         isPartial: from.file !== undefined || (request.commit === undefined && !!request.alsoPaths?.length),
         willSeed: request.baseline !== undefined,
-        isTidy,
-        guard,
+        ...options,
         syncId: randomId(),
         hasRetried: yield* Ref.make(false),
       }
@@ -87,7 +90,8 @@ export const syncTrees = (asked: SyncRequest, isTidy: boolean, guard?: SyncGuard
 
     const unsynced = yield* boxes.unsynced(box)
     const { task, checkout, own } = yield* request.dryRun ? syncOwn : unsynced.guard(dest)(syncOwn)
-    const result = treeResult(task, own, destNotes(request, own, changedBy(own)))
+    yield* rememberSync(task, checkout, own)
+    const result = treeResult(task, own, yield* withoutOldNews(task, own, destNotes(request, own, changedBy(own))))
     const snapshot = yield* Ref.get(baselineSnapshot)
     const added = request.baseline && snapshot && (yield* syncBaseline(task, own, request.baseline, snapshot))
     return { result: { ...result, ...added }, own, checkout }
@@ -107,7 +111,7 @@ export const userSyncsOf = (
 export const sync = (request: SyncRequest): Syncing<Unworded<SyncResult>> =>
   Effect.gen(function* () {
     const beganAt = yield* Clock.currentTimeMillis
-    const { result } = yield* syncTrees(request, false)
+    const { result } = yield* syncTrees(request, { isTidy: false })
     if (!request.dryRun) yield* Effect.ignore(Effect.flatMap(userSyncsOf(request), ({ record }) => record(beganAt)))
     return result
   })

@@ -91,7 +91,7 @@ export const keepSynced = (
       tell({ type: "running", cmd }).pipe(
         Effect.andThen(execInDest({ ...request, cmd }, outcome, { noDefaultTimeout: true })),
         Effect.matchEffect({
-          onSuccess: (result) => tell({ type: "ran", result }),
+          onSuccess: ({ result }) => tell({ type: "ran", result }),
           onFailure: (error) =>
             Effect.andThen(tell({ type: "notRun", error }), isConnectionLost(error) ? runAgain : Effect.void),
         }),
@@ -100,7 +100,7 @@ export const keepSynced = (
     let complaint = { message: "", at: 0 }
     for (; ; isFirst = false) {
       yield* runWasLost.close
-      const outcome = yield* Effect.either(syncTrees(request, true, guard))
+      const outcome = yield* Effect.either(syncTrees(request, { isTidy: true, guard }))
       if (Either.isLeft(outcome)) {
         const error = outcome.left
         if (isFirst && error instanceof InvalidRequestError) return yield* error

@@ -128,6 +128,7 @@ export const selectionOf = (findings: Findings): Selecting<Selection> =>
       mode,
       folder: draft.folder,
       isInGit: mode === "file" ? nearestMarker(draft.folder) !== undefined : draft.isInGit,
+      repositoryTop: draft.owners.get(TOP)?.repository.top,
       summary: summaryOf(findings),
       fromDisk: draft.fromDisk,
       fixed,

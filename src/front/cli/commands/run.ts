@@ -36,6 +36,6 @@ export const runCommand: Command = command({
       )
       const { exec } = result
       output.result(result, (style) => (exec ? execText(exec, box, style) : ["The command was not run."]), "stderr")
-      return exec?.exitCode ?? (result.ok ? 0 : 1)
+      return exec?.exitCode || (result.ok ? 0 : 1)
     }).pipe(Effect.provide(oneShotLayer)),
 })

@@ -14,10 +14,6 @@ import type { Style } from "../style.ts"
 import { CMD_DESCRIPTION, commandFields, lineOf, liveOptions, variablesOf } from "./running.ts"
 import { nameBox, syncFields, withPaths } from "./shared.ts"
 
-/** The note on uncommitted changes counts and names them, so its text is another after each edit of a further file. */
-const gistsOf = ({ notes = [], noteCodes = [] }: Partial<SyncResult>): Array<string> =>
-  notes.map((note, at) => (noteCodes[at] === "uncommitted" ? "uncommitted" : note))
-
 /** Tells only what is new: a note that stays true, or a sync that found nothing to do, is not shown again. */
 const eventText = (box: string): ((event: WatchEvent, style: Style) => Array<string>) => {
   let last: SyncResult | undefined
@@ -28,8 +24,7 @@ const eventText = (box: string): ((event: WatchEvent, style: Style) => Array<str
     if (event.type === "ran") return execText(event.result, box, style)
     if (event.type === "running") return []
     const { result } = event
-    const [gists, told] = [gistsOf(result), gistsOf(last ?? {})]
-    const notes = result.notes?.filter((_, at) => !told.includes(gists[at] as string)) ?? []
+    const notes = result.notes?.filter((note) => !last?.notes?.includes(note)) ?? []
     const isNews =
       hasFailedSince || result.ok !== last?.ok || result.sentFiles + (result.pruned ?? 0) + notes.length > 0
     const greeting = last === undefined ? [style.dim("Watching for changes. Ctrl-C stops it.")] : []
