@@ -3,12 +3,48 @@ import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { exec } from "../../src/front/operations/operations.ts"
 import { commit, read, write } from "../support/disk.ts"
-import { asWindowsSaves, DEP, follow, has, lacksTmpfs, project, run, scratchOn, TMPFS, workspace } from "./support.ts"
+import { lacksNewest } from "../support/newest.ts"
+import {
+  asWindowsSaves,
+  DEP,
+  follow,
+  has,
+  lacksTmpfs,
+  project,
+  run,
+  scratchOn,
+  TMPFS,
+  useNewest,
+  workspace,
+} from "./support.ts"
+
+const NPM = ["npm", "package-lock.json", [], "dep is 1.0.0 and should be 2.0.0"] as const
+const PNPM = ["pnpm", "pnpm-lock.yaml", ["-w"], "the installed lockfile differs"] as const
+
+/** The start of what pnpm 12 puts before the project's lockfile when `packageManager` pins it. */
+const PNPM_ITSELF = `---
+lockfileVersion: '9.0'
+
+importers:
+
+  .:
+    configDependencies: {}
+    packageManagerDependencies:
+      pnpm:
+        specifier: 12.30.1
+        version: 12.30.1
+
+---
+`
 
 describe.each([
-  ["npm", "package-lock.json", [], "dep is 1.0.0 and should be 2.0.0"],
-  ["pnpm", "pnpm-lock.yaml", ["-w"], "the installed lockfile differs"],
-])("a workspace of %s", (manager, lock, atTop, difference) => {
+  ["the usual", ...NPM],
+  ["the usual", ...PNPM],
+  ["the newest", ...NPM],
+  ["the newest", ...PNPM],
+])("a workspace of %s %s", (age, manager, lock, atTop, difference) => {
+  if (age === "the newest" && lacksNewest()) return void it.skip("needs the newest npm and pnpm")
+  if (age === "the newest") useNewest()
   const add = (folder, version, ...flags) =>
     run(folder, manager, "add", `dep@file:dep-${version}.tgz`, ...atTop, ...flags)
   const lockOnly = manager === "npm" ? "--package-lock-only" : "--lockfile-only"
@@ -31,7 +67,7 @@ describe.each([
     expect((await sync()).deps).toBeUndefined()
 
     const text = readFileSync(join(local, lock), "utf8")
-    commit(local, { [lock]: asWindowsSaves(text) })
+    commit(local, { [lock]: asWindowsSaves(manager === "pnpm" ? PNPM_ITSELF + text : text) })
     expect(await sync()).not.toHaveProperty("notes")
 
     commit(local, { [lock]: `<<<<<<< HEAD\n${text}=======\n>>>>>>> other\n` })

@@ -2,13 +2,14 @@ import { execFileSync } from "node:child_process"
 import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { PassThrough } from "node:stream"
-import { expect, onTestFinished } from "vitest"
+import { beforeEach, expect, onTestFinished } from "vitest"
 import { stateAt } from "../../src/agent/dispatch.ts"
 import { sync } from "../../src/front/operations/operations.ts"
 import { Channel } from "../../src/wire/channel.ts"
 import { client } from "../support/client.ts"
 import { repo, scratch, write } from "../support/disk.ts"
 import { lacks } from "../support/needs.ts"
+import { newest } from "../support/newest.ts"
 
 export const XFS = process.env.TEST_XFS_FOLDER
 /** A filesystem that has hard links and no reflinks, whatever the temporary folder is on. */
@@ -79,7 +80,20 @@ const OFFLINE = {
   npm_config_update_notifier: "false",
   npm_config_cache: join(store, "npm"),
   npm_config_store_dir: join(store, "pnpm"),
+  pnpm_config_offline: "true",
+  pnpm_config_update_notifier: "false",
+  pnpm_config_store_dir: join(store, "pnpm"),
 }
+
+/** Has `run` and `follow` use the newest npm and pnpm, in the tests of this `describe`. */
+export const useNewest = () =>
+  beforeEach(() => {
+    const usual = OFFLINE.PATH
+    OFFLINE.PATH = newest.env.PATH
+    return () => {
+      OFFLINE.PATH = usual
+    }
+  })
 
 export const run = (folder, program, ...args) =>
   execFileSync(program, args, {

@@ -76,6 +76,17 @@ it("holds back a file that appears after its rule went, until the user runs the 
   await flows("b.log")
 })
 
+it("keeps a baseline and a commit going, and does not prune beside a commit for a rule that went", async () => {
+  const place = warm({ ".gitignore": "data/\n", a: "" })
+  await (await watching(place, { baseline: "HEAD", dest: "app" })).flows()
+  write(place.root, { "head/data/db": "rows" })
+  const { paused } = await watching(place, { commit: "HEAD", dest: "head", prune: true })
+  commit(place.local, { ".gitignore": "" })
+  await paused("would delete data/db on the box.")
+  await place.sync({ commit: "HEAD", dest: "head" })
+  await eventually(() => expect(place.onBox("head")).not.toHaveProperty(["data/db"]))
+})
+
 it("lets tracked and named files come and go, whatever a rule once said", async () => {
   const place = warm({ ".gitignore": "gen/\n" })
   const { complaints, flows } = await watching(place)

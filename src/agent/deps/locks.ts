@@ -73,7 +73,9 @@ const linesOf = (text: string): Array<string> =>
     .filter((line) => line !== "")
 
 const parsePnpm = (text: string): LockContents => {
-  const lines = linesOf(text)
+  // A first YAML document may lock pnpm itself. The install's copy has only the project's, which is the last.
+  const all = linesOf(text).filter((line) => !line.startsWith("#"))
+  const lines = all.slice(all.lastIndexOf("---") + 1)
   const hasDependencies = lines.some((line) => /^ *(dependencies|devDependencies):$/.test(line))
   return { hasDependencies, packages: [], digest: keyOf(lines) }
 }
