@@ -17,7 +17,7 @@ import { sshTransport } from "./transport/ssh.ts"
 /** One agent, which serves many operations at once. */
 export interface SharedConnection {
   readonly hello: Link["hello"]
-  /** Aborts when the connection is over. */
+  /** Aborts when the connection is over. Once a stream has replaced a dead connection, this is the new one's. */
   readonly ended: AbortSignal
   /** A stream for one operation. Closing the scope ends that operation on the box, and no other. */
   readonly openStream: Effect.Effect<Link, BoxError, Scope.Scope>
@@ -78,12 +78,3 @@ export const startAgent = (transport: Transport): Effect.Effect<RunningAgent, Bo
     greeting.detach()
     return { hello, pipe, streams: new Multiplexer(pipe.input, pipe.output) }
   })
-
-export const share = ({ hello, pipe, streams }: RunningAgent): SharedConnection => ({
-  hello,
-  ended: streams.ended,
-  openStream: Effect.acquireRelease(
-    Effect.sync(() => streams.open()),
-    (stream) => Effect.sync(() => stream.close()),
-  ).pipe(Effect.map(({ input, output }) => ({ ...makeExchange(new Channel(input, output), pipe.whyEnded), hello }))),
-})

@@ -5,8 +5,9 @@ import * as Scope from "effect/Scope"
 import type { Caller } from "../domain/caller.ts"
 import type { BoxError } from "../domain/errors.ts"
 import type { Address } from "./address.ts"
-import { type RunningAgent, type SharedConnection, share, startAgent, transportTo } from "./connection.ts"
+import { type RunningAgent, type SharedConnection, startAgent, transportTo } from "./connection.ts"
 import type { Transport } from "./pipe.ts"
+import { openLink } from "./stream.ts"
 
 const MOST_IDLE = 16
 
@@ -18,6 +19,8 @@ interface PoolEntry {
   readonly scope: Scope.CloseableScope
   readonly starting: Fiber.RuntimeFiber<RunningAgent, BoxError>
   users: number
+  /** It has gone silent. Its users may keep it, and it gets no new ones. */
+  isRetired: boolean
 }
 
 const agentOf = ({ starting }: PoolEntry): RunningAgent | undefined => {
@@ -26,7 +29,7 @@ const agentOf = ({ starting }: PoolEntry): RunningAgent | undefined => {
 }
 
 const isUsable = (entry: PoolEntry): boolean =>
-  entry.starting.unsafePoll() === null || agentOf(entry)?.streams.ended.aborted === false
+  !entry.isRetired && (entry.starting.unsafePoll() === null || agentOf(entry)?.streams.ended.aborted === false)
 
 /**
  * Counts each connection's users, as `RcMap` would. That one cannot serve here: it keeps a failed start as the key's
@@ -51,7 +54,7 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope> = Effect.gen(func
       const scope = yield* Scope.make()
       // In a fiber of its own, so that cancelling the call that came first does not fail those that wait with it.
       const starting = yield* Effect.forkDaemon(Effect.interruptible(Scope.extend(startAgent(transport), scope)))
-      return { key, scope, starting, users: 0 }
+      return { key, scope, starting, users: 0, isRetired: false }
     })
 
   const take = (key: string, transport: Transport): Effect.Effect<PoolEntry> =>
@@ -77,7 +80,26 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope> = Effect.gen(func
   return (address) =>
     Effect.gen(function* () {
       const transport = yield* transportTo(address)
-      const entry = yield* Effect.acquireRelease(take(JSON.stringify([address, transport.key]), transport), giveBack)
-      return share(yield* Effect.flatten(Fiber.await(entry.starting)))
+      const key = JSON.stringify([address, transport.key])
+      const borrow = Effect.flatMap(Effect.acquireRelease(take(key, transport), giveBack), ({ starting }) =>
+        Effect.flatten(Fiber.await(starting)),
+      )
+      let latest = yield* borrow
+      const reconnect = Effect.tap(borrow, (agent) => {
+        latest = agent
+      })
+      const openStream = Effect.flatMap(reconnect, (agent) => {
+        const retire = (): void => {
+          for (const entry of entries) if (agentOf(entry) === agent) entry.isRetired = true
+        }
+        return openLink(agent, { retire, reconnect })
+      })
+      return {
+        hello: latest.hello,
+        get ended() {
+          return latest.streams.ended
+        },
+        openStream,
+      }
     })
 })

@@ -109,7 +109,10 @@ export class Multiplexer {
   private readonly carrier: Carrier
   /** Packets without content. They go with the next write, or at the end of this turn of the event loop. */
   private readonly waiting: Array<Buffer> = []
+  private readonly awaitingLife = new Set<(isAlive: boolean) => void>()
   private lastId = 0
+  /** By the wall clock, which goes on while the machine sleeps. */
+  private heardAt = Date.now()
 
   constructor(
     input: Readable,
@@ -128,6 +131,8 @@ export class Multiplexer {
     )
     const onData = (chunk: Buffer): void => {
       try {
+        this.heardAt = Date.now()
+        for (const tell of this.awaitingLife) tell(true)
         read(chunk)
       } catch (cause) {
         input.off("data", onData)
@@ -136,6 +141,9 @@ export class Multiplexer {
     }
     const end = (cause?: unknown): void => this.end(cause)
     input.on("data", onData).on("end", end).on("close", end).on("error", end)
+    this.ended.addEventListener("abort", () => {
+      for (const tell of this.awaitingLife) tell(false)
+    })
     // The streams stay readable, since the other side may have said why it left.
     output.on("error", () => this.ending.abort(connectionCut()))
     if (input.destroyed) end()
@@ -145,6 +153,32 @@ export class Multiplexer {
   /** Aborts when the connection is over. */
   get ended(): AbortSignal {
     return this.ending.signal
+  }
+
+  get isUnused(): boolean {
+    return this.lastId === 0
+  }
+
+  get silentMs(): number {
+    return Math.abs(Date.now() - this.heardAt)
+  }
+
+  /** Whether anything more comes from the other side in time. It is pinged if it has nothing to say. */
+  signOfLife({ pingAfterMs, giveUpAfterMs }: { pingAfterMs: number; giveUpAfterMs: number }): Promise<boolean> {
+    return new Promise((resolve) => {
+      const tell = (isAlive: boolean): void => {
+        for (const timer of timers) clearTimeout(timer)
+        this.awaitingLife.delete(tell)
+        resolve(isAlive)
+      }
+      const timers = [
+        setTimeout(() => this.sendSoon(encodeHeader("ping")), pingAfterMs).unref(),
+        // If this process was busy, the answer may be waiting to be read.
+        setTimeout(() => setImmediate(tell, false), giveUpAfterMs).unref(),
+      ]
+      if (this.ended.aborted) tell(false)
+      else this.awaitingLife.add(tell)
+    })
   }
 
   open(): MuxStream {

@@ -35,6 +35,13 @@ export const startRelay = async (target: number, bytesPerMs?: number) => {
     port,
     bytes,
     cut,
+    /** The open connections carry nothing more, and their clients are not told: until they next send, or ever. */
+    strand: (how: "reset" | "silent") => {
+      for (const socket of sockets) {
+        socket.unpipe().removeAllListeners("data").resume()
+        if (how === "reset" && socket.localPort === port) socket.on("data", () => socket.resetAndDestroy())
+      }
+    },
     /** Cuts once, when this many more bytes have gone to the target. */
     cutAfter: (more: number) => {
       cutAt = bytes.up + more

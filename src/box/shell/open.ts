@@ -17,6 +17,8 @@ export interface ShellAccess extends Omit<Launch, "env"> {
   /** What the client program says when it fails, and what to do then. The first match counts. */
   readonly cures: ReadonlyArray<readonly [symptom: RegExp, cure: string]>
   readonly otherwise: string
+  /** Called when the box's shell first answers. */
+  readonly onAnswer?: () => void
 }
 
 interface InstallSite {
@@ -24,7 +26,9 @@ interface InstallSite {
   readonly node?: string | undefined
 }
 
-const CUT = /connection (reset|closed)|closed by remote host|broken pipe|unexpected EOF|bad gateway|gateway time-?out/i
+/** What client programs say of a cut, and what `sh` says of a script that stops short. */
+const CUT =
+  /connection (reset|closed)|closed by remote host|broken pipe|\bEOF\b|bad gateway|gateway time-?out|syntax error/i
 const DAMAGED = "damaged" as const
 
 const line = (marker: string): string => `${marker}\n`
@@ -32,8 +36,11 @@ const line = (marker: string): string => `${marker}\n`
 const endedEarly = (access: ShellAccess, { program, said }: Starting): Effect.Effect<never, BoxError> =>
   Effect.flatMap(program.ending, (how) => {
     const cure = access.cures.find(([symptom]) => symptom.test(said()))?.[1]
-    if (cure === undefined && CUT.test(program.complaints())) return Effect.flip(program.whyEnded)
-    return notStarted(`boxsync could not start its agent on ${access.title} (${how})`, said(), cure ?? access.otherwise)
+    const what = `boxsync could not start its agent on ${access.title} (${how})`
+    const error = notStarted(what, said(), cure ?? access.otherwise)
+    // A box that turns a client away says why, so an end without a word counts as a cut.
+    const isCut = cure === undefined && (said() === "" || CUT.test(program.complaints()))
+    return isCut ? new BoxError({ reason: "cut", message: error.message }) : error
   })
 
 const cureForNode = ({ node }: InstallSite): string =>
@@ -79,6 +86,7 @@ const attempt = (
       })
       starting.program.output.write(openingScript(site.root, version.name, trustsInstall))
       if ((yield* starting.reached(line(SHELL_MARKER))) === undefined) return yield* endedEarly(access, starting)
+      access.onAnswer?.()
       const answer = yield* starting.reached(AGENT_MARKER, line(MISSING_MARKER))
       if (answer === undefined) return yield* trustsInstall ? Effect.fail(DAMAGED) : endedEarly(access, starting)
       if (answer !== AGENT_MARKER) yield* install(access, site, starting, version)
@@ -86,10 +94,10 @@ const attempt = (
   )
 
 /** Runs the agent that is installed on the box. A missing one is installed, and one that dies as it starts is replaced. */
-const open = (access: ShellAccess & Launch, site: InstallSite, trustsInstall = true): Transport["open"] =>
+export const openShell = (access: ShellAccess & Launch, site: InstallSite, trustsInstall = true): Transport["open"] =>
   Effect.catchAll(attempt(access, site, trustsInstall), (error) =>
-    error === DAMAGED ? open(access, site, false) : error,
+    error === DAMAGED ? openShell(access, site, false) : error,
   )
 
 export const throughShell = (site: InstallSite, access: ShellAccess): Effect.Effect<Transport, never, Caller> =>
-  Effect.map(programEnv, (env) => ({ key: [access.argv, access.cwd, env], open: open({ ...access, env }, site) }))
+  Effect.map(programEnv, (env) => ({ key: [access.argv, access.cwd, env], open: openShell({ ...access, env }, site) }))

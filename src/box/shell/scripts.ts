@@ -5,6 +5,7 @@ import { MISSING_MARKER, NO_NODE_MARKER, SHELL_MARKER } from "../../wire/install
 
 // These scripts go to the stdin of a plain `sh`, so no login shell or client program ever parses them. Each is one
 // command line, which sh reads whole before it runs any of it, and nothing more is sent until the box has answered.
+// Its braces make a script that was cut short a syntax error, so that no part of it runs.
 // Their variables start with `_` so that none is one that the box exports to commands.
 
 export const LEAST_NODE = 18
@@ -42,11 +43,11 @@ const listNodes = (node: string | undefined): string =>
 /** The first thing sent, on every connection, so it is kept short. */
 export const openingScript = (root: string, version: string, trustsInstall: boolean): string =>
   [
-    `_r=${pathWord(root)}`,
+    `{ _r=${pathWord(root)}`,
     `_d=$_r/${STATE_FOLDER}/agent/${version}`,
     `echo ${SHELL_MARKER}`,
     ...(trustsInstall ? ['[ -r "$_d/start" ]&&. "$_d/start"'] : []),
-    `echo ${MISSING_MARKER}\n`,
+    `echo ${MISSING_MARKER};}\n`,
   ].join(";")
 
 /** Installed as `start`. It passes when the box's Nodes have changed, so that a new default Node is picked up. */
@@ -59,7 +60,7 @@ export const startScript = (node: string | undefined, digest: string): string =>
 
 export const installScript = (node: string | undefined, digest: string, boot: string, kitBytes: number): string =>
   [
-    listNodes(node),
+    `{ ${listNodes(node)}`,
     "for _n do :",
     '_v=$("$_n" -v </dev/null) || continue',
     "_major=${_v#v}",
@@ -67,5 +68,5 @@ export const installScript = (node: string | undefined, digest: string, boot: st
     'echo "$_n is $_v"',
     "done",
     `echo ${NO_NODE_MARKER}`,
-    "exit 1\n",
+    "exit 1; }\n",
   ].join("; ")

@@ -1,47 +1,21 @@
-import { lstatSync, mkdirSync } from "node:fs"
-import * as Config from "effect/Config"
+import { execFile } from "node:child_process"
+import { existsSync } from "node:fs"
 import * as Effect from "effect/Effect"
-import type { Caller } from "../../domain/caller.ts"
+import { type Caller, callerPath } from "../../domain/caller.ts"
 import { shellLine } from "../../domain/text.ts"
-import { keyOf } from "../../fs/disk.ts"
 import type { SshAddress } from "../address.ts"
 import type { Transport } from "../pipe.ts"
-import { type ShellAccess, throughShell } from "../shell/open.ts"
+import { programEnv } from "../program.ts"
+import { openShell, type ShellAccess } from "../shell/open.ts"
+import { sshSettings } from "./ssh-config.ts"
 
-const SETTINGS = [
-  "BatchMode=yes",
-  "ConnectTimeout=15",
-  "ServerAliveInterval=15",
-  "ClearAllForwardings=yes",
-  "RemoteCommand=none",
-]
+/** A master whose connection is dead takes sessions and never starts them. After this long a new login is tried too. */
+const MASTER_PATIENCE = "3 seconds"
 
-/** A socket's path may have about 100 bytes, which rules out the home folder and macOS's TMPDIR. */
-const privateFolder = (): string | undefined => {
-  const uid = process.getuid?.()
-  const folder = `/tmp/boxsync-${uid}`
-  try {
-    mkdirSync(folder, { recursive: true, mode: 0o700 })
-    const stats = lstatSync(folder)
-    return stats.isDirectory() && stats.uid === uid && (stats.mode & 0o077) === 0 ? folder : undefined
-  } catch {
-    return undefined
-  }
-}
-
-/** `%C` alone would merge two aliases that reach one host name through different proxies. */
-const sharing = (target: ReadonlyArray<string>): ReadonlyArray<string> => {
-  const folder = privateFolder()
-  if (folder === undefined) return []
-  return ["ControlMaster=auto", `ControlPath=${folder}/${keyOf(target).slice(0, 8)}%C`, "ControlPersist=10m"]
-}
-
-const accessTo = ({ user, host, port }: SshAddress, config: string): ShellAccess => {
-  const options = [...(config ? ["-F", config] : []), ...(port ? ["-p", port] : []), ...(user ? ["-l", user] : [])]
-  const settings = [...SETTINGS, ...sharing([...options, host])].flatMap((setting) => ["-o", setting])
-  const byHand = shellLine(["ssh", ...options, host])
+const accessTo = (host: string, flags: ReadonlyArray<string>, options: ReadonlyArray<string>): ShellAccess => {
+  const byHand = shellLine(["ssh", ...flags, host])
   return {
-    argv: ["ssh", "-T", ...settings, ...options, "--", host],
+    argv: ["ssh", "-T", ...options.flatMap((option) => ["-o", option]), ...flags, "--", host],
     title: host,
     ifMissing: "Install the OpenSSH client.",
     cures: [
@@ -62,7 +36,38 @@ const accessTo = ({ user, host, port }: SshAddress, config: string): ShellAccess
 }
 
 export const sshTransport = (address: SshAddress): Effect.Effect<Transport, never, Caller> =>
-  Effect.flatMap(
-    Effect.orElseSucceed(Config.string("BOXSYNC_SSH_CONFIG"), () => ""),
-    (config) => throughShell(address, accessTo(address, config)),
-  )
+  Effect.gen(function* () {
+    const { user, host, port } = address
+    const env = yield* programEnv
+    const given = env.BOXSYNC_SSH_CONFIG || undefined
+    const configFile = given === undefined || given === "none" ? given : yield* callerPath(given)
+    const login = [...(port ? ["-p", port] : []), ...(user ? ["-l", user] : [])]
+    const flags = [...(configFile ? ["-F", configFile] : []), ...login]
+    const { options, digest, master } = yield* Effect.promise(() =>
+      sshSettings({ configFile, target: [...login, "--", host], env }),
+    )
+
+    const open = Effect.suspend(() => {
+      let hasAnswered = false
+      const onAnswer = (): void => {
+        hasAnswered = true
+      }
+      const usual = openShell({ ...accessTo(host, flags, options), env, onAnswer }, address)
+      if (master === undefined || !existsSync(master.socket)) return usual
+      // boxsync's own master makes way for a new one, and keeps the sessions that it has. The user's is left alone.
+      const stopMaster = Effect.async<void>((resume) => {
+        execFile("ssh", ["-F", "none", "-S", master.socket, "-O", "stop", "master"], { env, timeout: 2000 }, () =>
+          resume(Effect.void),
+        )
+      })
+      const anew = Effect.gen(function* () {
+        yield* Effect.sleep(MASTER_PATIENCE)
+        if (hasAnswered) return yield* Effect.never
+        if (master.isOwn) yield* stopMaster
+        const access = accessTo(host, flags, master.isOwn ? options : ["controlpath=none", ...options])
+        return yield* Effect.orElse(openShell({ ...access, env }, address), () => Effect.never)
+      })
+      return Effect.raceFirst(usual, anew)
+    })
+    return { key: [digest, env], open }
+  })
