@@ -31,7 +31,7 @@ it("names a nested worktree, takes a deleted file for stale, and sends a conflic
   git(local, "worktree", "add", "-q", "wt/x")
   commit(join(local, "wt/x"), { both: "theirs\n" })
   git(write(local, { both: "ours\n" }), "commit", "-qam", "ours")
-  await sync()
+  expect((await sync()).notes).toContainEqual(expect.stringContaining("wt/x"))
   spawnSync("git", ["merge", "x"], { cwd: local })
   fs.rmSync(join(local, "gone"))
   expect(await sync()).toMatchObject({
@@ -40,7 +40,6 @@ it("names a nested worktree, takes a deleted file for stale, and sends a conflic
     skipped: ["wt"],
     staleInDest: { count: 1, paths: ["gone"] },
     uncommitted: { count: 2, paths: ["UU both", " D gone"] },
-    notes: expect.arrayContaining([expect.stringContaining("wt/x")]),
   })
   expect(onBox()).toEqual({ both: expect.stringContaining("<<<<<<<"), gone: "" })
 })
