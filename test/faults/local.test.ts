@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process"
 import * as fs from "node:fs"
 import { setTimeout } from "node:timers/promises"
 import { describe, expect, it } from "vitest"
-import { syncBoth } from "../../src/ops/sync/sync.ts"
+import { syncTrees } from "../../src/ops/sync/sync.ts"
 import { BOXSYNC, CHECKOUT, start } from "../support/cli.ts"
 import { readCheckout, scratch, write } from "../support/disk.ts"
 import { lacks } from "../support/needs.ts"
@@ -50,7 +50,8 @@ describe.skipIf(process.platform !== "linux")("a warm client", () => {
   /** A project whose next sync would go by the journal. */
   const warmed = async (files) => {
     const place = project(files, { isLongLived: true })
-    const selection = async () => (await place.run(syncBoth(place.request(), {}, false))).own.scan.selection
+    const selection = async () =>
+      (await place.run(syncTrees(place.request(), { isTidy: false }))).own.snapshot.selection
     for (let last = await selection(); last !== (await selection()); last = await selection()) await setTimeout(40)
     return place
   }
