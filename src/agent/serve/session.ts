@@ -1,7 +1,6 @@
 import type { ServerResponse } from "node:http"
 import type { Readable, Writable } from "node:stream"
 import { ABANDONED_MS, LONGEST_WAIT_MS, MOST_BODY_BYTES } from "../../wire/http.ts"
-import { Turns } from "./turns.ts"
 
 /** An agent that the server has started. */
 export interface ServedAgent {
@@ -18,12 +17,40 @@ const OBJECTIONS = {
   ahead: "The box has stopped taking data in. Check its disk and its load.",
 }
 
-const patiently = <A>(work: (overdue: Promise<void>) => Promise<A>): Promise<A> => {
+const withDeadline = <A>(work: (overdue: Promise<void>) => Promise<A>): Promise<A> => {
   let timer: NodeJS.Timeout
   const overdue = new Promise<void>((resolve) => {
     timer = setTimeout(resolve, LONGEST_WAIT_MS).unref()
   })
   return work(overdue).finally(() => clearTimeout(timer))
+}
+
+/** A client gets this far ahead only while an earlier step is stuck. */
+const MOST_WAITING = 16
+
+/** Runs numbered steps one at a time and in order, whichever arrives first. */
+class Turns {
+  private next = 0
+  private readonly waiting = new Map<number, () => void>()
+
+  /** Why this turn cannot be taken. */
+  objectionTo(turn: number): "repeated" | "ahead" | undefined {
+    if (turn < this.next || this.waiting.has(turn)) return "repeated"
+    return turn < this.next + MOST_WAITING ? undefined : "ahead"
+  }
+
+  async take<A>(turn: number, step: () => Promise<A>): Promise<A> {
+    await new Promise<void>((resolve) => {
+      this.waiting.set(turn, resolve)
+      if (turn === this.next) resolve()
+    })
+    try {
+      return await step()
+    } finally {
+      this.waiting.delete(this.next++)
+      this.waiting.get(this.next)?.()
+    }
+  }
 }
 
 /** The server's end of one client's connection to one agent. */
@@ -65,14 +92,14 @@ export class HttpSession {
     if (objection) return [409, OBJECTIONS[objection]]
     // A failed write is not reported here: the polls bring the agent's last words, and then its end.
     const taken = this.turns.in.take(turn, () => new Promise((done) => this.agent.output.write(piece, done)))
-    await patiently((overdue) => Promise.race([taken, overdue]))
+    await withDeadline((overdue) => Promise.race([taken, overdue]))
     return [200]
   }
 
   async read(turn: number): Promise<HttpReply> {
     const objection = this.turns.out.objectionTo(turn)
     if (objection) return [409, OBJECTIONS[objection]]
-    return patiently((overdue) => this.turns.out.take(turn, () => this.nextPiece(overdue)))
+    return withDeadline((overdue) => this.turns.out.take(turn, () => this.nextPiece(overdue)))
   }
 
   end(): void {

@@ -1,10 +1,14 @@
 import { createHash } from "node:crypto"
 import { readFileSync } from "node:fs"
+import { createRequire } from "node:module"
+import { dirname, join } from "node:path"
 import { brotliCompressSync, constants } from "node:zlib"
 import { keyOf } from "../../fs/disk.ts"
 import type { Kit } from "../../wire/install.ts"
-import { agentFile, bootFile } from "../agent-file.ts"
 import { installScript, startScript } from "./scripts.ts"
+
+/** The bundled program that runs on every box. */
+export const agentFile = (): string => createRequire(import.meta.url).resolve("#agent")
 
 /** This client's agent, as it is installed on a box. */
 export interface AgentVersion {
@@ -15,7 +19,7 @@ export interface AgentVersion {
 
 export const agentVersion = (node: string | undefined): AgentVersion => {
   const agent = readFileSync(agentFile())
-  const boot = readFileSync(bootFile(), "utf8")
+  const boot = readFileSync(join(dirname(agentFile()), "boot.cjs"), "utf8")
   const digest = createHash("sha1").update(agent).digest("hex")
   const start = startScript(node, digest)
   return {

@@ -3,10 +3,10 @@ import type { Caller, Environment } from "../../domain/caller.ts"
 import { HELD_CERTS_VARIABLE } from "../../wire/install.ts"
 import { AGENT_MARKER } from "../../wire/messages.ts"
 import type { FolderAddress } from "../address.ts"
-import { agentFile } from "../agent-file.ts"
 import type { Transport } from "../pipe.ts"
 import { programEnv } from "../program.ts"
 import { throughShell } from "../shell/open.ts"
+import { agentFile } from "../shell/version.ts"
 import { bringUp, notStarted } from "../start.ts"
 
 /** A folder on this machine needs no shell and no install: the packaged agent runs as it is, on this process's Node. */
