@@ -19,6 +19,8 @@ const bundle = (options) =>
     write: false,
     metafile: true,
     logLevel: "warning",
+    // Its main file requires its parts in a way that no bundler can follow.
+    alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
     ...options,
   })
 
