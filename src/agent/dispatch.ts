@@ -2,12 +2,14 @@ import { messageOf } from "../domain/text.ts"
 import { WireError } from "../domain/wire-error.ts"
 import type { Channel } from "../wire/channel.ts"
 import { Check, Ping } from "../wire/check-messages.ts"
+import { CompareTrees, SurveyTree } from "../wire/compare-messages.ts"
 import { Exec, FindBaseline } from "../wire/exec-messages.ts"
 import { type MessageSchema, parse, type Received, typeOf } from "../wire/fields.ts"
 import type { Frame } from "../wire/frames.ts"
 import { Fetch, List } from "../wire/pull-messages.ts"
 import { Open } from "../wire/sync-messages.ts"
 import { answerCheck, answerPing } from "./check.ts"
+import { compareTrees, surveyTree } from "./compare/survey.ts"
 import { type Agent, type AgentState, Refusal } from "./context.ts"
 import { ParsedFiles } from "./deps/parsed-files.ts"
 import { exec } from "./exec/exec.ts"
@@ -33,6 +35,8 @@ const OPERATIONS: ReadonlyMap<unknown, Operation[1]> = new Map([
   operation(Ping, answerPing),
   operation(Exec, exec),
   operation(FindBaseline, findBaseline),
+  operation(SurveyTree, surveyTree),
+  operation(CompareTrees, compareTrees),
   operation(List, list),
   operation(Fetch, fetch),
 ])

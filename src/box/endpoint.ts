@@ -12,6 +12,7 @@ import type { LocalPlace, SelectError } from "../domain/selection.ts"
 import type { Snapshot } from "../domain/snapshot.ts"
 import type { Tree } from "../domain/tree.ts"
 import type { Checked } from "../wire/check-messages.ts"
+import type { CompareTrees, SurveyTree, TreeSurveyed, TreesCompared } from "../wire/compare-messages.ts"
 import type { BaselineFound, Exec, Exited, Started } from "../wire/exec-messages.ts"
 import type { Message, MessageSchema } from "../wire/fields.ts"
 import type { Listed } from "../wire/pull-messages.ts"
@@ -43,6 +44,12 @@ export interface Endpoint {
   readonly spawn: (command: BoxCommand) => Effect.Effect<Process, BoxFault, Scope.Scope>
   /** The baseline of the dest that a command's folder lies in. */
   readonly findBaseline: (place: Pick<BoxCommand, "cwd" | "orRoot">) => Effect.Effect<FoundBaseline, BoxFault>
+  /** What a command would run in a tree, by that tree's own files, and whether that is the tree's own code. */
+  readonly surveyTree: (question: FieldsOf<typeof SurveyTree>) => Effect.Effect<TreeSurvey, BoxFault>
+  /** How a dest differs from its baseline, in files and in dependencies. */
+  readonly compareTrees: (
+    question: FieldsOf<typeof CompareTrees>,
+  ) => Effect.Effect<FieldsOf<typeof TreesCompared>, BoxFault>
   /** The files below a folder, or one file under its own name. */
   readonly list: (path: RelPath) => BoxStep<BoxListing>
   /** Pours files of a listing into `inlet`. One file comes under the name that `wanted` gives it. */
@@ -56,6 +63,8 @@ export type FileEntries = ReadonlyMap<RelPath, Entry>
 export type BoxListing = FieldsOf<typeof Listed> & { readonly path: RelPath; readonly files: FileEntries }
 
 export type FoundBaseline = FieldsOf<typeof BaselineFound>
+
+export type TreeSurvey = FieldsOf<typeof TreeSurveyed>
 
 export type BoxCommand = FieldsOf<typeof Exec>
 

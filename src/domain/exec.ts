@@ -4,6 +4,7 @@ import { noteFields } from "./notes.ts"
 import { BoxId, field, optional, Positive, Strings, Text } from "./schema.ts"
 import { SyncRequest } from "./sync-request.ts"
 import { SyncResult } from "./sync-result.ts"
+import { DOUBT_CODES, VERDICTS } from "./verdict.ts"
 
 export const DEFAULT_TIMEOUT_SEC = 600
 
@@ -58,13 +59,24 @@ export const ExecResult = Schema.Struct({
       commitSha: Schema.String,
       exitCode: Schema.Number,
       timedOut: Schema.optional(Schema.Boolean),
+      stdout: Schema.optional(Schema.String),
+      stderr: Schema.optional(Schema.String),
     }),
-    "The run in the baseline.",
+    "The run in the baseline, with the end of its output if there is a doubt about it.",
+  ),
+  verdict: optional(Schema.Literal(...VERDICTS), "What the comparison shows about your change."),
+  doubts: optional(
+    Schema.Array(Schema.Struct({ code: Schema.Literal(...DOUBT_CODES), message: Schema.String })),
+    "What the comparison cannot tell, and how to settle it.",
   ),
   comparedBy: optional(Schema.String, "The test runners whose failures were compared, or `lines` for other output."),
   onlyMine: optional(Strings, "Failures that the baseline's run does not have: the first 50."),
   alreadyFailing: optional(Strings, "Failures that both runs have: the first 50."),
-  fixedByMine: optional(Strings, "Failures that only the baseline's run has: the first 50."),
+  fixedByMine: optional(Strings, "Failures of the baseline's run that yours passed: the first 50."),
+  notRun: optional(
+    Strings,
+    "Failures of the baseline's run that yours skipped, lacks or may not have reached: the first 50.",
+  ),
   ...noteFields,
   treeChanged: optional(Schema.Boolean, "A sync changed its tree while it ran."),
   warning: optional(Schema.String, "Why the command may not have run on your present files."),

@@ -70,7 +70,9 @@ export interface NoteFacts {
   subfolder: { readonly folder: string; readonly top: string }
   "sync-running": SomePaths
   "timed-out": { readonly timeoutSec: number | undefined }
-  comparison: { readonly text: string }
+  "read-doubts": object
+  "tests-skipped": { readonly count: number }
+  "list-cut": { readonly list: string; readonly shown: number; readonly count: number }
 
   "pull-refused": { readonly because: string }
   "content-kept": SomePaths & { readonly folder: string }

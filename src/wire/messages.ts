@@ -1,5 +1,6 @@
 import * as v from "valibot"
 import type * as CheckMessages from "./check-messages.ts"
+import type * as CompareMessages from "./compare-messages.ts"
 import type * as ExecMessages from "./exec-messages.ts"
 import { type Message, type MessageSchema, message } from "./fields.ts"
 import type * as PullMessages from "./pull-messages.ts"
@@ -12,7 +13,7 @@ export const AGENT_MARKER = "\nboxsync-agent-ready\n"
 export const PROTOCOL = 1
 
 /** What this agent can do beyond the protocol's first form. The client needs each of them. */
-export const FEATURES: ReadonlyArray<string> = ["streams"]
+export const FEATURES: ReadonlyArray<string> = ["streams", "verdict"]
 
 /** The agent's first message. The client answers with packets (`multiplexer.ts`), or with one stream's bare frames. */
 export const Hello = message("hello", {
@@ -48,6 +49,7 @@ type MessagesIn<Module> = WithSendableFields<Message<Extract<Module[keyof Module
 export type WireMessage =
   | MessagesIn<Record<string, typeof Hello | typeof Beat | typeof Data | typeof Refused | typeof Failed>>
   | MessagesIn<typeof CheckMessages>
+  | MessagesIn<typeof CompareMessages>
   | MessagesIn<typeof ExecMessages>
   | MessagesIn<typeof PullMessages>
   | MessagesIn<typeof SyncMessages>

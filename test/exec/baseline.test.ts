@@ -3,10 +3,10 @@ import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
 import { writeStatus } from "../../src/agent/status.ts"
 import { Box } from "../../src/box/service.ts"
-import { warnUnlessSynced } from "../../src/box/unsynced.ts"
+
 import { exec } from "../../src/front/operations/operations.ts"
 import { write } from "../support/disk.ts"
-import { boxWithBaseline, client, newBox, SHA } from "./support.ts"
+import { boxWithBaseline, client, newBox, SHA, said } from "./support.ts"
 
 const { succeed, fail } = client()
 
@@ -26,14 +26,21 @@ it("runs at the same place in both trees, and tells each run which it is", async
     ["mine", `mine ${root}/team/my app/pkg\n`],
     ["baseline", `baseline ${root}/team/my app-baseline/pkg\n`],
   ])
-  expect(result.baseline).toEqual({ cwd: "team/my app-baseline/pkg", commitSha: SHA, exitCode: 1 })
+  expect(result).toMatchObject({ verdict: "inconclusive", noteCodes: ["read-doubts"] })
+  expect(result.baseline).toEqual({
+    cwd: "team/my app-baseline/pkg",
+    commitSha: SHA,
+    exitCode: 1,
+    stdout: printed[1][1],
+    stderr: "",
+  })
 })
 
 describe("a failure that both runs have", () => {
   const inBoth = (cmd, printed = "", env = {}) => {
     const { id, root } = boxWithBaseline({}, {})
     const real = (text) => text.replaceAll("ROOT", root)
-    const script = real(`echo "not ok 1 - a"; echo "${printed}"; exit 1`)
+    const script = real(`echo "1..2\nnot ok 1 - a\nok 2 - b"; echo "${printed}"; exit 1`)
     for (const tree of ["app", "app-baseline"]) write(`${root}/${tree}`, { script })
     return succeed(exec({ id, cwd: "app", cmd: real(cmd), env: JSON.parse(real(JSON.stringify(env))), baseline: true }))
   }
@@ -46,13 +53,13 @@ describe("a failure that both runs have", () => {
     ["sh script", "../app/src/add.py:3: ValueError", {}],
   ])("is the user's if the baseline may have run their code: %s %s %j", async (...args) => {
     const result = await inBoth(...args)
-    expect(result).toMatchObject({ onlyMine: ["a"], alreadyFailing: [] })
-    expect(result.notes[0]).toContain("may have used your code")
+    expect(result).toMatchObject({ verdict: "inconclusive", onlyMine: ["a"], alreadyFailing: [] })
+    expect(said(result)).toContain("may have used your code")
   })
 
   it("is old if a path only looks like the user's, or is an install", async () => {
     const printed = "$PWD/a.js ROOT/apple /mntROOT/app/a.js ROOT/app/node_modules/a.js require('../app')"
-    expect(await inBoth("sh script", printed)).toMatchObject({ onlyMine: [], alreadyFailing: ["a"] })
+    expect(await inBoth("sh script", printed)).toMatchObject({ verdict: "no-new-failures", alreadyFailing: ["a"] })
   })
 })
 
@@ -81,8 +88,8 @@ describe("the comparison is refused, before anything runs,", () => {
 
   it("when its last sync never reached the box, even after the warning", async () => {
     const box = boxWithBaseline({}, {})
-    const ref = await succeed(Effect.flatMap(Box, (boxes) => boxes.resolve(box.id)))
-    await fail(warnUnlessSynced(ref, "app-baseline")(Effect.fail("too large")))
+    const ledger = await succeed(Effect.flatMap(Box, (boxes) => Effect.flatMap(boxes.resolve(box.id), boxes.unsynced)))
+    await fail(ledger.guard("app-baseline")(Effect.fail("too large")))
     expect((await succeed(exec({ id: box.id, cmd: "true" }))).warning).toContain("app-baseline")
     expect(await refusal(box)).toContain("did not succeed")
   })
@@ -113,6 +120,8 @@ describe.concurrent("a timeout", () => {
       onlyMine: [expect.stringContaining("timed out")],
       alreadyFailing: ["early"],
       fixedByMine: [],
+      notRun: ["late"],
+      verdict: "inconclusive",
     })
   })
 
@@ -122,7 +131,10 @@ describe.concurrent("a timeout", () => {
       baseline: { timedOut: true },
       onlyMine: ["late"],
       alreadyFailing: ["early"],
-      notes: expect.arrayContaining([expect.stringContaining("baseline's run timed out")]),
+      verdict: "inconclusive",
+      doubts: expect.arrayContaining([
+        { code: "stopped-early", message: expect.stringMatching(/baseline's run.*timed out/) },
+      ]),
     })
   })
 })

@@ -41,7 +41,7 @@ it("fails a test that imports a file that was deleted here, and keeps what the b
 it("compares with the baseline", async () => {
   const { local, go } = runner({ results: "not ok 1 - old\nnot ok 2 - fixed\n" })
   const commitSha = commit(local)
-  write(local, { results: "not ok 1 - old\nnot ok 2 - new\n" })
+  write(local, { results: "not ok 1 - old\nnot ok 2 - new\nok 3 - fixed\n" })
   expect((await go("cat results; exit 1", { baseline: "HEAD" })).exec).toMatchObject({
     baseline: { commitSha },
     onlyMine: ["new"],

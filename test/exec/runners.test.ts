@@ -4,7 +4,8 @@ import { describe, expect, it } from "vitest"
 import { exec } from "../../src/front/operations/operations.ts"
 import { scratch } from "../support/disk.ts"
 import { lacks, lacksProgram } from "../support/needs.ts"
-import { boxWithBaseline, client } from "./support.ts"
+import { lacksNewest, newest } from "../support/newest.ts"
+import { boxWithBaseline, client, codesOf, said } from "./support.ts"
 
 const { succeed } = client()
 const node_modules = { link: resolve("node_modules") }
@@ -16,8 +17,8 @@ const env = { FORCE_COLOR: "1", GOCACHE: scratch(), GOFLAGS: "-vet=off", CGO_ENA
 const MINE = { broken: 2, old: 2, fixed: 1 }
 const BASELINE = { broken: 1, old: 2, fixed: 2 }
 
-const compared = (cmd, mine, baseline) =>
-  succeed(exec({ id: boxWithBaseline(mine, baseline).id, cwd: "app", cmd, env, baseline: true }))
+const compared = (cmd, mine, baseline, more = {}) =>
+  succeed(exec({ id: boxWithBaseline(mine, baseline).id, cwd: "app", cmd, env: { ...env, ...more }, baseline: true }))
 
 const each = (values, line) =>
   Object.entries(values)
@@ -119,8 +120,16 @@ for (const { cmd, isMissing, project, names, damaged } of RUNNERS)
         onlyMine: [broken, namesake].toSorted(),
         alreadyFailing: [old],
         fixedByMine: [fixed],
+        notRun: [],
+        verdict: "broken",
       })
+      expect(result.doubts).toBeUndefined()
       expect(result.notes).toBeUndefined()
+    })
+
+    it("acquits a change that only mends and moves tests", async () => {
+      const result = await compared(cmd, project({ ...BASELINE, fixed: 1 }, "\n\n"), project(BASELINE, ""))
+      expect(result).toMatchObject({ verdict: "no-new-failures", alreadyFailing: [old], fixedByMine: [fixed] })
     })
 
     if (!damaged) return
@@ -128,8 +137,8 @@ for (const { cmd, isMissing, project, names, damaged } of RUNNERS)
       const files = project(BASELINE, "")
       const result = await compared(cmd, { ...files, [damaged]: `${files[damaged]}\n)(` }, files)
       expect(result.onlyMine.join()).toContain(damaged)
-      expect(result).toMatchObject({ alreadyFailing: [], fixedByMine: [] })
-      expect(result.notes.join()).toContain("not counted as fixed")
+      expect(result).toMatchObject({ verdict: "broken", alreadyFailing: [], fixedByMine: [] })
+      expect(result.notRun.toSorted()).toEqual([old, fixed].toSorted())
     })
   })
 
@@ -140,10 +149,10 @@ it.skipIf(lacksProgram("cargo"))("says when cargo stopped before a binary that m
     alreadyFailing: ["--lib > old"],
     fixedByMine: ["--lib > fixed"],
   })
-  expect(result.notes).toEqual([expect.stringContaining("--no-fail-fast")])
+  expect(said(result)).toContain("--no-fail-fast")
 })
 
-const withBoth = (cmd, project) => compared(cmd, project(true), project(false))
+const withBoth = (cmd, project, more) => compared(cmd, project(true), project(false), more)
 
 describe("a new failure does not pass for an old one", () => {
   it("of the same name in another group", async () => {
@@ -162,7 +171,8 @@ test("new", () => new Promise((done) => setTimeout(${isMine ? "() => process.exi
 test("later", () => { throw 1 })`,
     }))
     expect(result.fixedByMine).toEqual([])
-    expect(result.onlyMine.length > 0 || /fewer ran/.test(result.notes)).toBe(true)
+    expect(["broken", "inconclusive"]).toContain(result.verdict)
+    expect(codesOf(result)).toContain("stopped-early")
   })
 
   it.skipIf(lacksProgram("cargo"))("of the same name and file in another crate", async () => {
@@ -182,7 +192,8 @@ test("later", () => { throw 1 })`,
     const cmd = `CARGO_TARGET_DIR=${scratch()} cargo test --offline --lib`
     expect(await withBoth(cmd, (isMine) => rustProject({ broken: isMine ? 2 : 1 }, ""))).toMatchObject({
       onlyMine: ["sums src/lib.rs > broken"],
-      notes: expect.arrayContaining([expect.stringContaining("CARGO_TARGET_DIR")]),
+      verdict: "inconclusive",
+      doubts: expect.arrayContaining([{ code: "foreign-code", message: expect.stringContaining("CARGO_TARGET_DIR") }]),
     })
   })
 
@@ -202,7 +213,7 @@ test("later", () => { throw 1 })`,
       ...member("b", !isMine),
     }))
     expect(result.onlyMine.toSorted()).toEqual([`${folder}a: err`, `${folder}a: out`])
-    expect(result.fixedByMine.toSorted()).toEqual([`${folder}b: err`, `${folder}b: out`])
+    expect(result.notRun.toSorted()).toEqual([`${folder}b: err`, `${folder}b: out`])
   })
 
   it.skipIf(python === undefined).each(["", "-rs"])(
@@ -216,8 +227,8 @@ def test_${"long".repeat(20)}(): assert ${isMine ? "None.x" : "0"}`,
       }))
       expect(result).toMatchObject({
         onlyMine: ["test_a.py::test_a[x] - new]"],
-        notes: [expect.stringMatching(/^1 entry .* another message.*AttributeError/)],
       })
+      expect(said(result)).toMatch(/1 test .* another way.*AttributeError/)
     },
   )
 
@@ -236,13 +247,107 @@ func TestExit(t *testing.T) { if ${isMine} { os.Exit(1) } }`,
   })
 })
 
+const nodeTest = (name, fails) =>
+  `import { test } from "node:test"\ntest("fine", () => {})\ntest("${name}", () => { if (${fails}) throw new Error("no") })`
+
+for (const [version, more, isMissing] of [
+  ["today's", { PATH: `${resolve("node_modules/.bin")}:${process.env.PATH}` }, false],
+  ["the newest", newest.env, lacksNewest()],
+])
+  describe.skipIf(isMissing).concurrent(`${version} npm and pnpm`, () => {
+    const quiet = { ...more, npm_config_update_notifier: "false", pnpm_config_verify_deps_before_run: "false" }
+
+    it.each([
+      ["npm test", { test: "node --test a.mjs && node --test b.mjs" }, "inconclusive"],
+      ["pnpm test", { pretest: "node --test a.mjs", test: "node --test b.mjs" }, "inconclusive"],
+      ["npm test", { test: "npm run a; npm run b", a: "node --test a.mjs", b: "node --test b.mjs" }, "broken"],
+      ["npm test", { pretest: "node -e 0", test: "node -e 0 && node --test a.mjs" }, "no-new-failures"],
+    ])("%s with %j, where a already fails and b is newly broken, is %s", async (cmd, scripts, verdict) => {
+      const project = (isMine) => ({
+        "package.json": JSON.stringify({ name: "app", scripts }),
+        "a.mjs": nodeTest("old", true),
+        "b.mjs": nodeTest("new", isMine),
+      })
+      const result = await withBoth(cmd, project, quiet)
+      expect([result.verdict, codesOf(result)]).toEqual([verdict, verdict === "inconclusive" ? ["stopped-early"] : []])
+    })
+
+    const workspace = (failing, dependencies) => ({
+      "package.json": '{ "workspaces": ["p/*"] }',
+      "pnpm-workspace.yaml": "packages:\n  - 'p/*'\nupdateNotifier: false",
+      ...Object.fromEntries(
+        ["a", "b"].flatMap((name) => [
+          [
+            `p/${name}/package.json`,
+            JSON.stringify({
+              name,
+              version: "1.0.0",
+              scripts: { test: "node --test" },
+              ...(name === "b" && { dependencies }),
+            }),
+          ],
+          [`p/${name}/x.test.mjs`, nodeTest("works", failing.includes(name))],
+        ]),
+      ),
+    })
+
+    it.each([
+      ["npm test --workspaces", "b", "a", ["broken"]],
+      ["npm test --workspaces", "a", "ab", ["no-new-failures"]],
+      ["pnpm -r test", "b", "a", ["broken", "inconclusive"]],
+      ["pnpm -r --no-bail test", "ab", "a", ["broken", "inconclusive"]],
+    ])("%s, failing in %s and before in %s, is one of %j", async (cmd, mine, before, verdicts) => {
+      const dependencies = { a: cmd.startsWith("pnpm") ? "workspace:*" : "*" }
+      const result = await compared(cmd, workspace(mine, dependencies), workspace(before, dependencies), quiet)
+      expect(verdicts, JSON.stringify(result)).toContain(result.verdict)
+    })
+  })
+
+it.skipIf(lacksNewest())("names a subtest of pytest's by its test first, and each failure once", async () => {
+  const result = await withBoth(`${newest.python} -m pytest`, (isMine) => ({
+    "test_a.py": `def test_fine(): pass
+def test_sub(subtests):
+    for i in range(3):
+        with subtests.test(msg="m - sg", i=i): assert OK[i]
+OK = [0, ${Number(!isMine)}, 1]`,
+  }))
+  expect(result).toMatchObject({
+    verdict: "broken",
+    onlyMine: ["test_a.py::test_sub [m - sg] (i=1)"],
+    alreadyFailing: ["test_a.py::test_sub [m - sg] (i=0)"],
+  })
+  expect(result.doubts).toBeUndefined()
+})
+
+it.concurrent.each(
+  [
+    ["node_modules/.bin/vitest run --no-cache --changed --passWithNoTests", false],
+    ["node_modules/.bin/jest --transform={} --cacheDirectory=.cache -t nothing", false],
+    ["node --test --test-reporter=tap none/", false],
+    [`${python} -m pytest -q`, python === undefined],
+    ["go test -run Nothing ./...", lacksProgram("go")],
+  ].filter(([, isMissing]) => !isMissing),
+)("does not pass %s, which runs no test", async (cmd) => {
+  const result = await withBoth(cmd, () => ({
+    ...goProject(MINE, ""),
+    node_modules,
+    "package.json": "{}",
+    "none/.keep": "",
+    "a.test.js": 'test("a", () => { throw 1 })',
+    "test_a.py": "import pytest\n@pytest.mark.skip\ndef test_a(): assert 0",
+  }))
+  expect([result.ok, result.verdict, codesOf(result)]).toEqual([true, "inconclusive", ["no-tests"]])
+})
+
 describe("a baseline without its dependencies", () => {
   const test = 'import "dep"; import { test } from "node:test"; test("old", () => { throw new Error("no") })'
   const dependency = { "node_modules/dep/index.js": "" }
   const SHOWS_NOTHING = {
     alreadyFailing: [],
     fixedByMine: [],
-    notes: [expect.stringMatching(/shows nothing.*Install/)],
+    doubts: expect.arrayContaining([
+      { code: "baseline-unfit", message: expect.stringMatching(/shows nothing.*Install/) },
+    ]),
   }
 
   it("shows nothing when its tests cannot load", async () => {

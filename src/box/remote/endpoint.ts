@@ -5,6 +5,7 @@ import { callerTerms } from "../../domain/caller.ts"
 import { BoxError, refuse } from "../../domain/errors.ts"
 import { parseBoxPath } from "../../domain/path.ts"
 import { Checked, Ping } from "../../wire/check-messages.ts"
+import { TreeSurveyed, TreesCompared } from "../../wire/compare-messages.ts"
 import { BaselineFound } from "../../wire/exec-messages.ts"
 import type { SharedConnection } from "../connection.ts"
 import type { BoxFault, Capabilities, Endpoint } from "../endpoint.ts"
@@ -59,6 +60,10 @@ export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSy
     spawn: (command) => Effect.flatMap(openStream, (link) => spawnOn(link, command)),
     findBaseline: ({ cwd, orRoot }) =>
       onStream((link) => Effect.andThen(link.send({ type: "findBaseline", cwd, orRoot }), link.receive(BaselineFound))),
+    surveyTree: (question) =>
+      onStream((link) => Effect.andThen(link.send({ type: "surveyTree", ...question }), link.receive(TreeSurveyed))),
+    compareTrees: (question) =>
+      onStream((link) => Effect.andThen(link.send({ type: "compareTrees", ...question }), link.receive(TreesCompared))),
     list: (path) => onStream((link) => listFiles(link, path)),
     read: ({ path, isFile }, wanted, inlet) =>
       onStream((link) => readFiles(link, { path, isFile, distance: isLocal ? "same" : "far" }, wanted, inlet)),

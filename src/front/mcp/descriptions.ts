@@ -21,7 +21,7 @@ Example: {cwd: "repo", cmd: "npm test"}
 
 A command that fails is a normal result, with ok: false. Long output keeps its head and tail. There is no stdin, and no state between calls but the files. A timeout or a cancel ends the command and all that it started. Start a server in the background ("npm run dev > dev.log 2>&1 &"): the call returns when the shell does.
 
-With baseline: true, after a sandbox_sync with a baseline, the command runs in both trees and the failures are compared: onlyMine (your change broke these), alreadyFailing and fixedByMine. Vitest, Jest, node --test, TAP, pytest, go test, cargo test and tsc are recognised, and other output is compared by lines. Read notes for what the comparison cannot tell.
+With baseline: true, after a sandbox_sync with a baseline, it runs in both trees and gives a verdict: passed, no-new-failures, broken (see onlyMine) or inconclusive. Never take inconclusive for a pass: doubts say how to settle it. Run the tests plainly, with no pipe or &.
 
 If the result has a warning, a sync to this box failed and the command may have run on old files: sync again before you trust it.`
 

@@ -20,7 +20,16 @@ export const NOTES: Wordings = {
     ({ timeoutSec }, { field }) =>
       `The command was ended after ${timeoutSec} s. Raise ${field("timeoutSec")} if it needs longer. A server should be started in the background, with a final &.`,
   ],
-  comparison: ["Something that the comparison cannot tell.", ({ text }) => text],
+  "read-doubts": ["The comparison has doubts.", () => "Read doubts before you trust the lists."],
+  "tests-skipped": [
+    "Your run skipped more tests than the baseline's.",
+    ({ count }) =>
+      `Your run skipped ${plural(count, "test")} more than the baseline's. The verdict says nothing about those.`,
+  ],
+  "list-cut": [
+    "A list of failures is not shown whole.",
+    ({ list, shown, count }) => `${list} shows the first ${shown} of ${count}.`,
+  ],
   "pull-refused": [
     "A dry run found that a real pull would be refused.",
     ({ because }) => `A real pull would be refused. ${because}`,

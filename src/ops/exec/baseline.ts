@@ -1,20 +1,33 @@
 import * as Effect from "effect/Effect"
-import type { BoxCommand, BoxFault, FoundBaseline } from "../../box/endpoint.ts"
+import type { BoxFault, FoundBaseline } from "../../box/endpoint.ts"
 import { Box } from "../../box/service.ts"
 import { type Caller, callerTerms } from "../../domain/caller.ts"
 import { refuse } from "../../domain/errors.ts"
-import type { TreeName } from "../../domain/events.ts"
 import type { ExecResult } from "../../domain/exec.ts"
+import { type Note, notesAmong } from "../../domain/notes.ts"
 import { baselineOf, under } from "../../domain/path.ts"
-import { type Comparison, compare } from "../../results/compare/compare.ts"
-import { Crossing } from "../../results/crossing.ts"
-import { cleanerFor } from "../../results/normalise.ts"
-import { type Transcript, transcriber } from "../../results/transcript.ts"
-import { type CommandCall, type FinishedCommand, runCommand } from "./command.ts"
+import type { RunEvidence } from "../../results/evidence.ts"
+import { type Judgement, judge } from "../../results/judge/judge.ts"
+import { clipped } from "../../results/judge/words.ts"
+import { Crossing } from "../../results/read/crossing.ts"
+import type { CommandCall, FinishedCommand } from "./command.ts"
+import { type RunPlace, survey, treeEvidence, witness } from "./evidence.ts"
+
+const LISTS = ["onlyMine", "alreadyFailing", "fixedByMine", "notRun"] as const
+const MOST_LISTED = 50
+const MOST_LIST_LENGTH = 4000
+/** Of each of the baseline's outputs. */
+const TAIL_BYTES = 1500
+
+type ListName = (typeof LISTS)[number]
+
+export type ComparisonFields = Pick<ExecResult, "verdict" | "doubts" | "comparedBy" | "baseline" | ListName> & {
+  readonly notes: ReadonlyArray<Note>
+}
 
 export interface ComparedRuns {
   readonly mine: FinishedCommand
-  readonly comparison?: Comparison & Pick<ExecResult, "baseline">
+  readonly comparison?: ComparisonFields
 }
 
 const findBaseline = ({ box, endpoint, command }: CommandCall): Effect.Effect<FoundBaseline, BoxFault, Box | Caller> =>
@@ -33,30 +46,78 @@ const findBaseline = ({ box, endpoint, command }: CommandCall): Effect.Effect<Fo
     ),
   )
 
-/** Runs the command in the user's tree, then at the same place in its baseline, and compares their failures. */
+const firstOf = (entries: ReadonlyArray<string>): Array<string> => {
+  let room = MOST_LIST_LENGTH
+  return entries
+    .slice(0, MOST_LISTED)
+    .map((entry) => clipped(entry, 300))
+    .filter((entry) => {
+      room -= entry.length
+      return room >= 0
+    })
+}
+
+/** A judgement as a result shows it. */
+export const comparisonFields = (judgement: Judgement): ComparisonFields => {
+  const { verdict, doubts, comparedBy, newlySkipped } = judgement
+  const cut = LISTS.map((list): Note | false => {
+    const [shown, count] = [firstOf(judgement[list]).length, judgement[list].length]
+    return shown < count && { code: "list-cut", list, shown, count }
+  })
+  return {
+    verdict,
+    doubts: doubts.length > 0 ? doubts : undefined,
+    comparedBy,
+    onlyMine: firstOf(judgement.onlyMine),
+    alreadyFailing: firstOf(judgement.alreadyFailing),
+    fixedByMine: firstOf(judgement.fixedByMine),
+    notRun: firstOf(judgement.notRun),
+    notes: notesAmong(
+      doubts.length > 0 && verdict !== "passed" && { code: "read-doubts" },
+      newlySkipped > 0 && { code: "tests-skipped", count: newlySkipped },
+      ...cut,
+    ),
+  }
+}
+
+/** Runs the command in the user's tree, then at the same place in its baseline, and judges the change. */
 export const runInBoth = (call: CommandCall): Effect.Effect<ComparedRuns, BoxFault, Box | Caller> =>
   Effect.gen(function* () {
     const { command, endpoint } = call
     const found = yield* findBaseline(call)
-    const clean = cleanerFor(endpoint.root, found.dest)
-    const places = { dest: under(endpoint.root, found.dest), baselineCwd: under(endpoint.root, found.baselineCwd) }
-    const crossing = new Crossing(places, [command.cmd, ...command.env.map(([, value]) => value)])
-    const transcribed = (tree: TreeName): Effect.Effect<FinishedCommand & Transcript, BoxFault, Caller> => {
-      const { add, end } = transcriber(command.cmd, (line) => {
-        crossing.read(tree, line)
-        return clean(line)
-      })
-      const cwd = tree === "mine" ? found.cwd : found.baselineCwd
-      const inTree: BoxCommand = { ...command, cwd, orRoot: false, env: [...command.env, ["BOXSYNC_TREE", tree]] }
-      return Effect.map(runCommand({ ...call, command: inTree }, tree, add), (ran) => ({ ...ran, ...end() }))
+    const { dest, cwd, baselineCwd, commitSha } = found
+    const here: RunPlace = { name: "mine", tree: dest, cwd, other: baselineOf(dest) }
+    const there: RunPlace = { name: "baseline", tree: baselineOf(dest), cwd: baselineCwd, other: dest }
+    const [ours, theirs, trees] = yield* Effect.all(
+      [survey(call, here), survey(call, there), treeEvidence(call, found)],
+      {
+        concurrency: "unbounded",
+      },
+    )
+    const inScripts = theirs.steps.flatMap(({ line }) => line.split(" ")).filter((word) => word.includes(endpoint.root))
+    const settings = [command.cmd, ...command.env.map(([, value]) => value), ...inScripts]
+    const crossing = new Crossing(under(endpoint.root, dest), under(endpoint.root, baselineCwd), settings)
+
+    const mine = yield* witness(call, here, ours, crossing.inMine)
+    const old = yield* witness(call, there, theirs, crossing.inBaseline)
+    // A sync may have moved the baseline before its run began.
+    const now = yield* Effect.orElseSucceed(endpoint.findBaseline({ cwd, orRoot: false }), () => undefined)
+    const baseline: RunEvidence = {
+      ...old.evidence,
+      treeChanged: old.evidence.treeChanged || now?.commitSha !== commitSha,
+      foreignCode: theirs.foreignCode ?? crossing.sign,
     }
-    const mine = yield* transcribed("mine")
-    const old = yield* transcribed("baseline")
-    const baseline = {
-      cwd: old.cwd,
-      commitSha: found.commitSha,
-      exitCode: old.exitCode,
-      timedOut: old.timedOut || undefined,
+    const judgement = judge({ mine: mine.evidence, against: { baseline, trees } }, yield* callerTerms)
+    const { exitCode, timedOut, output } = old.ran
+    const tails = judgement.isBaselineInDoubt && {
+      stdout: output.stdout.end(TAIL_BYTES),
+      stderr: output.stderr.end(TAIL_BYTES),
     }
-    return { mine, comparison: { baseline, ...compare(mine, old, crossing.sign) } }
+    return {
+      mine: mine.ran,
+      comparison: {
+        baseline: { cwd: old.ran.cwd, commitSha, exitCode, timedOut: timedOut || undefined, ...tails },
+        ...comparisonFields(judgement),
+      },
+    }
   })

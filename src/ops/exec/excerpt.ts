@@ -17,17 +17,22 @@ export class Excerpt {
     this.tail = Buffer.concat([this.tail, bytes.subarray(-MOST_OUTPUT_BYTES)]).subarray(-MOST_OUTPUT_BYTES)
   }
 
+  /** Its last bytes. */
+  end(most: number): string {
+    // A cut may fall inside a character.
+    return this.tail
+      .subarray(-most)
+      .toString()
+      .replace(/^\uFFFD{1,3}/, "")
+  }
+
   /** At most `most` bytes of it, and a line that says what is missing. */
   text(most: number): string {
     if (this.size <= most) return this.head.toString()
     const headBytes = Math.floor(most * HEAD_SHARE)
     // A cut may fall inside a character.
     const head = this.head.toString("utf8", 0, headBytes).replace(/\uFFFD$/, "")
-    const tail = this.tail
-      .subarray(headBytes - most)
-      .toString()
-      .replace(/^\uFFFD{1,3}/, "")
-    return `${head}\n[… ${this.size - most} bytes left out …]\n${tail}`
+    return `${head}\n[… ${this.size - most} bytes left out …]\n${this.end(most - headBytes)}`
   }
 }
 

@@ -3,7 +3,7 @@ import type { BoxFault } from "../../box/endpoint.ts"
 import { Box, type SyncNews } from "../../box/service.ts"
 import { type Caller, enterPhase, withProgressTicks } from "../../domain/caller.ts"
 import { DEFAULT_TIMEOUT_SEC, type ExecRequest, type ExecResult } from "../../domain/exec.ts"
-import { type Note, notesAmong, type Unworded } from "../../domain/notes.ts"
+import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import { shown } from "../../domain/path.ts"
 import { type ComparedRuns, runInBoth } from "./baseline.ts"
 import { type CommandCall, runCommand } from "./command.ts"
@@ -41,7 +41,7 @@ const report = (
   notes: notesAmong(
     news.running.length > 0 && { code: "sync-running", paths: destNames(news.running) },
     mine.timedOut && { code: "timed-out", timeoutSec: command.timeoutSec },
-    ...(comparison?.notes ?? []).map((text): Note => ({ code: "comparison", text })),
+    ...(comparison?.notes ?? []),
   ),
   treeChanged: mine.changedBy?.length ? true : undefined,
   warning: warnings.filter(Boolean).join("\n") || undefined,

@@ -1,42 +1,68 @@
-import { explain, type Findings, type Reader, type Recogniser, recogniser } from "../findings.ts"
+import type { TestOutcome } from "../evidence.ts"
+import { Explanation, eachStream, type LineReader, type Runner, type Tally } from "../tally.ts"
 
 // What a test printed without a newline comes before these on their line.
 const TEST = /(?:--- (FAIL|PASS|SKIP): (\S+) \([\d.]+s\)|=== (?:RUN|CONT|NAME) +(\S+))$/
-const PACKAGE = /^(FAIL|ok {2})\t(\S+)(?: \[(\w+ failed)\]|\t.*)$/
-const COMPILER = /^(?:vet: )?(?:\.\/)?(\S+\.go):\d+(?::\d+)?: (.+)$/
+const PACKAGE = /^(FAIL|ok {2}|\? {3})\t(\S+)(?: \[(\w+ failed)\]|\t.*)$/
+const COMPILER = /^(?:vet: )?(?:\.\/)?(\S+\.go):(\d+)(?::\d+)?: (.+)$/
+const PLACE = /^ +(\S+\.go):(\d+): /
+const OUTCOMES: Readonly<Record<string, TestOutcome>> = { PASS: "passed", FAIL: "failed", SKIP: "skipped" }
 
-const readGo = (findings: Findings): Reader => {
+/** Of one package. */
+const MOST_LISTED = 50_000
+
+const readGo = (tally: Tally): LineReader => {
   // A package is named only after its tests, and with -v a test's messages come before its verdict.
-  const tests = new Map<string, { reason: string; hasFailed: boolean }>()
-  let current: { reason: string; hasFailed: boolean } | undefined
+  const messages = new Map<string, Explanation>()
+  const outcomes = new Map<string, TestOutcome>()
+  let current: Explanation | undefined
   let panic: string | undefined
-  let [isFinished, isCompiling] = [false, false]
+  let [isFinished, isCompiling, isVerbose] = [false, false, false]
 
   const reportTests = (scope: string): boolean => {
-    const failed = [...tests].filter(([, test]) => test.hasFailed)
-    const parents = new Set(failed.map(([name]) => name.slice(0, Math.max(0, name.lastIndexOf("/")))))
-    for (const [name, { reason }] of failed)
-      if (reason !== "" || !parents.has(name)) findings.failed(scope, name, reason)
-    findings.release(tests.size)
-    tests.clear()
+    const failed = [...outcomes.keys()].filter((name) => outcomes.get(name) === "failed")
+    const parents = new Set(failed.map((name) => name.slice(0, Math.max(0, name.lastIndexOf("/")))))
+    for (const [name, outcome] of outcomes) {
+      const [title, explanation] = [scope === "" ? name : `${scope} > ${name}`, messages.get(name)]
+      tally.list(title, outcome)
+      if (outcome !== "failed") tally.counts[outcome]++
+      else if (explanation?.reason || !parents.has(name)) tally.named(scope, title, explanation)
+    }
+    tally.release(messages.size)
+    messages.clear()
+    outcomes.clear()
     return failed.length > 0
   }
 
-  const closePackage = (scope: string, outcome: string, stage: string | undefined): void => {
+  const closePackage = (text: string, scope: string, stage: string | undefined): void => {
     const hasFailedTests = reportTests(scope)
-    if (outcome !== "FAIL") findings.testsRan = true
-    else if (hasFailedTests && panic?.includes("[recovered"))
-      findings.skipped(`${scope} panicked`, (other) => other === scope)
-    else if (!hasFailedTests || !isFinished) explain(findings.broke(scope, stage ?? "failed as a whole"), panic ?? "")
+    // Its packages have names of their own, so all its starts can count as one.
+    tally.rounds = 1
+    if (!isVerbose && !text.includes("[no test") && stage === undefined) tally.hasCounts = false
+    if (text.startsWith("FAIL")) {
+      if (hasFailedTests && panic?.includes("[recovered")) tally.leftOut({ why: `${scope} panicked`, only: scope })
+      else if (!hasFailedTests || !isFinished)
+        tally.broke(scope, stage ?? "failed as a whole", new Explanation().say(panic ?? ""))
+    }
     current = panic = undefined
-    isFinished = false
+    isFinished = isVerbose = false
   }
 
   const readTest = (name: string, verdict: string | undefined): void => {
-    current = tests.get(name) ?? { reason: "", hasFailed: false }
-    current.hasFailed ||= verdict === "FAIL"
-    if (verdict !== undefined && !current.hasFailed) findings.release(Number(tests.delete(name)))
-    else if (!tests.has(name) && findings.hold()) tests.set(name, current)
+    const outcome = OUTCOMES[verdict ?? ""]
+    isVerbose ||= outcome === undefined
+    current = messages.get(name) ?? new Explanation()
+    // With -count a test has several verdicts, and one failure is enough.
+    const hasFailed = outcome === "failed" || outcomes.get(name) === "failed"
+    if (outcome === undefined || hasFailed) {
+      if (!messages.has(name) && tally.hold()) messages.set(name, current)
+      if (hasFailed && messages.has(name)) outcomes.set(name, "failed")
+    } else {
+      tally.release(Number(messages.delete(name)))
+      if (outcomes.size < MOST_LISTED) outcomes.set(name, outcome)
+      else tally.hasCounts = false
+      current = undefined
+    }
   }
 
   const line = (text: string): void => {
@@ -44,21 +70,34 @@ const readGo = (findings: Findings): Reader => {
     const name = ended ?? running
     const [, outcome, scope = "", stage] = PACKAGE.exec(text) ?? []
     if (name !== undefined) readTest(name, verdict)
-    else if (outcome !== undefined) closePackage(scope, outcome, stage)
+    else if (outcome !== undefined) closePackage(text, scope, stage)
     else if (text.endsWith("FAIL") && !text.startsWith(" ")) [isFinished, current] = [true, undefined]
     else if (text.startsWith("panic: ")) {
       panic ??= text
-      if (text.includes("[recovered")) explain(current, text)
+      if (text.includes("[recovered")) current?.say(text)
       current = undefined
     } else if (text.startsWith("# ")) isCompiling = true
     // An example's message is not indented.
-    else if (text.startsWith("    ") || current?.reason.startsWith("got:") || text === "got:") explain(current, text)
-    else if (isCompiling) {
-      const [, file, message] = COMPILER.exec(text) ?? []
-      if (file !== undefined) findings.add(file, `${file}: ${message}`)
+    else if (text.startsWith("    ") || current?.reason.startsWith("got:") || text === "got:") {
+      const [, file, at] = PLACE.exec(text) ?? []
+      current?.say(text).at(file, at)
+    } else if (isCompiling) {
+      const [, file, at, message = ""] = COMPILER.exec(text) ?? []
+      if (file !== undefined) tally.complained(file, at, message)
     }
   }
-  return { line, end: () => void reportTests("") }
+
+  const end = (): void => {
+    if (messages.size + outcomes.size > 0) tally.leftOut({ why: "go test did not reach the end of a package" })
+    reportTests("")
+  }
+  return { line, end, isBusy: () => current !== undefined }
 }
 
-export const go: Recogniser = recogniser("go test", readGo)
+export const go: Runner = {
+  name: "go test",
+  command: /^go test\b/,
+  bails: / --?(?:test\.)?failfast\b/,
+  cue: /--- (?:FAIL|PASS|SKIP): |=== (?:RUN|CONT|NAME) |FAIL\b|\.go:\d|^(?:(?:ok {2}|\? {3})\t|panic: |# )/,
+  read: eachStream(readGo),
+}

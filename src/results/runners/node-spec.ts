@@ -1,33 +1,86 @@
-import { explain, type Failure, type Recogniser, recogniser } from "../findings.ts"
+import { Explanation, eachStream, type LineReader, type Runner, type Tally } from "../tally.ts"
+import { isFileEntry, NODE_TEST, readFrame } from "./node-test.ts"
 
-const PLACE = /^test at (.+):\d+:\d+$/
-const GROUP = /^((?: {2}){0,16})▶ (.+)$/
-const FAILED = /^((?: {2}){0,16})✖ (?:(.+) \([\d.]+ms\)( # .*)?|(.+))$/
+const PLACE = /^test at (.+):(\d+):\d+$/
+const ENTRY = /^((?: {2}){0,16})([▶✔✖﹣⚠]) (?:(.+) \([\d.]+ms\)( # .*)?|(.+))$/
+const TOTAL = /^ℹ (pass|fail|cancelled|skipped|todo|duration_ms) ([\d.]+)$/
 
-/** The spec reporter of `node --test`. A tree tells each test's groups, and a final list its file and message. */
-export const nodeSpec: Recogniser = recogniser("node --test", (findings) => {
+/** A tree tells each test's groups and outcome, and after the totals a list tells each failure's file and message. */
+const readSpec = (tally: Tally): LineReader => {
   const groups: Array<string> = []
-  /** The tree's failures by their own line, which the list repeats to the last digit of the duration. */
-  const paths = new Map<string, string>()
-  let file: string | undefined
-  let current: Failure | undefined
+  /** The titles of the tree's failures by their own line, which the list repeats to the last digit of the duration. */
+  const titles = new Map<string, Array<string>>()
+  let place: { readonly file: string; readonly line: number } | undefined
+  let current: (NonNullable<typeof place> & { readonly explanation: Explanation; isInStack: boolean }) | undefined
+  // The error of a file that crashed comes before the file's own line.
+  let crash = new Explanation()
+  const crashes = new Map<string, Explanation>()
+  let isListDue = false
+
+  const readTree = (text: string, depth: number, name: string, mark: string, hasDirective: boolean): void => {
+    const title = [...groups.slice(0, depth), name].join(" > ")
+    const isGroupEnd = groups.splice(depth)[0] === name
+    if (mark === "▶" && !text.endsWith("ms)")) groups[depth] = name
+    else if (!isGroupEnd && !isFileEntry(title))
+      tally.list(title, hasDirective || mark === "﹣" ? "skipped" : mark === "✖" ? "failed" : "passed")
+    if (mark === "✖" && tally.hold()) {
+      titles.set(text.trim(), [...(titles.get(text.trim()) ?? []), title])
+      if (isFileEntry(title)) crashes.set(name, crash)
+    }
+    crash = new Explanation()
+  }
+
+  const readListed = (text: string, name: string, { file, line }: NonNullable<typeof place>): void => {
+    const isWhole = `/${name}`.endsWith(`/${file}`)
+    const failure = isWhole
+      ? tally.broke(file, "failed as a whole", crashes.get(name))
+      : tally.failed(file, titles.get(text)?.shift() ?? name)
+    failure.round = Math.max(0, tally.rounds - 1)
+    current = { file, line, explanation: failure.explanation, isInStack: false }
+    isListDue = false
+  }
+
+  const end = (): void => {
+    if (isListDue) tally.leftOut({ why: "node --test did not list its failures" })
+    isListDue = false
+  }
+
+  const readTotal = (what: string, count: number): void => {
+    tally.hidesExits = true
+    if (what === "pass") end()
+    if (what === "duration_ms") tally.finish()
+    else if (what === "pass") tally.counts.passed += count
+    else if (what === "skipped" || what === "todo") tally.counts.skipped += count
+    else isListDue ||= count > 0
+  }
 
   const line = (text: string): void => {
-    if (/^ℹ pass [1-9]/.test(text)) findings.testsRan = true
-    findings.countTests(text)
-    const [, groupIndent = "", group] = GROUP.exec(text) ?? []
-    if (group !== undefined) groups[groupIndent.length / 2] = group
-    const [, indent = "", timed, directive, untimed] = FAILED.exec(text) ?? []
-    const name = directive === undefined ? (timed ?? untimed) : undefined
-    if (name === undefined) {
-      if (/^\S|^ +at /.test(text)) current = undefined
-      explain(current, text)
-    } else if (file === undefined) {
-      current = undefined
-      if (findings.hold()) paths.set(text.trim(), [...groups.slice(0, indent.length / 2), name].join(" > "))
-    } else if (`/${name}`.endsWith(`/${file}`)) current = findings.broke(file, "failed as a whole")
-    else current = findings.failed(file, paths.get(text) ?? name)
-    file = PLACE.exec(text)?.[1]
+    const [, indent = "", mark, timed, directive, untimed] = ENTRY.exec(text) ?? []
+    const [, what, count] = TOTAL.exec(text) ?? []
+    const name = timed ?? untimed ?? ""
+    if (current !== undefined && text.startsWith(" ")) {
+      current.isInStack ||= /^ +at /.test(text)
+      if (current.isInStack) readFrame(current.explanation, current.file, current.line, text)
+      else current.explanation.say(text)
+      return
+    }
+    current?.explanation.at(current.file, String(current.line))
+    current = undefined
+    if (what !== undefined) readTotal(what, Number(count))
+    else if (/^\w*Error\b/.test(text)) crash.say(text)
+    else if (mark !== undefined && place === undefined) {
+      if (name !== "failing tests:") readTree(text, indent.length / 2, name, mark, directive !== undefined)
+    } else if (mark === "✖" && place !== undefined && directive === undefined) readListed(text, name, place)
+    const [, file, at] = PLACE.exec(text) ?? []
+    place = file === undefined ? undefined : { file, line: Number(at) }
   }
-  return { line }
-})
+  return { line, end, isBusy: () => (current ?? place) !== undefined }
+}
+
+/** The spec reporter of `node --test`. */
+export const nodeSpec: Runner = {
+  name: "node --test",
+  command: NODE_TEST,
+  cue: /^(?: {0,32}[▶✔✖﹣⚠] |ℹ |test at |\w{0,30}Error\b)/,
+  read: eachStream(readSpec),
+}

@@ -1,87 +1,179 @@
-import { explain, type Findings, type Reader, type Recogniser, recogniser } from "../findings.ts"
+import type { TestOutcome } from "../evidence.ts"
+import { Explanation, eachStream, type LineReader, type Runner, type Tally } from "../tally.ts"
+import { isFileEntry, NODE_TEST, readFrame } from "./node-test.ts"
 
-const POINT = /^( *)(not )?ok \d+(?: -)?(?: (.*?))??(?: # (.*))?$/
+const POINT = /^( *)(not )?ok (\d+)(?: -)?(?: (.*?))??(?: # (.*))?$/
 const SUBTEST = /^( *)# Subtest: (.*)$/
+const PLAN = /^1\.\.(\d+)(?: #.*)?$/
 const FIELD = /^( *)(\w+):(?: '?(.*?)'?)?$/
 const MOST_DEPTH = 16
 
 /** A `not ok` line, while the block of fields below it is being read. */
 interface Point {
   readonly indent: number
-  readonly names: ReadonlyArray<string>
+  readonly title: string
+  readonly round: number
   readonly fields: Map<string, string>
-  reason: string
+  readonly explanation: Explanation
   field?: string
   /** How far its fields are indented. */
   margin?: number
 }
 
 const KEPT_FIELDS: ReadonlySet<string> = new Set(["location", "failureType", "exitCode", "operator"])
-const REASON_FIELDS: ReadonlySet<string | undefined> = new Set(["error", "message", "expected", "actual"])
 
 const plainName = (name: string): string => name.replace(/\\([#\\])/g, "$1")
+
+const placeOf = ({ fields }: Point): [file: string, line: string | undefined] => {
+  const [, file = fields.get("location") ?? "", line] = /^(.+):(\d+):\d+$/.exec(fields.get("location") ?? "") ?? []
+  return [file, line]
+}
 
 /** Before the block's first field, a deeper line can also be the next test's. */
 const isInBlock = ({ indent, margin }: Point, line: string): boolean => {
   const depth = line.search(/\S/)
-  if (margin === undefined) return line === "" || (depth >= indent + 2 && !/^ *(?:#|ok|not ok) /.test(line))
-  return line === "" || depth > margin || (depth === margin && line.slice(depth) !== "...")
+  if (margin === undefined) return depth >= indent + 2 && !/^ *(?:# Subtest:|ok|not ok) /.test(line)
+  return depth > margin || (depth === margin && line.slice(depth) !== "...")
 }
 
-const readTap = (findings: Findings): Reader => {
-  const subtests: Array<string> = []
-  let point: Point | undefined
-  let comment = ""
-  // Node prints the error of a file that crashed as comments, before the file's own line.
-  let crash = { reason: "" }
+const readField = (point: Point, text: string): void => {
+  const [, indent = "", field, value = ""] = FIELD.exec(text) ?? []
+  if (field !== undefined) point.margin ??= indent.length
+  const isStart = field !== undefined && indent.length === point.margin
+  if (isStart) point.field = field
+  if (isStart && KEPT_FIELDS.has(field)) point.fields.set(field, value)
+  const [file, line] = placeOf(point)
+  if (point.field === "error" || point.field === "message")
+    point.explanation.say(isStart ? value.replace(/^\|-$/, "") : text)
+  else if (point.field === "expected" || point.field === "actual") point.explanation.say(text.replace(/: \|-$/, ":"))
+  else if (point.field === "stack" && line !== undefined) readFrame(point.explanation, file, Number(line), text)
+  else if (point.field === undefined && /^ *#/.test(text)) point.explanation.say(text.replace(/^ *#/, ""))
+}
 
-  const end = (): void => {
-    if (point === undefined) return
-    const { names, fields, reason } = point
-    point = undefined
-    if (fields.get("failureType") === "subtestsFailed") return
-    const file = fields.get("location")?.replace(/:\d+:\d+$/, "") ?? ""
-    // tape names a test in a comment, and its points only "should be equal".
-    const group = fields.has("operator") && !fields.has("failureType") && comment !== "" ? [comment] : []
-    if (fields.has("exitCode")) findings.broke(file || names.join(" > "), "failed as a whole", crash.reason)
-    else findings.failed(file, [...group, ...names].join(" > "), reason)
-    crash = { reason: "" }
+/** Follows the plan, which may come first or last, and is all that shows a TAP stream to be whole. */
+class Plan {
+  private planned: number | undefined
+  private points = 0
+  private hasHeader = false
+
+  constructor(private readonly tally: Tally) {}
+
+  header(): void {
+    this.end()
+    this.hasHeader = this.tally.isRunning = true
   }
 
-  const readField = (open: Point, line: string): void => {
-    const [, indent = "", field, value = ""] = FIELD.exec(line) ?? []
-    if (field !== undefined) open.margin ??= indent.length
-    if (field !== undefined && indent.length === open.margin) {
-      open.field = field
-      if (KEPT_FIELDS.has(field)) open.fields.set(field, value)
+  plan(count: number): void {
+    if (this.planned !== undefined) this.end()
+    this.planned = count
+    this.tally.isRunning = true
+    if (this.points > 0 || count === 0) this.end()
+  }
+
+  /** To be called before a test's line is read. Without headers, only its number tells that another stream began. */
+  before(number: number): void {
+    if (number === 1 && this.points > 0 && !this.hasHeader) this.end()
+  }
+
+  after(hasFailed: boolean): void {
+    // A lone "ok 1" may be any program's remark.
+    this.tally.isRunning ||= hasFailed
+    if (++this.points === this.planned) this.end()
+  }
+
+  end(): void {
+    if (this.planned === this.points) this.tally.finish()
+    else if (this.points > 0 || this.hasHeader || this.planned !== undefined) {
+      const has = this.planned === undefined ? "no plan (1..N)" : `${this.points} of ${this.planned} planned tests`
+      if (this.tally.isRunning) this.tally.leftOut({ why: `the TAP output has ${has}` })
+      this.tally.finish()
     }
-    if (REASON_FIELDS.has(open.field)) explain(open, line.replace(/: \|-$/, ":"))
+    ;[this.planned, this.points, this.hasHeader] = [undefined, 0, false]
+  }
+}
+
+const readTap = (tally: Tally): LineReader => {
+  const plan = new Plan(tally)
+  const subtests: Array<string> = []
+  let point: Point | undefined
+  /** The last failure without a block. Bats and Perl explain it in the comments below. */
+  let commented: Explanation | undefined
+  let [comment, lastDepth, passedBefore] = ["", 0, 0]
+  // Node prints the error of a file that crashed as comments, before the file's own line.
+  let crash = new Explanation()
+
+  const endPoint = (): void => {
+    if (point === undefined) return
+    const { title, fields, explanation, round, margin } = point
+    const [file, line] = placeOf(point)
+    point = undefined
+    if (fields.get("failureType") === "subtestsFailed") return
+    // tape names a test in a comment, and its points only "should be equal".
+    const group = fields.has("operator") && !fields.has("failureType") && comment !== "" ? `${comment} > ` : ""
+    const name = (file === "" ? "" : `${file} > `) + group + title
+    const failure = fields.has("exitCode")
+      ? tally.broke(file || title, "failed as a whole", crash)
+      : tally.add({ kind: "test", scope: file, title, name }, explanation.at(file, line))
+    failure.round = round
+    commented = margin === undefined ? explanation : undefined
+    crash = new Explanation()
+  }
+
+  const readPoint = (text: string, [, indent = "", not, number, name = "", directive = ""]: RegExpExecArray): void => {
+    const depth = Math.min(indent.length >> 2, MOST_DEPTH)
+    const outcome: TestOutcome = /^(?:todo|skip)/i.test(directive) ? "skipped" : not ? "failed" : "passed"
+    const title = [...subtests.slice(0, depth).filter(Boolean), plainName(name) || text.trim()].join(" > ")
+    if (depth === 0) plan.before(Number(number))
+    // Vitest gives a group's verdict first, and its tests after it in braces.
+    const isOpening = /^time=\S+ \{$/.test(directive)
+    if (isOpening) subtests[depth] = plainName(name)
+    else if (outcome === "failed")
+      point = { indent: indent.length, title, round: tally.rounds, fields: new Map(), explanation: new Explanation() }
+    const isGroup = isOpening || (lastDepth > depth && subtests[depth] === plainName(name))
+    if (!isGroup && !isFileEntry(title)) tally.list(title, outcome)
+    if (!isGroup && outcome !== "failed") tally.counts[outcome]++
+    ;[lastDepth, commented] = [depth, undefined]
+    if (depth === 0) plan.after(outcome === "failed")
+  }
+
+  const readComment = (text: string): void => {
+    comment = text
+    if (/^(?:tests|pass|fail|Looks like you) /.test(text)) commented = undefined
+    commented?.say(text)
+    if (/^\w*Error\b/.test(text)) crash.say(text)
+    else if (/^suites \d+$/.test(text)) tally.hidesExits = true
+    else if (/^pass \d+$/.test(text) && tally.hidesExits) {
+      // A group without tests has an `ok` line too, so Node's own count is the better one.
+      passedBefore = tally.counts.passed = passedBefore + Number(text.slice("pass ".length))
+    }
   }
 
   const readLine = (text: string): void => {
-    end()
-    const subtest = SUBTEST.exec(text)
-    const result = subtest ? null : POINT.exec(text)
-    const [, indent = "", ...parts] = subtest ?? result ?? []
-    const depth = Math.min(indent.length >> 2, MOST_DEPTH)
-    if (subtest) subtests[depth] = plainName(parts[0] ?? "")
-    else if (result) {
-      const [not, name = "", directive = ""] = parts
-      // Vitest gives a group's verdict first, and its tests after it in braces.
-      if (/^time=\S+ \{$/.test(directive)) subtests[depth] = plainName(name)
-      else if (not === undefined) findings.testsRan = true
-      else if (!/^(?:todo|skip)/i.test(directive)) {
-        const names = [...subtests.slice(0, depth).filter(Boolean), plainName(name) || text.trim()]
-        point = { indent: indent.length, names, fields: new Map(), reason: "" }
-      }
-    } else if (text.startsWith("# ")) {
-      comment = text.slice(2)
-      findings.countTests(text)
-      if (/^\w*Error\b/.test(comment)) explain(crash, comment)
-    } else if (text.startsWith("Bail out!")) findings.skipped("the tests bailed out")
+    endPoint()
+    const [subtest, result, planned] = [SUBTEST.exec(text), POINT.exec(text), PLAN.exec(text)?.[1]]
+    if (subtest || planned !== undefined) commented = undefined
+    if (subtest) subtests[Math.min((subtest[1]?.length ?? 0) >> 2, MOST_DEPTH)] = plainName(subtest[2] ?? "")
+    else if (result) readPoint(text, result)
+    else if (planned !== undefined) plan.plan(Number(planned))
+    else if (text.startsWith("# ")) readComment(text.slice(2))
+    else if (/^TAP version \d+$/.test(text)) plan.header()
+    else if (text.startsWith("Bail out!")) tally.leftOut({ why: "the tests bailed out" })
   }
-  return { line: (text) => (point && isInBlock(point, text) ? readField(point, text) : readLine(text)), end }
+
+  return {
+    line: (text) => (point && isInBlock(point, text) ? readField(point, text) : readLine(text)),
+    isBusy: () => point !== undefined,
+    end: () => {
+      endPoint()
+      plan.end()
+    },
+  }
 }
 
 /** TAP, which `node --test` prints to a pipe up to Node 22. */
-export const tap: Recogniser = recogniser("TAP", readTap)
+export const tap: Runner = {
+  name: "TAP",
+  command: new RegExp(`${NODE_TEST.source}|^(?:tape?|bats)(?: |$)`),
+  cue: /^(?: {0,64}(?:(?:not )?ok \d|# )|1\.\.\d|TAP version|Bail out!)/,
+  read: eachStream(readTap),
+}

@@ -1,22 +1,32 @@
-import { explain, type Failure, type Recogniser, recogniser } from "../findings.ts"
+import { type Explanation, eachStream, type LineReader, type Runner, type Tally } from "../tally.ts"
 
 // With and without --pretty. An error in the options has no file.
-const ERROR = /^(?:(\S.*?)(?:\(\d+,\d+\):|:\d+:\d+ -) )?error (TS\d+): (.+)$/
+const ERROR = /^(?:(\S.*?)(?:\((\d+),\d+\):|:(\d+):\d+ -) )?error (TS\d+): (.+)$/
 const SYNTAX_ERROR = /^TS1[01]\d\d$/
 
-export const tsc: Recogniser = recogniser("tsc", (findings) => {
-  let current: Failure | undefined
-  const read = (line: string): void => {
-    const [, file, code, message] = (line.includes("error TS") && ERROR.exec(line)) || []
+const readTsc = (tally: Tally): LineReader => {
+  let current: Explanation | undefined
+  const line = (text: string): void => {
+    const [, file, plainLine, prettyLine, code, message] = (text.includes("error TS") && ERROR.exec(text)) || []
     if (code === undefined) {
-      if (line.startsWith("  ")) explain(current, line)
+      if (text.startsWith("  ")) current?.say(text)
       else current = undefined
       return
     }
-    current = findings.add(file ?? "", `${file ? `${file}: ` : ""}${code}: ${message}`)
-    if (file === undefined) findings.skipped("tsc could not read the project")
-    else findings.testsRan = true
-    if (SYNTAX_ERROR.test(code)) findings.skipped("tsc checks no types while there is a syntax error")
+    tally.hasCounts = false
+    current = tally.complained(file ?? "", plainLine ?? prettyLine, `${code}: ${message}`).explanation
+    if (file === undefined) tally.leftOut({ why: "tsc could not read the project" })
+    if (SYNTAX_ERROR.test(code)) tally.leftOut({ why: "tsc checks no types while there is a syntax error" })
   }
-  return { line: read }
-})
+  return { line, isBusy: () => current !== undefined }
+}
+
+export const tsc: Runner = {
+  name: "tsc",
+  command: /^(?:vue-)?tsc\b/,
+  // With --build, a project that has errors can keep those that refer to it from being checked.
+  bails: / (?:-b|--build)\b/,
+  isSilent: true,
+  cue: /error TS/,
+  read: eachStream(readTsc),
+}

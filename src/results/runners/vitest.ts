@@ -1,61 +1,99 @@
-import { explain, type Failure, type Findings, type Reader, type Recogniser, recogniser } from "../findings.ts"
+import type { TestOutcome } from "../evidence.ts"
 import { normalise } from "../normalise.ts"
+import { Explanation, type LineReader, type OpenFailure, type Runner, type Tally } from "../tally.ts"
 
 const SECTION = /^⎯+ (Failed Suites|Failed Tests|Unhandled Rejection|Uncaught Exception|Unhandled Error)(?: \d+)? ⎯+$/
-const TEST = /^ FAIL {2}(.+?) > (.+)$/
+const TEST = /^ FAIL {2}(.+?) > .+$/
 const FILE = /^ FAIL {2}(.+?)(?: \[ .+ \])?$/
+const FRAME = /^ ❯ (?:\S+ )?(\S+):(\d+):\d+$/
 const CODE = /^ +\d+\|(.*)$/
 const CARET = /^ +\| +\^+$/
-const TOTALS = /^ +(Test Files|Tests) {2}(\d.*) \((\d+)\)$/
+const TOTALS = /^ +(Test Files|Tests) {2}(?:(\d.*) \((\d+)\)|no tests)$/
+const LISTED = /^ ([✓×↓]) (.+ > .+?)(?: \d+ms)?$/
+const OUTCOMES: Readonly<Record<string, TestOutcome>> = { "✓": "passed", "×": "failed" }
 
 const sumOf = (counts: string): number => counts.split("|").reduce((sum, part) => sum + Number.parseInt(part, 10), 0)
 
-const readVitest = (findings: Findings): Reader => {
+/** Totals come on stdout and failures on stderr, so only their order tells which start a failure belongs to. */
+interface Rounds {
+  readonly failing: Array<number>
+  readonly failures: Array<Array<OpenFailure>>
+}
+
+const readVitest = (tally: Tally, rounds: Rounds): LineReader => {
   let section = ""
   // Tests that failed with the same error are listed together, above it.
-  const listed: Array<Failure> = []
-  const error = { reason: "" }
+  let listed: Array<OpenFailure> = []
+  let error = new Explanation()
   let [isInMessage, code] = [true, ""]
 
-  const endError = (): void => {
-    for (const failure of listed.splice(0)) failure.reason = error.reason
-    error.reason = ""
-    isInMessage = true
+  const endError = (divider: string): void => {
+    if (listed.length > 0 && divider.includes("[1/")) rounds.failures.push([])
+    rounds.failures.at(-1)?.push(...listed)
+    ;[listed, error, isInMessage] = [[], new Explanation(), true]
   }
 
   /** Below the message come the stack and some code, of which only the line above the caret counts. */
   const readError = (text: string): void => {
     isInMessage &&= !text.startsWith(" ❯ ")
-    if (isInMessage) explain(error, text)
-    else if (CARET.test(text)) explain(error, code)
+    const [, file, line] = FRAME.exec(text) ?? []
+    if (isInMessage) error.say(text)
+    else if (CARET.test(text)) error.distinguish(code)
+    else if (file !== undefined && listed[0]?.scope.endsWith(file)) error.at(file, line)
     code = CODE.exec(text)?.[1] ?? ""
   }
 
   const readFailure = (text: string): void => {
-    if (error.reason !== "") endError()
-    const [, file = "", name] = TEST.exec(text) ?? FILE.exec(text) ?? []
-    const failure = name === undefined ? findings.broke(file, "failed as a whole") : findings.failed(file, name)
-    if (findings.hold()) listed.push(failure)
-    if (name !== undefined && section === "Failed Suites")
-      findings.skipped(`${name} failed as a whole`, (scope) => scope === file)
+    if (error.reason !== "") endError("")
+    const [name, file] = [text.slice(" FAIL  ".length), TEST.exec(text)?.[1]]
+    const failure =
+      file === undefined
+        ? tally.broke(FILE.exec(text)?.[1] ?? "", "failed as a whole", error)
+        : tally.named(file, name, error)
+    if (tally.hold()) listed.push(failure)
+    if (file !== undefined && section === "Failed Suites")
+      tally.leftOut({ why: `${name} failed as a whole`, only: file })
+  }
+
+  const readTotals = (what: string, counts: string, total: number): void => {
+    if (sumOf(counts) < total) tally.leftOut({ why: "Vitest stopped early" })
+    section = ""
+    if (what === "Tests") {
+      tally.count(counts)
+      tally.finish()
+    } else if (counts.includes("failed") && tally.hold()) rounds.failing.push(tally.rounds)
   }
 
   const line = (text: string): void => {
-    const [, what, counts = "", total] = TOTALS.exec(text) ?? []
-    if (what !== undefined) {
-      if (what === "Tests") findings.totals(counts)
-      if (sumOf(counts) < Number(total)) findings.skipped("Vitest stopped early")
-      section = ""
-    } else if (text.startsWith("⎯")) {
+    const [, what, counts = "0", total = 0] = TOTALS.exec(text) ?? []
+    const [, mark = "", title] = LISTED.exec(text) ?? []
+    if (what !== undefined) readTotals(what, counts, Number(total))
+    else if (text.startsWith("⎯")) {
       section = SECTION.exec(text)?.[1] ?? section
-      endError()
+      endError(text)
     } else if (section.startsWith("Un")) {
-      findings.add("", `Unhandled error: ${normalise(text)}`)
+      tally.complained("", undefined, `Unhandled error: ${normalise(text)}`)
       section = ""
     } else if (section !== "" && text.startsWith(" FAIL  ")) readFailure(text)
     else if (listed.length > 0) readError(text)
+    else if (/^ RUN {2}v\d/.test(text)) tally.start()
+    else if (text.startsWith("No test files found") && text.endsWith("code 0")) tally.finish()
+    else if (title !== undefined && tally.isRunning) tally.list(title, OUTCOMES[mark] ?? "skipped")
   }
-  return { line, end: endError }
+  return { line, isBusy: () => listed.length > 0 || section.startsWith("Un") }
 }
 
-export const vitest: Recogniser = recogniser("Vitest", readVitest)
+export const vitest: Runner = {
+  name: "Vitest",
+  command: /^vitest\b/,
+  bails: / --bail(?![= ]0)\b/,
+  cue: /^(?:⎯| (?:FAIL|RUN) {2}| [✓×↓] | {1,8}(?:Test Files|Tests) {2}|No test files found)/,
+  read: (tally) => {
+    const rounds: Rounds = { failing: [], failures: [] }
+    const end = (): void =>
+      rounds.failures.forEach((failures, at) => {
+        for (const failure of failures) failure.round = rounds.failing[at] ?? 0
+      })
+    return { stdout: readVitest(tally, rounds), stderr: { ...readVitest(tally, rounds), end } }
+  },
+}

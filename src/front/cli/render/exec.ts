@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util"
 import type { CommandStart } from "../../../domain/events.ts"
 import type { ExecResult } from "../../../domain/exec.ts"
 import { paragraph, printable, type Style } from "../style.ts"
@@ -25,7 +26,28 @@ const comparison = (result: ExecResult, style: Style): Array<string> => [
   ...(result.onlyMine?.length === 0 && result.alreadyFailing?.length ? ["Failing only with your change: none"] : []),
   ...group(style.warn("Already failing in the baseline:"), result.alreadyFailing),
   ...group(style.good("Fixed by your change:"), result.fixedByMine),
+  ...group(style.warn("Failing in the baseline, and not run with your change:"), result.notRun),
 ]
+
+/** A person reads no further back than this, and `--json` has more. */
+const BASELINE_LINES = 10
+
+const baselineOutput = ({ baseline }: ExecResult, style: Style): Array<string> =>
+  (["stdout", "stderr"] as const).flatMap((stream) => {
+    const lines = stripVTControlCharacters(baseline?.[stream] ?? "")
+      .split(/\r?\n/)
+      .filter((line) => line.trim() !== "")
+    return group(style.dim(`The end of the baseline's ${stream}:`), lines.slice(-BASELINE_LINES))
+  })
+
+const verdictText = ({ verdict, doubts = [] }: ExecResult, style: Style): Array<string> => {
+  if (verdict === undefined) return []
+  const paint = verdict === "broken" ? style.bad : verdict === "inconclusive" ? style.warn : style.good
+  return [
+    ...doubts.map(({ code, message }) => paragraph(style.warn(`doubt (${code}):`), message, style)),
+    `Verdict: ${paint(verdict)}`,
+  ]
+}
 
 /** What follows a command's own output. */
 export const execText = (result: ExecResult, box: string, style: Style): Array<string> => {
@@ -35,8 +57,13 @@ export const execText = (result: ExecResult, box: string, style: Style): Array<s
   return [
     `${onBox(box, style)} ${subject} ${mine} after ${duration(result.durationMs)}.`,
     ...(baseline ? [`In the baseline, at ${printable(baseline.commitSha.slice(0, 10))}, it ${ending(baseline)}.`] : []),
+    ...baselineOutput(result, style),
     ...comparison(result, style),
-    ...notes(result.notes, style),
+    ...notes(
+      result.notes?.filter((_, at) => result.noteCodes?.[at] !== "read-doubts"),
+      style,
+    ),
     ...(warning === undefined ? [] : [paragraph(style.bad("warning:"), warning, style)]),
+    ...verdictText(result, style),
   ]
 }

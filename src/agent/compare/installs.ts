@@ -1,0 +1,250 @@
+// Whether two trees that ask for different dependencies each have their own.
+
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs"
+import { posix } from "node:path"
+import * as v from "valibot"
+import { isLockfile, LOCKFILE_NAMES, LOCKFILES, NODE_MODULES } from "../../domain/lockfiles.ts"
+import { child, foldersOf, isWithin, nameOf, parentOf, type RelPath, TOP, under } from "../../domain/path.ts"
+import { quietly } from "../../fs/disk.ts"
+import type { SharedInstall } from "../../wire/compare-messages.ts"
+import type { Agent } from "../context.ts"
+import { checkDeps } from "../deps/check.ts"
+import { askForJson, type Variables } from "./ask.ts"
+import { type Project, packageIn, smallText, upwardFrom } from "./project.ts"
+import type { PlacedStep } from "./steps.ts"
+
+export interface InstallQuestion {
+  readonly agent: Agent
+  readonly trees: readonly [mine: Project, baseline: Project]
+  /** Where the command ran, counted from the trees' top. */
+  readonly cwd: RelPath
+  readonly steps: ReadonlyArray<PlacedStep>
+  readonly env: Variables
+}
+
+type Finding = Pick<SharedInstall, "installer" | "isMineStale">
+
+/**
+ * A language whose packages are installed in one place, at one version. Go, Cargo, Maven, Gradle and NuGet are not
+ * here: each run of theirs picks from a cache what its own manifest names.
+ */
+interface Ecosystem {
+  readonly isManifest: (path: RelPath) => boolean
+  /** The part of a manifest that decides what is installed. Nothing if all of it does. */
+  readonly essence?: (path: string) => string | undefined
+  /** The folder of the install that a manifest in `dir` speaks for. Nothing if it speaks for none. */
+  readonly ownerOf?: (question: InstallQuestion, dir: RelPath) => RelPath | undefined
+  /** Matches a step that installs, or picks, what its own tree asks for. */
+  readonly installs: RegExp
+  /** Nothing if each tree is shown to have its own install. */
+  readonly examine: (question: InstallQuestion, dir: RelPath) => Promise<Finding | undefined> | Finding | undefined
+}
+
+const UNKNOWN: Finding = { isMineStale: false }
+
+const realOf = (path: string): string | undefined => quietly(() => realpathSync(path))
+
+/** A clone keeps its files' times, so these are equal until an installer has run in one of the trees. */
+const timesOf = (paths: ReadonlyArray<string>): Array<number> =>
+  paths.map((path) => quietly(() => statSync(path).mtimeMs) ?? 0)
+
+const areApart = ([mine = [], baseline = []]: ReadonlyArray<ReadonlyArray<number>>): boolean =>
+  mine.length !== baseline.length || mine.some((time, at) => Math.abs(time - (baseline[at] ?? 0)) > 1)
+
+const DEPENDENCY_FIELDS = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"]
+const INSTALL_FIELDS = [...DEPENDENCY_FIELDS, "overrides", "resolutions", "pnpm", "workspaces", "patchedDependencies"]
+const NODE_STATE = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"]
+
+const NpmListing = v.object({
+  problems: v.optional(v.array(v.string()), []),
+  dependencies: v.optional(v.record(v.string(), v.object({ version: v.optional(v.string()) })), {}),
+})
+
+interface NodeInstall {
+  /** `unknown` where something is missing, or where nothing could be asked. */
+  readonly fit: "right" | "wrong" | "unknown"
+  readonly versions: string
+}
+
+const nodeInstallOf = async (
+  { agent, env }: InstallQuestion,
+  tree: Project,
+  other: Project,
+  dir: RelPath,
+): Promise<NodeInstall> => {
+  const folder = under(tree.folder, dir)
+  const locks = LOCKFILE_NAMES.filter((name) => existsSync(`${folder}/${name}`))
+  const [trouble] = checkDeps(
+    agent,
+    tree.folder,
+    locks.map((name) => child(dir, name)),
+  )
+  if (trouble !== undefined) return { fit: trouble.state === "stale" ? "wrong" : "unknown", versions: "" }
+  if (locks.some((name) => LOCKFILES[name] !== "npm")) return { fit: "right", versions: "" }
+  const answer = await askForJson(
+    ["npm", "ls", "--json", "--offline", "--no-update-notifier", "--logs-max=0"],
+    folder,
+    env,
+  )
+  const listing = v.safeParse(NpmListing, answer)
+  if (!listing.success || (Object.hasOwn(Object(answer), "error") && listing.output.problems.length === 0))
+    return { fit: "unknown", versions: "" }
+  const { problems, dependencies } = listing.output
+  const others = packageIn(under(other.folder, dir))
+  const wantedThere = DEPENDENCY_FIELDS.flatMap((field) => Object.keys(Object(others?.[field])))
+  const isWrong = (problem: string): boolean =>
+    problem.startsWith("invalid") || wantedThere.some((name) => problem.startsWith(`extraneous: ${name}@`))
+  const fit = problems.some(isWrong)
+    ? "wrong"
+    : problems.some((problem) => problem.startsWith("missing"))
+      ? "unknown"
+      : "right"
+  return { fit, versions: JSON.stringify(dependencies) }
+}
+
+const node: Ecosystem = {
+  isManifest: (path) =>
+    isLockfile(path) ||
+    /^(?:package\.json|pnpm-workspace\.yaml)$/.test(nameOf(path)) ||
+    /(?:^|\/)patches\/[^/]+[+@]\d[^/]*\.patch$/.test(path),
+  essence: (path) => {
+    if (!path.endsWith("/package.json")) return undefined
+    const manifest = packageIn(posix.dirname(path))
+    return JSON.stringify(INSTALL_FIELDS.map((field) => Object.entries(Object(manifest?.[field])).sort()))
+  },
+  ownerOf: ({ trees, cwd }, found) => {
+    const dir = nameOf(found) === "patches" ? parentOf(found) : found
+    const hasMember = (top: RelPath): boolean =>
+      trees.some((tree) =>
+        tree.membersOf(under(tree.folder, top)).some(({ folder }) => folder === under(tree.folder, dir)),
+      )
+    const isInstalled = trees.some(({ folder }) => existsSync(`${under(folder, dir)}/${NODE_MODULES}`))
+    // Any other package.json is a sample or a test's fixture.
+    return [TOP, ...foldersOf(dir)].find(hasMember) ?? (isInstalled || isWithin(cwd, dir) ? dir : undefined)
+  },
+  installs: /^(?:(?:npm|pnpm|yarn|bun) (?:ci|i|install)\b|yarn$)/,
+  examine: async (question, dir) => {
+    const [mine, baseline] = question.trees
+    const used = question.trees.map(({ folder }) =>
+      upwardFrom(under(folder, dir))
+        .map((one) => realOf(posix.join(one, NODE_MODULES)))
+        .find(Boolean),
+    )
+    if (used.every((folder) => folder === undefined)) return undefined
+    if (used[0] === used[1]) return UNKNOWN
+    const [ours, theirs] = await Promise.all([
+      nodeInstallOf(question, mine, baseline, dir),
+      nodeInstallOf(question, baseline, mine, dir),
+    ])
+    const isApart =
+      ours.versions !== theirs.versions ||
+      areApart(used.map((folder) => timesOf(NODE_STATE.map((name) => `${folder}/${name}`))))
+    if (isApart && ours.fit === "right" && theirs.fit === "right") return undefined
+    const isMineStale = ours.fit === "wrong"
+    const lock = LOCKFILE_NAMES.find((name) =>
+      existsSync(`${under((isMineStale ? mine : baseline).folder, dir)}/${name}`),
+    )
+    return {
+      isMineStale,
+      installer: lock === undefined ? "npm install --no-package-lock" : `${LOCKFILES[lock]} install`,
+    }
+  },
+}
+
+const namesIn = (folder: string): Array<string> => quietly(() => readdirSync(folder).sort()) ?? []
+
+/** Each tree has such a folder of its own, and an installer has run in one of them since it was cloned. */
+const hasOwnFolders = (
+  { trees }: InstallQuestion,
+  path: RelPath,
+  recordsIn: (folder: string) => Array<string>,
+): boolean =>
+  trees.every(({ folder }) => realOf(under(folder, path))?.startsWith(`${folder}/`)) &&
+  areApart(trees.map(({ folder }) => timesOf(recordsIn(under(folder, path)))))
+
+const python: Ecosystem = {
+  isManifest: (path) =>
+    /(?:^|\/)(?:requirements\/[^/]+\.(?:txt|in)|[\w.-]*(?:requirements|constraints)[\w.-]*\.(?:txt|in)|pyproject\.toml|setup\.(?:py|cfg)|Pipfile(?:\.lock)?|(?:poetry|uv|pdm|pixi)\.lock|pylock[\w.]*\.toml|environment\.ya?ml)$/.test(
+      path,
+    ),
+  essence: (path) =>
+    path.endsWith("/pyproject.toml")
+      ? smallText(path)
+          ?.split(/^(?=\[)/m)
+          .filter((table) => !/^\[+tool\.(?!poetry|uv|pdm|hatch|pixi|setuptools)/.test(table))
+          .join("")
+          .trim()
+      : undefined,
+  installs:
+    /^(?:uv (?:run|sync)|(?:uv |python\S* -m )?pip3? install|(?:poetry|pdm|pipenv) (?:install|sync)|pixi run|tox|nox)\b/,
+  examine: (question, dir) => {
+    const { steps, env, trees } = question
+    const settings = [...steps.flatMap(({ words, variables }) => [words[0] ?? "", ...variables]), env.PATH ?? ""]
+    const recordsIn = (venv: string): Array<string> =>
+      namesIn(`${venv}/lib`).flatMap((version) => {
+        const packages = `${venv}/lib/${version}/site-packages`
+        return namesIn(packages).flatMap((name) => (name.endsWith(".dist-info") ? [`${packages}/${name}/RECORD`] : []))
+      })
+    const isOwn = [TOP, ...foldersOf(dir), dir].some((folder) =>
+      namesIn(under(trees[0].folder, folder)).some(
+        (name) =>
+          settings.some((text) => text.includes(`${name}/bin`)) &&
+          hasOwnFolders(question, child(folder, name), recordsIn),
+      ),
+    )
+    return isOwn ? undefined : UNKNOWN
+  },
+}
+
+const named =
+  (names: RegExp) =>
+  (path: RelPath): boolean =>
+    names.test(nameOf(path))
+
+const ECOSYSTEMS: ReadonlyArray<Ecosystem> = [
+  node,
+  python,
+  {
+    isManifest: named(/^composer\.(?:json|lock)$/),
+    installs: /^composer (?:install|update)/,
+    examine: (question, dir) =>
+      hasOwnFolders(question, child(dir, "vendor"), (vendor) => [`${vendor}/composer/installed.json`])
+        ? undefined
+        : UNKNOWN,
+  },
+  { isManifest: named(/^(?:Gemfile(?:\.lock)?|.+\.gemspec)$/), installs: /^bundle\b/, examine: () => UNKNOWN },
+  {
+    isManifest: named(
+      /^(?:cpanfile(?:\.snapshot)?|renv\.lock|conanfile\.(?:txt|py)|conan\.lock|vcpkg\.json|.+\.rockspec)$/,
+    ),
+    installs: /^(?:cpanm|carton|conan|vcpkg|luarocks) /,
+    examine: () => UNKNOWN,
+  },
+]
+
+/** Each takes a program's start to examine. */
+const MOST_EXAMINED = 8
+
+/** The projects whose manifests are among `changed` and for which nothing shows each tree to have its own install. */
+export const sharedInstalls = async (
+  question: InstallQuestion,
+  changed: ReadonlyArray<RelPath>,
+): Promise<Array<SharedInstall>> => {
+  const shared: Array<SharedInstall> = []
+  let examined = 0
+  for (const { isManifest, essence, ownerOf, installs, examine } of ECOSYSTEMS) {
+    if (question.steps.some(({ line, launcher }) => installs.test(line) || installs.test(launcher))) continue
+    const byOwner = new Map<RelPath, Array<RelPath>>()
+    for (const path of changed.filter(isManifest)) {
+      const [ours, theirs] = question.trees.map(({ folder }) => essence?.(under(folder, path)))
+      const dir = ownerOf === undefined ? parentOf(path) : ownerOf(question, parentOf(path))
+      if (dir !== undefined && (ours === undefined || ours !== theirs))
+        byOwner.set(dir, [...(byOwner.get(dir) ?? []), path])
+    }
+    for (const [dir, manifests] of byOwner) {
+      const finding = ++examined > MOST_EXAMINED ? UNKNOWN : await examine(question, dir)
+      if (finding !== undefined) shared.push({ dir, manifests, ...finding })
+    }
+  }
+  return shared
+}

@@ -1,0 +1,31 @@
+export const VERDICTS = ["passed", "no-new-failures", "broken", "inconclusive"] as const
+
+export type Verdict = (typeof VERDICTS)[number]
+
+/** A code is public: add to these, and rename none. */
+export const DOUBT_CODES = [
+  "tree-changed",
+  "foreign-code",
+  "shared-install",
+  "baseline-ahead",
+  "same-files",
+  "unknown-trees",
+  "baseline-unfit",
+  "background",
+  "hidden-exit",
+  "no-tests",
+  "stopped-early",
+  "load-failure",
+  "different-failure",
+  "ambiguous-name",
+  "matched-by-lines",
+  "unexplained-failure",
+] as const
+
+export type DoubtCode = (typeof DOUBT_CODES)[number]
+
+export interface Doubt {
+  readonly code: DoubtCode
+  /** What is in doubt, and how to settle it. */
+  readonly message: string
+}

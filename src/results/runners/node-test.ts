@@ -1,0 +1,17 @@
+// What the two reporters of `node --test` have in common.
+
+import type { Explanation } from "../tally.ts"
+
+export const NODE_TEST = /^(?:node|tsx)\b.* --test(?: |$)/
+
+const FRAME = /(?:^ +(?:at )?|\()([^\s(][^(]*):(\d+):\d+\)?(?: \{)?$/
+
+/** A file that reports no test of its own is shown as one. */
+export const isFileEntry = (title: string): boolean => /^\S+\.[cm]?[jt]s$|^\/.+\.[cm]?[jt]s$/.test(title)
+
+/** Node prints no code, so how far into the test it failed is all that tells two like assertions apart. */
+export const readFrame = (explanation: Explanation, file: string, testLine: number, text: string): void => {
+  const [, path, line] = (explanation.place === undefined && FRAME.exec(text)) || []
+  if (path === undefined || !`/${path}`.endsWith(`/${file}`) || Number(line) < testLine) return
+  explanation.at(file, line).distinguish(`(${Number(line) - testLine} lines into the test)`)
+}
