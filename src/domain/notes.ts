@@ -16,22 +16,22 @@ export const fixText = ({ operation, fields }: Fix, terms: Terms): string => {
 }
 
 /** `count` is how many there are, of which `paths` may be the first few. */
-interface SomePaths {
+export interface SomePaths {
   readonly paths: ReadonlyArray<string>
   readonly count?: number
 }
 
 /** An absolute folder on the box. */
-interface OnBox {
+export interface OnBox {
   readonly remotePath: string
 }
 
 /** It tells what a real call would do. */
-interface MaybeDry {
+export interface MaybeDry {
   readonly isDry: boolean
 }
 
-interface Install extends OnBox {
+export interface Install extends OnBox {
   readonly lock: Lockfile
   readonly detail: string | undefined
 }
