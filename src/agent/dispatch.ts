@@ -1,5 +1,6 @@
 import { messageOf } from "../domain/text.ts"
 import { WireError } from "../domain/wire-error.ts"
+import { Adopt, Look, Survey } from "../wire/change-messages.ts"
 import type { Channel } from "../wire/channel.ts"
 import { Check, Ping } from "../wire/check-messages.ts"
 import { CompareTrees, SurveyTree } from "../wire/compare-messages.ts"
@@ -8,6 +9,7 @@ import { type MessageSchema, parse, type Received, typeOf } from "../wire/fields
 import type { Frame } from "../wire/frames.ts"
 import { Fetch, List } from "../wire/pull-messages.ts"
 import { Open } from "../wire/sync-messages.ts"
+import { adopt, look, survey } from "./changes.ts"
 import { answerCheck, answerPing } from "./check.ts"
 import { compareTrees, surveyTree } from "./compare/survey.ts"
 import { type Agent, type AgentState, Refusal } from "./context.ts"
@@ -39,6 +41,9 @@ const OPERATIONS: ReadonlyMap<unknown, Operation[1]> = new Map([
   operation(CompareTrees, compareTrees),
   operation(List, list),
   operation(Fetch, fetch),
+  operation(Survey, survey),
+  operation(Look, look),
+  operation(Adopt, adopt),
 ])
 
 export const stateAt = (root: string): AgentState => ({ root, dests: new Dests(root), parsedFiles: new ParsedFiles() })

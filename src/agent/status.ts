@@ -10,6 +10,8 @@ const DestStatus = v.object({
   commitSha: v.optional(v.string()),
   /** The machine and folder that the last good sync came from. */
   source: v.optional(v.string()),
+  /** The globs that the last whole sync left alone. */
+  exclude: v.optional(v.array(v.string())),
 })
 
 /** How the last sync to a dest ended. */

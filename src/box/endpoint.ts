@@ -2,15 +2,17 @@
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { Caller } from "../domain/caller.ts"
-import type { Differences, Extras } from "../domain/comparison.ts"
+import type { Differences, Extras, ExtrasListing } from "../domain/comparison.ts"
 import type { ContentInlet } from "../domain/content.ts"
 import type { Entry } from "../domain/entry.ts"
 import type { BoxError, FsError, InvalidRequestError } from "../domain/errors.ts"
 import type { StreamName } from "../domain/events.ts"
+import type { Glob } from "../domain/glob.ts"
 import type { RelPath } from "../domain/path.ts"
 import type { LocalPlace, SelectError } from "../domain/selection.ts"
 import type { Snapshot } from "../domain/snapshot.ts"
-import type { Tree } from "../domain/tree.ts"
+import type { Changes, Tree } from "../domain/tree.ts"
+import type { Look, Survey, Surveyed } from "../wire/change-messages.ts"
 import type { Checked } from "../wire/check-messages.ts"
 import type { CompareTrees, SurveyTree, TreeSurveyed, TreesCompared } from "../wire/compare-messages.ts"
 import type { BaselineFound, Exec, Exited, Started } from "../wire/exec-messages.ts"
@@ -51,16 +53,61 @@ export interface Endpoint {
     question: FieldsOf<typeof CompareTrees>,
   ) => Effect.Effect<FieldsOf<typeof TreesCompared>, BoxFault>
   /** The files below a folder, or one file under its own name. */
-  readonly list: (path: RelPath) => BoxStep<BoxListing>
+  readonly list: (path: RelPath, exclude: ReadonlyArray<Glob>) => BoxStep<BoxListing>
   /** Pours files of a listing into `inlet`. One file comes under the name that `wanted` gives it. */
   readonly read: (from: Pick<BoxListing, "path" | "isFile">, wanted: FileEntries, inlet: ContentInlet) => BoxStep<void>
+  /** How a dest differs from what syncs wrote there. No sync lands in it until the scope closes. */
+  readonly survey: (spec: SurveySpec) => Effect.Effect<DestSurvey, BoxFault | Stalled, Scope.Scope | Caller>
+  /** What these paths of a dest hold, and what a sync or a pull last made them hold. */
+  readonly look: (dest: RelPath, paths: ReadonlyArray<RelPath>, reading: Reading) => BoxStep<TwoVersions>
+  /** Has the box count these files as synced, since a pull has brought them to the checkout. */
+  readonly adopt: (origin: Origin, treeId: string | undefined, files: Changes) => BoxStep<void>
+  /** The id of the last whole tree that went to a dest, by this machine's own record. */
+  readonly lastSentId: (origin: Origin) => Effect.Effect<string | undefined, never, Caller>
 }
 
 export type Capabilities = FieldsOf<typeof Checked> & { readonly roundTripMs: number }
 
 export type FileEntries = ReadonlyMap<RelPath, Entry>
 
-export type BoxListing = FieldsOf<typeof Listed> & { readonly path: RelPath; readonly files: FileEntries }
+/** A dest, and the folder on this machine that last synced to it. */
+export interface Origin {
+  readonly dest: RelPath
+  readonly checkout: string
+}
+
+export type BoxListing = Pick<FieldsOf<typeof Listed>, "isFile" | "leftOut" | "leftOutPaths"> & {
+  /** As it was asked for, and as it really is. */
+  readonly path: RelPath
+  readonly place: RelPath
+  readonly files: FileEntries
+  /** The dests around and below it. */
+  readonly origins: ReadonlyArray<Origin>
+  /** For files that a sync overwrote: what they were edits of. */
+  readonly ancestors: Changes | undefined
+}
+
+export type SurveySpec = Pick<Message<typeof Survey>, "path" | "useJournal" | "isHeld"> & {
+  /** The extras that a sync has just seen there. */
+  readonly expected?: Extras
+}
+
+export type DestSurvey = FieldsOf<typeof Surveyed> &
+  Pick<Workspace, "explore"> & {
+    /** There is none if the last sync came from another machine. */
+    readonly checkout: string | undefined
+    /** Files that a sync wrote, and that are no longer as it left them. */
+    readonly changed: ReadonlyMap<RelPath, "sent" | "other">
+    readonly outermost: ExtrasListing
+  }
+
+export type Reading = Message<typeof Look>["reading"]
+
+export interface TwoVersions {
+  readonly held: Changes
+  readonly written: Changes
+  readonly treeId: string | undefined
+}
 
 export type FoundBaseline = FieldsOf<typeof BaselineFound>
 
@@ -110,7 +157,10 @@ export type OpenedFolder = Pick<FieldsOf<typeof Opened>, "folder" | "fileName" |
   readonly lastSource: string | undefined
 }
 
-export type CompareOptions = Pick<Message<typeof Compare>, "scope" | "dryRun" | "commitSha" | "clone">
+export type CompareOptions = Pick<
+  Message<typeof Compare>,
+  "scope" | "dryRun" | "commitSha" | "clone" | "exclude" | "inPlace"
+>
 
 /** The box's last word on a sync. */
 export type Applied = FieldsOf<typeof Finished>
@@ -128,9 +178,9 @@ export interface Workspace {
   readonly compare: (
     wanted: Tree,
     options: CompareOptions,
-  ) => BoxStep<{ readonly differences: Differences; readonly extras: Extras }>
+  ) => BoxStep<{ readonly differences: Differences; readonly extras: ExtrasListing }>
   /** The contents of extra folders. */
-  readonly explore: (folders: ReadonlyArray<RelPath>) => BoxStep<Extras>
+  readonly explore: (folders: ReadonlyArray<RelPath>) => BoxStep<ExtrasListing>
   /** Has the next comparison list these extras at once, and spare the wire if they are still the same. */
   readonly expectExtras: (extras: Extras) => Effect.Effect<void>
   /** Uploads these files to a place outside the folder. Gives the snapshot with each file as it went. */

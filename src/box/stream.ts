@@ -15,7 +15,16 @@ import { type Link, makeExchange } from "./link.ts"
 //   - any other waits for the answer to a ping, unless the box was heard a moment ago.
 
 /** The first messages of operations that do no harm if the box gets them twice. */
-const REPEATABLE: ReadonlySet<WireMessage["type"]> = new Set(["open", "list", "fetch", "check", "ping", "findBaseline"])
+const REPEATABLE: ReadonlySet<WireMessage["type"]> = new Set([
+  "open",
+  "list",
+  "fetch",
+  "check",
+  "ping",
+  "findBaseline",
+  "survey",
+  "look",
+])
 /** Calls that follow each other within this time cost no ping. */
 const JUST_HEARD_MS = 500
 /** Giving up too early costs only a new connection, since other operations keep the old one. */

@@ -13,3 +13,18 @@ export const isFolderExtra = (extra: Extra): boolean => extra !== "file" && extr
 
 export type Differences = ReadonlyMap<RelPath, Difference>
 export type Extras = ReadonlyMap<RelPath, Extra>
+
+/** An ignore file in dest that no sync wrote. */
+export interface BoxIgnoreFile {
+  readonly folder: RelPath
+  readonly text: string
+}
+
+/** One answer of the box about its extras. */
+export interface ExtrasListing {
+  readonly extras: Extras
+  /** Those that no earlier listing of this sync had. */
+  readonly ignoreFiles: ReadonlyArray<BoxIgnoreFile>
+  /** Once there is such a file: the extras, `ours` aside, that are or hold something that a sync wrote. */
+  readonly written: ReadonlyArray<RelPath>
+}

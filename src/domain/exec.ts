@@ -1,6 +1,7 @@
 import * as Schema from "effect/Schema"
 import type { BoxError, InvalidRequestError, SyncError } from "./errors.ts"
 import { noteFields } from "./notes.ts"
+import { changeFields, pullField } from "./pull.ts"
 import { BoxId, field, optional, Positive, Strings, Text } from "./schema.ts"
 import { SyncRequest } from "./sync-request.ts"
 import { SyncResult } from "./sync-result.ts"
@@ -83,21 +84,24 @@ export const ExecResult = Schema.Struct({
 })
 export type ExecResult = typeof ExecResult.Type
 
-export const RunRequest = Schema.Struct({ ...SyncRequest.fields, ...commandFields })
+export const RunRequest = Schema.Struct({ ...SyncRequest.fields, ...commandFields, ...pullField })
 export type RunRequest = typeof RunRequest.Type
 
 export const RunResult = Schema.Struct({
   ok: field(
     Schema.Boolean,
-    "The sync succeeded and, unless this was a dry run, the command exited with 0 and no other checkout synced over it.",
+    "The sync succeeded and, unless this was a dry run, the command exited with 0, no other checkout synced over it, and no pull failed.",
   ),
   sync: field(SyncResult, "The sync's result."),
   exec: optional(ExecResult, "The command's result. There is none after a dry run or a failed baseline."),
+  ...changeFields,
+  ...noteFields,
 })
 export type RunResult = typeof RunResult.Type
 
 export const WatchRequest = Schema.Struct({
-  ...RunRequest.fields,
+  ...SyncRequest.fields,
+  ...commandFields,
   cmd: optional(Text, "A shell line to run in dest after each sync that changed something."),
 })
 export type WatchRequest = typeof WatchRequest.Type

@@ -53,7 +53,10 @@ export interface NoteFacts {
   "other-source": OnBox & { readonly source: string }
   "stale-files": Required<SomePaths> &
     OnBox &
-    MaybeDry & { readonly isPartial: boolean; readonly prune: "asked" | "offered" | "outsideGit" | "includeIgnored" }
+    MaybeDry & {
+      readonly isPartial: boolean
+      readonly prune: "asked" | "offered" | "afterPull" | "outsideGit" | "includeIgnored"
+    }
   "server-reloads": SomePaths & MaybeDry
   uncommitted: Required<SomePaths> & MaybeDry
   "nested-repositories": SomePaths
@@ -74,6 +77,11 @@ export interface NoteFacts {
   "tests-skipped": { readonly count: number }
   "list-cut": { readonly list: string; readonly shown: number; readonly count: number }
 
+  overwritten: Required<SomePaths> & MaybeDry & { readonly isContested: boolean }
+  "made-on-box": Required<SomePaths> & OnBox
+  "changed-in-dest": object
+  "changes-unknown": { readonly because: string }
+  "pull-skipped": { readonly because: string }
   "pull-refused": { readonly because: string }
   "content-kept": SomePaths & { readonly folder: string }
   "special-files": Required<SomePaths>

@@ -9,6 +9,8 @@ export const TOP = "" as RelPath
 /** The folder in a box's root where boxsync keeps its own state. */
 export const STATE_FOLDER = ".boxsync"
 
+export const IGNORE_FILE_NAME = ".gitignore"
+
 const BAD_NAME = /(^|\/)\.{0,2}(\/|$)|\0/
 // In any letter case, because a case-blind disk reads `.GIT` as `.git`.
 const GIT_NAME = /(^|\/)\.git(\/|$)/i

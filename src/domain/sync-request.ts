@@ -25,6 +25,7 @@ export const SyncRequest = Schema.Struct({
   baselineDeps: optional(Schema.Boolean, "Give the baseline dest's node_modules folders. On by default."),
   baselineCopy: optional(Schema.Array(Text), "Further paths to clone from dest into the baseline, such as .env."),
   cloneTimeoutMs: optional(Positive, "The time that cloning into the baseline may take. The default is 60000."),
+  inPlace: optional(Schema.Boolean, "Write into existing files, for watchers and mounts that follow an inode."),
   dryRun: optional(Schema.Boolean, "Compare and report. Send, delete and create nothing."),
   maxMB: optional(Positive, "Refuse when the files to upload are larger than this on disk. The default is 100."),
 })

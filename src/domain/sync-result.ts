@@ -28,6 +28,10 @@ const treeFields = {
     "Files left in dest that are neither selected nor protected: the first 20, counted up to 1000.",
   ),
   pruned: optional(Schema.Number, "How many stale files were deleted."),
+  overwritten: optional(
+    SomePaths,
+    "Files whose edits on the box this sync replaced: the first 20. A note brings them back.",
+  ),
   excluded: optional(SomePaths, "What was excluded: the first 20."),
   uncommitted: optional(SomePaths, "Uncommitted changes that went: the first 20, each with its git status code."),
   deps: optional(

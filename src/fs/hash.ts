@@ -73,11 +73,29 @@ const readLink = (path: string, now: number, sink?: ChunkSink): HashedFile => {
   return { ...hashedFileOf(stats, hashBytes(text), isRacyAt(stats.ctimeMs, now)), size: text.length }
 }
 
-/** Reads a file or link once. Gives `gone` if the path holds neither, and `torn` if it changed meanwhile. */
+/** Hands over the first `size` bytes, and gives their hash. It gives nothing if the file turns out shorter. */
+const readStart = async (fd: number, size: number, slices: Slices, sink?: ChunkSink): Promise<string | undefined> => {
+  const hasher = newHasher(size)
+  for (let done = 0; done < size; ) {
+    const chunk = buffer.subarray(0, readSync(fd, buffer, 0, Math.min(size - done, buffer.length), done))
+    if (chunk.length === 0) return undefined
+    hasher.update(chunk)
+    sink?.chunk(chunk)
+    done += chunk.length
+    if (done < size) await (sink?.drain?.() ?? (slices.isOver() ? slices.pause() : undefined))
+  }
+  return hasher.digest("hex")
+}
+
+/**
+ * Reads a file or link once. Gives `gone` if the path holds neither, and `torn` if it changed meanwhile. With `mayGrow`
+ * a file that was only appended to is not torn: it is given as it was at the start, which a second reading confirms.
+ */
 export const readOnce = async (
   path: string,
   slices: Slices,
   sink?: ChunkSink,
+  mayGrow = false,
 ): Promise<HashedFile | "gone" | "torn"> => {
   const now = Date.now()
   let fd: number
@@ -91,28 +109,27 @@ export const readOnce = async (
   try {
     const stats = fstatSync(fd)
     if (!stats.isFile()) return "gone"
-    const hasher = newHasher(stats.size)
     sink?.begin(modeOf(stats), stats.size)
-    for (let left = stats.size; left > 0; ) {
-      const chunk = buffer.subarray(0, readSync(fd, buffer, 0, Math.min(left, buffer.length), null))
-      if (chunk.length === 0) return "torn"
-      hasher.update(chunk)
-      sink?.chunk(chunk)
-      left -= chunk.length
-      if (left > 0) await (sink?.drain?.() ?? (slices.isOver() ? slices.pause() : undefined))
-    }
-    const known = hashedFileOf(stats, hasher.digest("hex"), isRacyAt(stats.ctimeMs, now))
-    return hasStats(known, fstatSync(fd)) ? known : "torn"
+    const hash = await readStart(fd, stats.size, slices, sink)
+    if (hash === undefined) return "torn"
+    const known = hashedFileOf(stats, hash, isRacyAt(stats.ctimeMs, now))
+    const isUnchanged = hasStats(known, fstatSync(fd))
+    if (!mayGrow || (isUnchanged && !known.isRacy)) return isUnchanged ? known : "torn"
+    return (await readStart(fd, stats.size, slices)) === hash ? { ...known, isRacy: false } : "torn"
   } finally {
     closeSync(fd)
   }
 }
 
 /** The entry for the file or link at `path`, if there is one. */
-export const hashPath = async (path: string, slices: Slices): Promise<HashedFile | undefined> => {
+export const hashPath = async (path: string, slices: Slices, mayGrow = false): Promise<HashedFile | undefined> => {
   for (let reads = 0; reads < MOST_READS; reads++) {
-    const known = await readOnce(path, slices)
+    const known = await readOnce(path, slices, undefined, mayGrow)
     if (known !== "torn") return known === "gone" ? undefined : known
   }
   throw new UnsteadyError(path)
 }
+
+/** For a pull, which takes a log as it is at some moment. Such a hash must not be cached. */
+export const hashGrowing = (path: string, slices: Slices): Promise<HashedFile | undefined> =>
+  hashPath(path, slices, true)

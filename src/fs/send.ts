@@ -3,7 +3,7 @@ import type { Entry } from "../domain/entry.ts"
 import type { RelPath } from "../domain/path.ts"
 import type { ContentSource } from "../domain/selection.ts"
 import type { Slices } from "../domain/slices.ts"
-import { type HashedFile, hashBytes, MOST_READS, readOnce, UnsteadyError } from "./hash.ts"
+import { type ChunkSink, type HashedFile, hashBytes, MOST_READS, readOnce, UnsteadyError } from "./hash.ts"
 
 interface OutgoingFile {
   readonly path: RelPath
@@ -12,6 +12,8 @@ interface OutgoingFile {
   readonly source: ContentSource
   /** Of what the receiver has, to send a delta against. */
   readonly signature?: Buffer | undefined
+  /** If it is being appended to, it may go as it was at some moment. */
+  readonly mayGrow?: boolean
 }
 
 /** Reads files into an outlet. What goes is the file as it is now, whole, even if that is not what the scan saw. */
@@ -46,7 +48,7 @@ export class Sender {
     let lastHash = file.entry.hash
     for (let reads = 0; reads < MOST_READS; reads++) {
       let content: ContentWriter | undefined
-      const known = await readOnce(source, this.slices, {
+      const sink: ChunkSink = {
         begin: (mode, size) => {
           if ((mode ^ file.entry.mode) > 0o777) throw new UnsteadyError(source)
           content = this.outlet.begin(file.path, file.entry.mode, size, file.signature)
@@ -56,7 +58,8 @@ export class Sender {
           this.readBytes += bytes.length
         },
         drain: () => this.drain(),
-      })
+      }
+      const known = await readOnce(source, this.slices, sink, file.mayGrow)
       content?.end()
       this.readBytes = readBefore
       if (known === "gone") break

@@ -5,11 +5,13 @@ import type { Caller } from "../domain/caller.ts"
 import type { ContentInlet } from "../domain/content.ts"
 import type { Entry } from "../domain/entry.ts"
 import { FsError, type InvalidRequestError, type PullError } from "../domain/errors.ts"
+import type { Glob } from "../domain/glob.ts"
 import type { RelPath } from "../domain/path.ts"
 import type { Choice, LocalPlace, RevisionField, Selection } from "../domain/selection.ts"
 import { Slices } from "../domain/slices.ts"
 import type { Checkout, Snapshotting } from "../domain/snapshot.ts"
 import { messageOf } from "../domain/text.ts"
+import type { Changes } from "../domain/tree.ts"
 import type { HashedFile } from "./hash.ts"
 
 /** Where a pull writes. */
@@ -23,16 +25,10 @@ export interface PullTarget {
 /** A local file that differs from the box's. */
 export interface Replacement {
   readonly path: RelPath
-  readonly entry: Entry
+  /** Nothing if the box has deleted it. */
+  readonly entry: Entry | undefined
   /** What is there now. */
   readonly local: HashedFile | undefined
-}
-
-export interface LocalDifferences {
-  /** Sorted by path. */
-  readonly replacements: ReadonlyArray<Replacement>
-  /** Local paths that would have to be deleted, or written through. */
-  readonly obstacles: ReadonlyArray<RelPath>
 }
 
 /** A private folder in which a pull's files are verified before any of them is moved into the target. */
@@ -40,7 +36,7 @@ export interface Inbox {
   readonly inlet: ContentInlet
   /** Gets the content that is replaced. */
   readonly keptIn: string
-  /** Moves the files in, and gives each as it arrived. It fails with a `PullError` only if some did. */
+  /** Deletes, moves the files in, and gives each as it arrived. It fails with a `PullError` only if some did. */
   readonly deliver: Effect.Effect<ReadonlyMap<RelPath, Entry>, FsError | PullError>
 }
 
@@ -75,7 +71,22 @@ export interface FsService {
     localPath: string,
     file: RelPath | undefined,
   ) => Effect.Effect<PullTarget, InvalidRequestError | FsError, Caller>
-  readonly compare: (folder: string, files: ReadonlyMap<RelPath, Entry>) => Effect.Effect<LocalDifferences, FsError>
+  /** A pull's `exclude`. */
+  readonly globs: (
+    localPath: string,
+    globs: ReadonlyArray<string>,
+  ) => Effect.Effect<ReadonlyArray<Glob>, InvalidRequestError, Caller>
+  /** The paths at which `folder` differs from `files`, sorted. */
+  readonly compare: (folder: string, files: Changes) => Effect.Effect<ReadonlyArray<Replacement>, FsError>
+  /** Other local paths that would have to be deleted, or written through. */
+  readonly obstaclesTo: (
+    folder: string,
+    replacements: ReadonlyArray<Replacement>,
+  ) => Effect.Effect<ReadonlyArray<RelPath>, FsError>
+  /** Where pulls keep things for a week. */
+  readonly pullsFolder: Effect.Effect<string, never, Caller>
+  /** Clears away what is older than that, and what pulls that were killed had received. */
+  readonly tidyPulls: Effect.Effect<void, never, Caller>
   /** Those of these files whose present content no sync to this box has sent, and no pull has brought. */
   readonly neverMoved: (
     boxKey: string,

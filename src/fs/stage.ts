@@ -29,6 +29,8 @@ export interface StageOptions {
   readonly basisOf?: (path: RelPath) => string | undefined
   /** Where the files are bound, for messages. */
   readonly target: string
+  /** The time that every file gets, if not that of its writing. */
+  readonly time?: Date
 }
 
 /** A private folder in which files are received and verified, each at the path that it will have in its target. */
@@ -74,7 +76,8 @@ export class Stage implements ContentSink {
     const file = under(this.folder, path)
     fs.renameSync(source, file)
     if (entry.mode !== LINK) fs.chmodSync(file, entry.mode)
-    fs.lutimesSync(file, new Date(), new Date())
+    const { time = new Date() } = this.options
+    fs.lutimesSync(file, time, time)
     this.files.set(path, hashedFileOf(fs.lstatSync(file), entry.hash, false))
   }
 
@@ -151,6 +154,9 @@ export class Stage implements ContentSink {
     const { path, mode, sink } = this.current()
     const file = under(this.folder, path)
     if (typeof sink !== "number") fs.symlinkSync(Buffer.concat(sink), file)
+    const { time } = this.options
+    if (time && typeof sink === "number") fs.futimesSync(sink, time, time)
+    else if (time) fs.lutimesSync(file, time, time)
     let stats = typeof sink === "number" ? fs.fstatSync(sink) : fs.lstatSync(file)
     if (typeof sink === "number" && (stats.mode & 0o777) !== mode) {
       // The umask took bits away.

@@ -13,9 +13,11 @@ import { findHome } from "../fs/home.ts"
 import { isJournalOn } from "../fs/journal.ts"
 import { Fs, type FsService } from "../fs/service.ts"
 import { syncedFolder } from "../fs/synced.ts"
-import { compareLocal, openInbox } from "./pull/inbox.ts"
+import { compareLocal, obstaclesTo } from "./pull/compare.ts"
+import { pullsFolder, tidyPulls } from "./pull/folders.ts"
+import { openInbox } from "./pull/inbox.ts"
 import { neverMoved, recordPulled } from "./pull/records.ts"
-import { pullTarget } from "./pull/target.ts"
+import { pullGlobs, pullTarget } from "./pull/target.ts"
 import { Scanner } from "./scan/scanner.ts"
 import { findPlace } from "./select/place.ts"
 import { userSyncs } from "./user-syncs.ts"
@@ -98,7 +100,11 @@ export const makeFsLayer = ({ isLongLived }: Pick<FsService, "isLongLived">): La
       userSyncs,
       newsAmong,
       pullTarget,
+      globs: pullGlobs,
       compare: compareLocal,
+      obstaclesTo,
+      pullsFolder,
+      tidyPulls,
       neverMoved,
       inbox: openInbox,
       recordPulled,

@@ -1,5 +1,6 @@
 import * as v from "valibot"
 import { Count, message, Path } from "./fields.ts"
+import { SourceName } from "./sync-messages.ts"
 
 // exec → started, output…, exited. Meanwhile the client may send stop.
 // findBaseline → baselineFound.
@@ -17,9 +18,6 @@ export const Exec = message("exec", {
   env: v.array(v.tuple([v.string(), v.string()])),
   timeoutSec: v.optional(v.number()),
 })
-
-/** The machine and folder that a sync came from. */
-const SourceName = v.pipe(v.string(), v.maxLength(5000))
 
 /** `cwd` is the real place, and `dest` the innermost synced folder that holds it. */
 export const Started = message("started", {

@@ -1,4 +1,5 @@
 import * as v from "valibot"
+import type * as ChangeMessages from "./change-messages.ts"
 import type * as CheckMessages from "./check-messages.ts"
 import type * as CompareMessages from "./compare-messages.ts"
 import type * as ExecMessages from "./exec-messages.ts"
@@ -13,7 +14,7 @@ export const AGENT_MARKER = "\nboxsync-agent-ready\n"
 export const PROTOCOL = 1
 
 /** What this agent can do beyond the protocol's first form. The client needs each of them. */
-export const FEATURES: ReadonlyArray<string> = ["streams", "verdict"]
+export const FEATURES: ReadonlyArray<string> = ["streams", "verdict", "changes"]
 
 /** The agent's first message. The client answers with packets (`multiplexer.ts`), or with one stream's bare frames. */
 export const Hello = message("hello", {
@@ -48,6 +49,7 @@ type MessagesIn<Module> = WithSendableFields<Message<Extract<Module[keyof Module
 /** Whatever either side may send. */
 export type WireMessage =
   | MessagesIn<Record<string, typeof Hello | typeof Beat | typeof Data | typeof Refused | typeof Failed>>
+  | MessagesIn<typeof ChangeMessages>
   | MessagesIn<typeof CheckMessages>
   | MessagesIn<typeof CompareMessages>
   | MessagesIn<typeof ExecMessages>

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto"
 import * as v from "valibot"
 import type { Difference, Extra } from "../domain/comparison.ts"
+import { PATHS_SHOWN } from "../domain/limits.ts"
 import type { RelPath } from "../domain/path.ts"
 import { decodeKinds, encodeKinds } from "../domain/rows.ts"
 import { CloneOutcome, CloneRequest, DepsTrouble } from "./clone-messages.ts"
@@ -14,6 +15,9 @@ import { Count, EntryPath, Id, message, Path } from "./fields.ts"
 //   sign                     →    signature…, signed          only before a large upload
 //   data…, apply             →    received, bursting, finished
 //   release                                       in place of apply, if there is nothing to do
+
+/** The machine and folder that a sync came from. */
+export const SourceName = v.pipe(v.string(), v.maxLength(5000))
 
 export const Open = message("open", {
   dest: Path,
@@ -49,7 +53,7 @@ export const Opened = message("opened", {
   /** The box has nothing to copy from, so every file must be uploaded whatever its hash. */
   isBare: v.boolean(),
   /** Where the last good sync came from. */
-  source: v.optional(v.pipe(v.string(), v.maxLength(5000))),
+  source: v.optional(SourceName),
 })
 
 /** The body is the changes from `base` to the wanted tree. The box ignores one whose base it does not know. */
@@ -67,11 +71,18 @@ export const Compare = message("compare", {
   source: v.string(),
   commitSha: v.optional(v.string()),
   clone: v.optional(CloneRequest),
+  /** The box only remembers these, for a pull of what it changed. */
+  exclude: v.optional(v.array(v.string())),
+  inPlace: v.optional(v.boolean()),
 })
 
 export const Differences = message("differences", {})
 /** Without a body if they are the ones that the client remembers. */
-export const Extras = message("extras", { isSame: v.boolean() })
+export const Extras = message("extras", {
+  isSame: v.boolean(),
+  ignoreFiles: v.optional(v.array(v.object({ folder: Path, text: v.string() }))),
+  written: v.optional(v.array(EntryPath)),
+})
 export const Explore = message("explore", { folders: v.array(EntryPath) })
 export const Sign = message("sign", { paths: v.array(EntryPath) })
 export const Signature = message("signature", { path: EntryPath })
@@ -86,17 +97,32 @@ export const Unsteady = message("unsteady", { path: v.string() })
 /** From here on dest may hold part of the sync. */
 export const Bursting = message("bursting", {})
 export const Cloning = message("cloning", {})
+
+const Overwritten = v.object({
+  count: Count,
+  paths: v.pipe(v.array(EntryPath), v.maxLength(PATHS_SHOWN)),
+  /** Some of them had changed in the checkout too. */
+  isContested: v.boolean(),
+  /** The folder that a pull gets them back from. A dry run has none. */
+  keptIn: v.optional(Path),
+})
+/** The box's work that one sync replaced. */
+export type Overwritten = v.InferOutput<typeof Overwritten>
+
 export const Finished = message("finished", {
   changed: Count,
   pruned: Count,
   deps: v.array(DepsTrouble),
   clone: v.optional(CloneOutcome),
+  overwritten: v.optional(v.array(Overwritten)),
+  /** Some file has stayed executable on the box alone. */
+  hasKeptModes: v.optional(v.boolean()),
 })
 
 /** `blocking`: in a folder whose place a file takes. `ours`: only if it is still as a sync wrote it. */
 export type Deletion = "stale" | "ours" | "blocking"
 
-const listOf = <Kind extends string>(
+export const listOf = <Kind extends string>(
   ...kinds: ReadonlyArray<Kind>
 ): { encode: (paths: ReadonlyMap<RelPath, Kind>) => Buffer; decode: (bytes: Buffer) => Map<RelPath, Kind> } => ({
   encode: (paths) => encodeKinds(new Map([...paths].sort(([a], [b]) => (a < b ? -1 : 1))), kinds),

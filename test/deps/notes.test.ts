@@ -71,8 +71,10 @@ it("names the scripts that were sent without the executable bit", async () => {
 })
 
 it("gives a prune that keeps the caller's options and says that it deletes", async () => {
-  const { dest, notes } = await synced({ "a.ts": "a" })
-  write(dest, { "old.ts": "", "it's $(mine).log": "kept" })
+  const { local, dest, notes } = await synced({ "a.ts": "a", "old.ts": "" })
+  rmSync(join(local, "old.ts"))
+  commit(local)
+  write(dest, { "it's $(mine).log": "kept" })
   const exclude = ["*$(mine).log"]
   expect(await notes({ exclude, dryRun: true, prune: true })).toEqual([has("old.ts. A real sync would delete")])
   const [note] = await notes({ exclude })
@@ -86,7 +88,7 @@ it("offers no prune where it would be refused", async () => {
   const localPath = write(scratch(), { "a.ts": "" })
   const { dest, notes } = await synced({}, { localPath })
   write(dest, { "old.ts": "" })
-  expect(await notes({ localPath })).toEqual([has("--prune is refused outside git")])
+  expect(await notes({ localPath })).toEqual([has("--changed"), has("--prune is refused outside git")])
 })
 
 it("tells of uncommitted files in each caller's terms, unless the caller named them", async () => {

@@ -16,7 +16,7 @@ const notes = ({ request = {}, facts = {}, deps = [], retriedBecause, ...local }
     dest: "app",
     snapshot: { selection: { mode: "worktree", isInGit: true, facts: { ...none, ...facts } } },
     opened: { isNew: false, source: "here", lastSource: "here" },
-    plan: { uploadBytes: 0, stale: [] },
+    plan: { uploadBytes: 0, stale: [], madeOnBox: [] },
     local: { scriptsNotExecutable: [], ignoredSettings: [], uncommitted: [], ...local },
     applied: { deps },
     standing: { remotePath: "/work/app", retriedBecause },

@@ -106,6 +106,10 @@ export const fileChange = (dice: Dice, present: string[], outside: string): Chan
   ])()
 }
 
+/** As a tool on the box makes one, beside what it builds. */
+export const ownIgnoreFile = (dice: Dice): Change =>
+  change(put, `${somePath(dice)}/.gitignore`, dice.pick(["*\n", "*.log\n", "/a\n"]))
+
 /** A change to what decides the selection: ignore rules, the index or HEAD. */
 export const gitChange = (dice: Dice): Change =>
   dice.pick([

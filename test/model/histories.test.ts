@@ -1,13 +1,24 @@
 import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
 import { expect, it } from "vitest"
-import { sync } from "../../src/front/operations/operations.ts"
+import { pull, sync } from "../../src/front/operations/operations.ts"
+import { callIn, keptBy } from "../pull/support.ts"
 import { client } from "../support/client.ts"
 import { type Dice, dice, seedsFor } from "../support/dice.ts"
 import { git, read, scratch, write } from "../support/disk.ts"
 import { syncTidily } from "../sync/support.ts"
-import { commitAll, fileChange, gitChange, kindAt } from "./changes.ts"
-import { type Files, filesIn, foresee, isWithin, selectionOf } from "./model.ts"
+import { commitAll, fileChange, gitChange, kindAt, ownIgnoreFile } from "./changes.ts"
+import {
+  committed,
+  contentOf,
+  type Files,
+  filesIn,
+  foresee,
+  foreseePull,
+  isWithin,
+  protectedAmong,
+  selectionOf,
+} from "./model.ts"
 
 const SYNCS = 3
 const PER_TEST = 20
@@ -24,6 +35,7 @@ const someRequest = (dice: Dice, local: string) => {
     prune: !includeIgnored && dice.chance(0.4),
     baseline: dice.chance(0.15) ? "HEAD" : undefined,
     baselineDeps: false,
+    inPlace: dice.chance(0.15),
     submodules: dice.chance(0.1),
   }
 }
@@ -35,20 +47,74 @@ const hasEmptyFolder = (folder: string) =>
 /** One tree on the box, and what the model knows of its past. */
 const boxTree = (folder: string, local: string) => {
   const ours: Files = new Map()
-  return (request, isTidy: boolean) => {
+  let last: { sent: Set<string>; exclude?: string[] } | undefined
+
+  const beforePull = (request) => {
+    const { here, there, paths, taken, conflicts, kept } = foreseePull(
+      { local, dest: folder },
+      request,
+      ours,
+      last?.sent,
+      last?.exclude,
+    )
+    const inHead = committed(local, "HEAD")
+    const isUncommitted = (path: string) => here.has(path) && contentOf(here.get(path)) !== contentOf(inHead.get(path))
+    return (outcome) => {
+      expect(filesIn(folder)).toEqual(there)
+      const now = filesIn(local, ".git")
+      if (!outcome.ok) {
+        expect(now).toEqual(here)
+        if (/Both sides/.test(outcome.message)) expect(outcome.paths).toEqual(conflicts)
+        else if (/local edits/.test(outcome.message))
+          expect(!request.changed && outcome.paths.every(isUncommitted)).toBe(true)
+        else if (/empty or gone|has no file or folder/.test(outcome.message)) expect(there.size).toBe(0)
+        else {
+          expect(outcome.message).toContain("in the way")
+          for (const path of outcome.paths)
+            expect(kindAt(local, path) === "folder" ? there.has(path) : taken.some((one) => isWithin(one, path))).toBe(
+              true,
+            )
+        }
+        return
+      }
+      expect(conflicts).toEqual([])
+      for (const path of new Set([...here.keys(), ...there.keys(), ...now.keys()]))
+        expect(contentOf(now.get(path)), path).toBe(contentOf((taken.includes(path) ? there : here).get(path)))
+      expect(outcome.deletedPaths ?? []).toEqual(taken.filter((path) => !there.has(path)))
+      expect(outcome.keptPaths ?? []).toEqual(expect.arrayContaining(kept))
+      for (const path of taken.filter(isUncommitted))
+        expect(contentOf(filesIn(keptBy(outcome)).get(path)), path).toBe(contentOf(here.get(path)))
+
+      const agreed = request.changed
+        ? paths.filter((path) => !outcome.keptPaths?.includes(path))
+        : outcome.receivedPaths
+      const shielded = request.changed
+        ? new Set()
+        : protectedAmong(
+            local,
+            agreed.filter((path) => !ours.has(path)),
+            {},
+          )
+      for (const path of agreed.filter((path) => !shielded.has(path)))
+        there.has(path) ? ours.set(path, there.get(path)) : ours.delete(path)
+    }
+  }
+
+  const beforeSync = (request, isTidy: boolean) => {
     const before = filesIn(folder)
     const selection = selectionOf(local, request)
     for (const [path, entry] of selection) {
       const withBit = entry.replace(/^644/, "755").replace(/^600/, "700")
       if (ours.get(path) === entry && before.get(path) === withBit) selection.set(path, withBit)
     }
-    const foreseen = foresee(local, request, selection, before, ours, isTidy)
+    const foreseen = foresee({ local, dest: folder }, request, selection, before, ours, isTidy)
     // The model does not see empty folders, and a protected one in the way may not be deleted.
     const mayBeBlocked = [...selection.keys()].some(
       (path) => kindAt(folder, path) === "folder" && hasEmptyFolder(`${folder}/${path}`),
     )
     return {
       before,
+      overwritten: foreseen.overwritten,
       isEmpty: selection.size === 0,
       expectFailure: (message: string) => {
         expect(message).toMatch(/NOT SYNCED.*\n.*is a folder on the box/)
@@ -68,11 +134,14 @@ const boxTree = (folder: string, local: string) => {
           foreseen.pruned,
         ])
         const isWhole = request.commit || !request.alsoPaths
-        for (const path of ours.keys()) if (isWhole && !kindAt(folder, path)) ours.delete(path)
+        for (const path of ours.keys())
+          if (!foreseen.after.has(path) && (isWhole || before.has(path))) ours.delete(path)
+        if (isWhole) last = { sent: new Set(selection.keys()), exclude: request.exclude }
         for (const [path, entry] of selectionOf(local, request)) ours.set(path, entry)
       },
     }
   }
+  return { beforeSync, beforePull, canPull: () => last !== undefined }
 }
 
 const live = async (seed: number, run, root: string, template: string, log: string[]) => {
@@ -94,13 +163,21 @@ const live = async (seed: number, run, root: string, template: string, log: stri
     for (let count = roll.below(4); count > 0; count--) edit(local)
     if (roll.chance(0.5)) make(local, gitChange(roll))
     if (fs.existsSync(dest)) for (let count = roll.below(4); count > 0; count--) edit(dest)
+    if (fs.existsSync(dest) && roll.chance(0.15)) make(dest, ownIgnoreFile(roll))
+    if (own.canPull() && roll.chance(0.6)) {
+      const fields = { changed: roll.chance(0.7), force: roll.chance(0.25) }
+      log.push(`pull ${JSON.stringify(fields)}`)
+      const check = own.beforePull(fields)
+      check(await run(Effect.merge(pull({ id: `dir:${root}`, path: `${seed}/app`, localPath: local, ...fields }))))
+      for (let count = roll.below(3); count > 0; count--) edit(roll.pick([local, dest]))
+    }
     const [fields, isTidy] = [someRequest(roll, local), roll.chance(0.2)]
     log.push(`${isTidy ? "tidy " : ""}sync ${JSON.stringify(fields)}`)
     const request = { id: `dir:${root}`, localPath: local, dest: `${seed}/app`, ...fields }
     const attempt = (more) => run(Effect.merge((isTidy ? syncTidily : sync)({ ...request, ...more })))
-    const expected = own(fields, isTidy)
+    const expected = own.beforeSync(fields, isTidy)
     const ofBaseline =
-      fields.baseline && baseline({ commit: "HEAD", exclude: fields.exclude, prune: fields.prune }, true)
+      fields.baseline && baseline.beforeSync({ commit: "HEAD", exclude: fields.exclude, prune: fields.prune }, true)
 
     const dry = await attempt({ dryRun: true })
     expect(filesIn(dest)).toEqual(expected.before)
@@ -116,6 +193,12 @@ const live = async (seed: number, run, root: string, template: string, log: stri
     else if (real._tag !== undefined) expected.expectFailure(real.message)
     else {
       expected.expectSuccess(real)
+      const lost = [...expected.overwritten.keys()].sort()
+      expect([dry.overwritten?.paths ?? [], real.overwritten?.paths ?? []]).toEqual([lost, lost])
+      if (lost.length > 0) {
+        const { localPath } = await run(pull({ ...callIn(real, "overwritten"), localPath: scratch() }))
+        expect(filesIn(localPath)).toEqual(expected.overwritten)
+      }
       if (!fields.prune && !isTidy) expect(dry.staleInDest).toEqual(real.staleInDest)
       if (ofBaseline) real.ok ? ofBaseline.expectSuccess(real.baseline) : ofBaseline.expectFailure(real.baseline.error)
     }

@@ -1,25 +1,20 @@
-import {
-  accessSync,
-  constants,
-  lstatSync,
-  lutimesSync,
-  readdirSync,
-  renameSync,
-  rmdirSync,
-  type Stats,
-  unlinkSync,
-} from "node:fs"
+import { accessSync, constants, lstatSync, lutimesSync, readdirSync, renameSync, rmdirSync, rmSync } from "node:fs"
 import { dirname } from "node:path"
-import { foldersOf, parentOf, type RelPath, TOP, under } from "../../domain/path.ts"
+import { enclosing, foldersOf, parentOf, type RelPath, relativeTo, TOP, under } from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
 import { lstatIfPresent, removeAll } from "../../fs/disk.ts"
+import { type HashedFile, hashedFileOf, isRacyAt } from "../../fs/hash.ts"
 import { realFolders } from "../../fs/real-folders.ts"
 import type { Deletion } from "../../wire/sync-messages.ts"
+import { isGuest } from "./finish.ts"
 import type { Job } from "./job.ts"
+import { keepOwner, rewrite } from "./landing.ts"
 import { type Move, planMoves, prepareMoves } from "./moves.ts"
 
 export interface DestChanges {
   readonly staged: ReadonlyArray<RelPath>
+  /** The staged files, which all have the time at which the stage was begun. */
+  readonly files: ReadonlyMap<RelPath, HashedFile>
   readonly deletions: ReadonlyMap<RelPath, Deletion>
   readonly misspelt: ReadonlyMap<RelPath, RelPath>
 }
@@ -31,22 +26,62 @@ const removeEmptyFolders = (folder: string): void => {
   rmdirSync(folder)
 }
 
-/** Caches that go by size and whole seconds, as Python's does, must see that the file is another. */
-const timeFor = (next: Stats, old: Stats | undefined): Date => {
-  const now = Date.now()
-  const [second, oldSecond] = [Math.floor(now / 1000), Math.floor((old?.mtimeMs ?? 0) / 1000)]
-  // The old time may itself have been pushed ahead by quick edits.
-  const isAlike = old?.size === next.size && oldSecond >= second && oldSecond < second + 60
-  return new Date(isAlike ? (oldSecond + 1) * 1000 : now)
+/**
+ * The one time that all of a burst's files get, so that `make` sees no order among them. It is the next second if a
+ * file would keep both its size and its second: caches that go by those, as Python's does, must see that it is another.
+ */
+const timeFor = (moves: ReadonlyArray<Move>, files: DestChanges["files"]): Date => {
+  let time = Date.now()
+  const second = Math.floor(time / 1000)
+  for (const { path, to } of moves) {
+    const old = lstatIfPresent(to)
+    const oldSecond = Math.floor((old?.mtimeMs ?? 0) / 1000)
+    // The old time may itself have been pushed ahead by quick edits.
+    const isAlike = old?.size === files.get(path)?.size && oldSecond >= second && oldSecond < second + 60
+    if (isAlike) time = Math.max(time, (oldSecond + 1) * 1000)
+  }
+  return new Date(time)
 }
 
-const moveIn = ({ from, to }: Move): void => {
+/** Gives the files as they then are. A new dest's keep the time that they were staged with, which spares a pass. */
+const retime = async (
+  { workspace }: Job,
+  moves: ReadonlyArray<Move>,
+  files: DestChanges["files"],
+  time: Date,
+  slices: Slices,
+): Promise<DestChanges["files"]> => {
+  if (moves[0]?.from === workspace.stage) return files
+  const [sources, retimed] = [new Map(moves.map(({ path, from }) => [path, from])), new Map<RelPath, HashedFile>()]
+  for (const [path, { hash, mode }] of files) {
+    const moved = enclosing(path, sources) as RelPath
+    const file = under(sources.get(moved) as string, relativeTo(moved, path))
+    lutimesSync(file, time, time)
+    retimed.set(path, { ...hashedFileOf(lstatSync(file), hash, false), mode })
+    if (slices.isOver()) await slices.pause()
+  }
+  return retimed
+}
+
+const moveIn = async (job: Job, { path, from, to }: Move, time: Date, slices: Slices): Promise<void> => {
   const [next, old] = [lstatSync(from), lstatIfPresent(to)]
   if (old?.isDirectory()) removeEmptyFolders(to)
-  else if (old !== undefined && next.isDirectory()) unlinkSync(to)
-  const time = timeFor(next, old)
-  lutimesSync(from, time, time)
+  else if (old !== undefined) {
+    const isInPlace = job.request.inPlace === true && old.isFile() && next.isFile() && old.nlink === 1
+    job.overwritten.keep(path, old, isInPlace)
+    if (isInPlace && (await rewrite(from, to, time, slices))) return
+    if (next.isDirectory()) rmSync(to, { force: true })
+    else keepOwner(from, to, old)
+  }
   renameSync(from, to)
+}
+
+/** Only `prune` deletes the box's work. What was written since the last look is kept. */
+const remove = ({ dest, overwritten }: Job, [path, deletion]: [RelPath, Deletion]): void => {
+  const file = under(dest.folder, path)
+  const old = lstatIfPresent(file)
+  if (old !== undefined && deletion !== "stale") overwritten.keep(path, old, false)
+  rmSync(file, { force: true })
 }
 
 /** The deletions that still apply, checked as far as that can be done without deleting. */
@@ -91,45 +126,50 @@ const removeEmptied = ({ dest, wanted }: Job, deleted: ReadonlyArray<RelPath>): 
  */
 export const burst = async (
   job: Job,
-  { staged, deletions, misspelt }: DestChanges,
+  { staged, files, deletions, misspelt }: DestChanges,
   slices: Slices,
 ): Promise<number> => {
-  const { agent, dest, lock, workspace } = job
+  const { agent, dest, lock, workspace, overwritten } = job
   const standIns: Array<string> = []
   try {
     const due = await prepareDeletions(job, deletions, slices)
     const moves = planMoves(workspace.stage, dest.folder, staged)
-    prepareMoves(workspace.stage, moves, standIns)
+    await prepareMoves(workspace.stage, moves, standIns, slices)
+    const unasked = due.flatMap(([path, deletion]) => (deletion === "stale" ? [] : path))
+    overwritten.noteAncestors(await overwritten.vet([...moves.map(({ path }) => path), ...unasked], slices))
+    const time = timeFor(moves, files)
+    const retimed = await retime(job, moves, files, time, slices)
+    const stagedUntil = Date.now()
     lock.assertHeld()
     await agent.channel.send({ type: "bursting" })
 
     const blocking = due.filter(([path]) => foldersOf(path).some((folder) => job.wanted.has(folder)))
     const unblocked = new Set(blocking)
     const stale = due.filter((deletion) => !unblocked.has(deletion))
-    const unlink =
-      ([path]: [RelPath, Deletion]) =>
-      () =>
-        unlinkSync(under(dest.folder, path))
-    const steps = [
+    const unstoppable = new Slices(undefined, () => {
+      lock.assertHeld()
+      lock.touch()
+      agent.beat()
+    })
+    const steps: Array<() => void | Promise<void>> = [
       ...Array.from(
         misspelt,
         ([wrong, right]) =>
           () =>
             renameSync(under(dest.folder, wrong), under(dest.folder, right)),
       ),
-      ...blocking.map(unlink),
-      ...moves.map((move) => () => moveIn(move)),
-      ...stale.map(unlink),
+      ...blocking.map((deletion) => () => remove(job, deletion)),
+      ...moves.map((move) => () => moveIn(job, move, time, unstoppable)),
+      ...stale.map((deletion) => () => remove(job, deletion)),
     ]
-    const unstoppable = new Slices(undefined, () => {
-      lock.assertHeld()
-      lock.touch()
-      agent.beat()
-    })
     for (const step of steps) {
-      step()
+      await step()
       if (unstoppable.isOver()) await unstoppable.pause()
     }
+    // Nothing else writes in the stage. A file that was renamed by itself has a new ctime, and will be read again.
+    for (const [path, known] of retimed)
+      dest.cache.learn(path, isRacyAt(known.ctimeMs, stagedUntil) ? { ...known, isRacy: true } : known)
+    if (job.open.isPartial && !isGuest(job)) dest.didAgreeOn(new Map(due.map(([path]) => [path, undefined])))
     removeEmptied(
       job,
       stale.map(([path]) => path),

@@ -3,20 +3,9 @@ import { child, type RelPath, STATE_FOLDER, TOP } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
 import type { Tree } from "../../domain/tree.ts"
 import { malformed } from "../../domain/wire-error.ts"
-import { isRacyAt } from "../../fs/hash.ts"
 import type { CloneOutcome } from "../../wire/clone-messages.ts"
 import { Data } from "../../wire/messages.ts"
-import {
-  Apply,
-  DELETIONS,
-  DIFFERENCES,
-  digestOf,
-  EXTRAS,
-  Explore,
-  LIST_QUALITY,
-  Release,
-  Sign,
-} from "../../wire/sync-messages.ts"
+import { Apply, DELETIONS, DIFFERENCES, Explore, LIST_QUALITY, Release, Sign } from "../../wire/sync-messages.ts"
 import { recordBurst } from "../bursts.ts"
 import { Refusal } from "../context.ts"
 import { burst } from "./burst.ts"
@@ -26,6 +15,7 @@ import { ExtrasList } from "./extras.ts"
 import { isGuest, markUnsynced, sendFinished, settle } from "./finish.ts"
 import type { Job } from "./job.ts"
 import { listen } from "./listen.ts"
+import { placesOf } from "./moves.ts"
 import { differenceOf, findSupplies, type Supply } from "./supply.ts"
 import { Upload } from "./upload.ts"
 
@@ -47,14 +37,12 @@ const compare = async (job: Job, slices: Slices): Promise<DestComparison> => {
   const misspelt = findMisspelt(job)
   const supplies = await findSupplies(job, differing, slices)
   const extras = new ExtrasList(job, slices)
-  await extras.listOutermost(misspelt)
+  await extras.listOutermost(request.scope, misspelt)
   await extras.explore(request.explore)
 
   const differences = new Map(Array.from(supplies, ([path, supply]) => [path, differenceOf(supply)]))
   await agent.channel.send({ type: "differences" }, DIFFERENCES.encode(differences), LIST_QUALITY)
-  const listed = EXTRAS.encode(extras.found)
-  const isSame = digestOf(listed) === request.extras
-  await agent.channel.send({ type: "extras", isSame }, isSame ? undefined : listed, LIST_QUALITY)
+  await extras.send(extras.found, request.extras)
   return { supplies, extras, misspelt }
 }
 
@@ -72,16 +60,12 @@ const apply = async (
   await upload.complete()
   markUnsynced(job)
   if (!isGuest(job)) dest.willWrite(files)
-  const stagedUntil = Date.now()
-  const changes = { staged: [...supplies.keys()], deletions: DELETIONS.decode(body), misspelt }
+  const changes = { staged: [...supplies.keys()], files, deletions: DELETIONS.decode(body), misspelt }
   const [fileName = TOP] = job.open.file ? changes.staged : []
   const record = (): void => recordBurst(job.agent.root, child(job.place, fileName), job.request.source)
   record()
   const pruned = await burst(job, changes, slices)
   record()
-  // Nothing else writes in the stage. A file that was renamed by itself has a new ctime, and will be read again.
-  for (const [path, known] of files)
-    dest.cache.learn(path, isRacyAt(known.ctimeMs, stagedUntil) ? { ...known, isRacy: true } : known)
   return {
     pruned,
     held: wanted.with(new Map([...files].filter(([path, known]) => !sameEntry(known, wanted.get(path))))),
@@ -98,17 +82,17 @@ export const converse = async (job: Job, slices: Slices): Promise<void> => {
   let clone: CloneOutcome | undefined
   if (isSettled) clone = await settle(job, job.wanted, extras.litter)
   else job.dest.cache.save()
-  if (isSettled || request.dryRun) await sendFinished(job, { changed: 0, pruned: 0, clone })
+  const atRisk = request.dryRun && (await job.overwritten.vet(placesOf(job.dest.folder, supplies.keys()), slices))
+  const foretold = atRisk ? job.overwritten.foretell(atRisk) : undefined
+  if (isSettled || request.dryRun) await sendFinished(job, { changed: 0, pruned: 0, clone }, foretold)
 
   const upload = new Upload(job, supplies, slices)
   try {
     for (;;) {
       const message = await listen(agent, job.lock, Data, Explore, Sign, Apply, Release)
       if (message.type === "release") return
-      if (message.type === "explore") {
-        const listed = EXTRAS.encode(await extras.explore(message.folders))
-        await agent.channel.send({ type: "extras", isSame: false }, listed, LIST_QUALITY)
-      } else if (request.dryRun) throw malformed(`${message.type} in a dry run`)
+      if (message.type === "explore") await extras.send(await extras.explore(message.folders))
+      else if (request.dryRun) throw malformed(`${message.type} in a dry run`)
       else if (message.type === "sign") await upload.sign(message.paths)
       else if (message.type === "data") await upload.receive(message.body)
       else {

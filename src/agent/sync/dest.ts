@@ -1,37 +1,44 @@
-import { type Entry, sameContent, sameEntry } from "../../domain/entry.ts"
-import { type RelPath, under } from "../../domain/path.ts"
+import { opendirSync } from "node:fs"
+import { CLOSED_FOLDER, type Entry, FOLDER, sameContent, sameEntry } from "../../domain/entry.ts"
+import { parentOf, type RelPath, under } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
-import type { Changes, Tree } from "../../domain/tree.ts"
-import { lstatIfPresent, randomId } from "../../fs/disk.ts"
+import { type Changes, Tree } from "../../domain/tree.ts"
+import { ifPresent, lstatIfPresent, quietly, randomId } from "../../fs/disk.ts"
 import type { HashedFile } from "../../fs/hash.ts"
 import { HashCache } from "../../fs/hash-cache.ts"
 import { isJournalOn, Journal } from "../../fs/journal.ts"
+import { realFolders } from "../../fs/real-folders.ts"
 import { StoredTree } from "../../fs/stored-tree.ts"
+import { NO_ID } from "../../fs/table-file.ts"
 import { stateFolderOf } from "../status.ts"
 import { DestScan } from "./dest-scan.ts"
 
 const MOST_IDLE_DESTS = 16
 
-/** A path in a folder that cannot be searched counts as present, so that it does not fail the sync. */
-const existsQuietly = (path: string): boolean => {
-  try {
-    return lstatIfPresent(path) !== undefined
-  } catch {
-    return true
-  }
+/** Stands in `alsoWritten` for a file of the last whole tree that has since been deleted on both sides. */
+const NO_FILE: Entry = CLOSED_FOLDER
+
+/** Tells whether a file or link lies at a path. One in a folder that cannot be searched counts, so that it does not fail the sync. */
+const filesIn = (folder: string): ((path: RelPath) => boolean) => {
+  const isRealFolder = realFolders(folder)
+  const isFile = (path: RelPath): boolean =>
+    isRealFolder(parentOf(path)) && lstatIfPresent(under(folder, path))?.isDirectory() === false
+  return (path) => quietly(() => isFile(path)) ?? true
 }
 
 /** A dest, and what the box remembers of it. Only the holder of its lock may change that. */
 export class Dest {
   /** The whole tree that was last sent, which the client remembers too. */
   readonly sent: StoredTree
-  /** What else syncs have written: files that are stale now, and those of partial or unfinished syncs. */
+  /** What else syncs have written: files that are stale now, those of partial syncs, and those that a pull took home. */
   private readonly alsoWritten: StoredTree
+  /** New files of a burst that has begun. Until it ends, nothing tells which of them have landed. */
+  private readonly arriving: StoredTree
   private hashCache: HashCache | undefined
   private journal: Journal | undefined
   private warmScan: DestScan | undefined
-  /** The two trees as of `load`. */
-  private written: ReadonlyArray<Tree> = []
+  /** The stored trees as of `load`. */
+  private loaded = { sent: Tree.empty, alsoWritten: Tree.empty, arriving: Tree.empty }
 
   constructor(
     readonly folder: string,
@@ -39,6 +46,7 @@ export class Dest {
   ) {
     this.sent = new StoredTree(`${stateFolder}/sent`)
     this.alsoWritten = new StoredTree(`${stateFolder}/also-written`)
+    this.arriving = new StoredTree(`${stateFolder}/arriving`)
   }
 
   get cache(): HashCache {
@@ -52,22 +60,50 @@ export class Dest {
 
   /** Catches up with what other agents have stored. */
   load(): void {
-    this.written = [this.alsoWritten.read().tree, this.sent.read().tree]
+    const { sent, alsoWritten, arriving } = this
+    this.loaded = { sent: sent.read().tree, alsoWritten: alsoWritten.read().tree, arriving: arriving.read().tree }
+  }
+
+  /** The name of the whole tree that was last sent, if one is known. */
+  treeId(): string | undefined {
+    const { id } = this.sent.read()
+    return id === NO_ID ? undefined : id
+  }
+
+  isEmpty(): boolean {
+    const listing = ifPresent(() => opendirSync(this.folder, { bufferSize: 1 }))
+    const first = listing?.readSync()
+    listing?.closeSync()
+    return !first
   }
 
   /** The scan that stays warm from one sync to the next. */
   wholeScan(useJournal: boolean): DestScan {
     if (!useJournal || !isJournalOn()) return new DestScan(this.cache)
-    this.journal ??= new Journal(this.folder, (slices, report) =>
-      this.cache.audit(this.written[1] as Tree, slices, report),
-    )
+    this.journal ??= new Journal(this.folder, (slices, report) => this.cache.audit(this.loaded.sent, slices, report))
     this.warmScan ??= new DestScan(this.cache, this.journal)
     return this.warmScan
   }
 
-  /** The entry that a sync last wrote at `path`, if the box remembers one. */
+  /** The file that a sync last wrote at `path`, or a pull took home from there: the ancestor of both sides' versions. */
   lastWritten(path: RelPath): Entry | undefined {
-    return this.written[0]?.get(path) ?? this.written[1]?.get(path)
+    const entry = this.loaded.alsoWritten.get(path) ?? this.loaded.sent.get(path)
+    return entry?.mode === FOLDER ? undefined : entry
+  }
+
+  /** The paths of which more is known than the last whole tree tells. */
+  writtenBesides(): Array<RelPath> {
+    return this.loaded.alsoWritten.pathsWhere(() => true)
+  }
+
+  /** Whether a sync wrote a file at `path`, or below it. */
+  holdsWritten(path: RelPath): boolean {
+    return Object.values(this.loaded).some((tree) => tree.has(path) || tree.holdsFolder(path))
+  }
+
+  /** Whether this content at `path` is a sync's doing. */
+  hasWritten(path: RelPath, held: Entry): boolean {
+    return [this.lastWritten(path), this.loaded.arriving.get(path)].some((entry) => entry && sameContent(entry, held))
   }
 
   /** The file or link at `path` as it is now. Its folders must be known not to be links. */
@@ -79,36 +115,48 @@ export class Dest {
 
   /** Whether a sync wrote the file at `path`, and its content has not changed since. */
   async isOurs(path: RelPath, slices: Slices): Promise<boolean> {
-    const entries = this.written.flatMap((tree) => tree.get(path) ?? [])
-    const current = entries.length > 0 ? await this.current(path, slices) : undefined
-    return current !== undefined && entries.some((entry) => sameContent(entry, current))
+    const isKnown = this.lastWritten(path) !== undefined || this.loaded.arriving.has(path)
+    const current = isKnown ? await this.current(path, slices) : undefined
+    return current !== undefined && this.hasWritten(path, current)
   }
 
   /** Notes files that are about to be written for the first time, so that they are known even after a crash. */
   willWrite(files: ReadonlyMap<RelPath, Entry>): void {
-    this.noteWritten(new Map([...files].filter(([path]) => this.lastWritten(path) === undefined)))
+    this.note(this.arriving, new Map([...files].filter(([path]) => this.lastWritten(path) === undefined)))
   }
 
-  /** Records a sync of some paths. */
-  didSyncPart(wanted: Tree): void {
-    this.noteWritten(new Map([...wanted.toMap()].filter(([path, entry]) => !sameEntry(entry, this.lastWritten(path)))))
+  /** Records that both sides hold these files, or lack them, after a pull or a sync of some paths. */
+  didAgreeOn(files: Changes): void {
+    const notes = new Map<RelPath, Entry | undefined>()
+    for (const [path, entry] of files)
+      if (!sameEntry(entry, this.lastWritten(path)))
+        notes.set(path, entry ?? (this.loaded.sent.has(path) ? NO_FILE : undefined))
+    this.note(this.alsoWritten, notes)
+    this.forgetArriving((path) => files.has(path))
   }
 
   /** Records a sync of the whole tree. `changes` leads to it from the tree that was last sent. */
   didSyncWhole(wanted: Tree, id: string, changes: Changes): void {
     const notes = new Map<RelPath, Entry | undefined>()
-    const isLeft = (path: RelPath): boolean => !wanted.has(path) && existsQuietly(under(this.folder, path))
+    const hasFile = filesIn(this.folder)
+    const isLeft = (path: RelPath): boolean => !wanted.has(path) && hasFile(path)
     for (const [path, entry] of changes)
       if (entry === undefined && isLeft(path)) notes.set(path, this.lastWritten(path))
-    this.written[0]?.forEach((_, path) => void (isLeft(path) || notes.set(path, undefined)))
-    this.noteWritten(notes)
+    this.loaded.alsoWritten.forEach((_, path) => void (isLeft(path) || notes.set(path, undefined)))
+    this.note(this.alsoWritten, notes)
     this.sent.save(wanted, id)
     this.load()
+    this.forgetArriving((path) => !isLeft(path))
   }
 
-  private noteWritten(changes: Changes): void {
+  private forgetArriving(isSettled: (path: RelPath) => boolean): void {
+    const settled = this.loaded.arriving.pathsWhere((_, path) => isSettled(path))
+    this.note(this.arriving, new Map(settled.map((path) => [path, undefined])))
+  }
+
+  private note(stored: StoredTree, changes: Changes): void {
     if (changes.size === 0) return
-    this.alsoWritten.save(this.alsoWritten.read().tree.with(changes), randomId())
+    stored.save(stored.read().tree.with(changes), randomId())
     this.load()
   }
 }

@@ -27,3 +27,10 @@ export const findDiffering = async (
   }
   return differing
 }
+
+/** Whether dest may still have such a `chmod +x`, though the sync has succeeded. */
+export const hasKeptModes = ({ scan, wanted }: Job): boolean =>
+  [...scan.drift].some(([path, held]) => {
+    const entry = wanted.get(path)
+    return entry !== undefined && !sameEntry(entry, held) && isChmodOnBox(entry, held, entry)
+  })

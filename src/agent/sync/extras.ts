@@ -1,11 +1,12 @@
-import { readdirSync } from "node:fs"
-import type { Extra } from "../../domain/comparison.ts"
+import { readdirSync, readFileSync } from "node:fs"
+import type { BoxIgnoreFile, Extra, Extras } from "../../domain/comparison.ts"
 import { FOLDER } from "../../domain/entry.ts"
 import { MOST_FILES } from "../../domain/limits.ts"
 import {
   child,
   enclosing,
   foldersOf,
+  IGNORE_FILE_NAME,
   nameOf,
   parentOf,
   type RelPath,
@@ -15,28 +16,34 @@ import {
   under,
 } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
-import { lstatIfPresent } from "../../fs/disk.ts"
+import { lstatIfPresent, quietly } from "../../fs/disk.ts"
+import { digestOf, EXTRAS, LIST_QUALITY } from "../../wire/sync-messages.ts"
 import type { Job } from "./job.ts"
 import { isStandIn } from "./moves.ts"
+
+/** Ignore files past this size, in all, count as ignoring their whole folder. So does one that cannot be read. */
+const MOST_RULE_BYTES = 1024 * 1024
 
 /** Lists what dest holds beside the wanted tree. Which of it is protected is for the client to say. */
 export class ExtrasList {
   readonly found = new Map<RelPath, Extra>()
   /** What an attempt that was killed left in a dest that is its own mount. */
   readonly litter: Array<RelPath> = []
+  private readonly toldIgnoreFiles = new Set<RelPath>()
+  private ruleBytes = 0
 
   constructor(
-    private readonly job: Job,
+    private readonly job: Pick<Job, "agent" | "dest" | "place" | "scan" | "wanted" | "changes">,
     private readonly slices: Slices,
   ) {}
 
   /** Lists the outermost extras within the scope, and each folder that stands where a file is wanted. */
-  async listOutermost(ignored: { has(path: RelPath): boolean }): Promise<void> {
-    const { scan, wanted, changes, request } = this.job
-    const scope = new Set(request.scope)
+  async listOutermost(within: ReadonlyArray<RelPath>, ignored?: { has(path: RelPath): boolean }): Promise<void> {
+    const { scan, wanted, changes } = this.job
+    const scope = new Set(within)
     for (const path of scope) await scan.reach(path, this.slices)
     for (const path of new Set([...changes.keys(), ...scan.drift.keys(), ...scan.closed, ...scan.open])) {
-      if (path === TOP || wanted.holdsFolder(path) || ignored.has(path)) continue
+      if (path === TOP || wanted.holdsFolder(path) || ignored?.has(path)) continue
       const isFolder = scan.isFolder(path)
       const entry = wanted.get(path)
       if (entry !== undefined) {
@@ -64,6 +71,34 @@ export class ExtrasList {
       }
     }
     return new Map(touched.map((path) => [path, this.found.get(path) as Extra]))
+  }
+
+  /** Sends these extras, unless the client has them under this digest, with what it needs to apply the box's ignore files. */
+  async send(extras: Extras, knownDigest?: string): Promise<void> {
+    const listed = EXTRAS.encode(extras)
+    const isSame = digestOf(listed) === knownDigest
+    const ignoreFiles = this.newIgnoreFiles(extras)
+    const isWritten = (path: RelPath): boolean => extras.get(path) !== "ours" && this.job.dest.holdsWritten(path)
+    const written = this.toldIgnoreFiles.size === 0 ? [] : [...extras.keys()].filter(isWritten)
+    const rules = this.toldIgnoreFiles.size === 0 ? {} : { ignoreFiles, written }
+    await this.job.agent.channel.send({ type: "extras", isSame, ...rules }, isSame ? undefined : listed, LIST_QUALITY)
+  }
+
+  /** Those that no sync wrote. The scan knows of the ones above the scope too. */
+  private newIgnoreFiles(extras: Extras): Array<BoxIgnoreFile> {
+    const { dest, scan, wanted } = this.job
+    return [...scan.drift.keys(), ...extras.keys()].flatMap((path) => {
+      if (!path.endsWith(IGNORE_FILE_NAME) || nameOf(path) !== IGNORE_FILE_NAME || touchesGit(path)) return []
+      if (this.toldIgnoreFiles.has(path) || wanted.has(path) || dest.lastWritten(path) !== undefined) return []
+      const file = under(dest.folder, path)
+      const stats = quietly(() => lstatIfPresent(file))
+      // Git does not follow a link to an ignore file either.
+      if (!stats?.isFile()) return []
+      this.toldIgnoreFiles.add(path)
+      const fits = this.ruleBytes + stats.size <= MOST_RULE_BYTES
+      if (fits) this.ruleBytes += stats.size
+      return { folder: parentOf(path), text: (fits ? quietly(() => readFileSync(file, "utf8")) : undefined) ?? "*" }
+    })
   }
 
   private childrenOf(folder: RelPath): Array<[RelPath, boolean]> | undefined {

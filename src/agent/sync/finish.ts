@@ -4,9 +4,11 @@ import { under } from "../../domain/path.ts"
 import type { Tree } from "../../domain/tree.ts"
 import { removeAll } from "../../fs/disk.ts"
 import type { CloneOutcome } from "../../wire/clone-messages.ts"
+import type { Overwritten } from "../../wire/sync-messages.ts"
 import { cloneIntoBaseline } from "../clone/clone.ts"
 import { checkDeps } from "../deps/check.ts"
 import { readStatus, writeStatus } from "../status.ts"
+import { hasKeptModes } from "./differ.ts"
 import type { Job } from "./job.ts"
 
 /** A baseline that is being changed must not be compared with. */
@@ -28,6 +30,7 @@ const markSynced = (job: Job): void => {
     isBaseline: open.baselineOf !== undefined,
     commitSha: request.commitSha,
     source: request.source,
+    exclude: open.isPartial ? old?.exclude : request.exclude,
   }
   if (JSON.stringify(old) !== JSON.stringify({ version: 1, ...status })) writeStatus(agent.root, place, status)
 }
@@ -40,7 +43,7 @@ export const settle = async (
 ): Promise<CloneOutcome | undefined> => {
   const { agent, dest, open, request, workspace } = job
   if (open.isPartial) {
-    if (!isGuest(job)) dest.didSyncPart(wanted)
+    if (!isGuest(job)) dest.didAgreeOn(wanted.toMap())
   } else {
     const changes = wanted === job.wanted ? job.changes : dest.sent.read().tree.changesTo(wanted)
     dest.didSyncWhole(wanted, request.next, changes)
@@ -63,10 +66,19 @@ export const settle = async (
   return clone
 }
 
+/** `foretold` is for a dry run: what a real one would overwrite. */
 export const sendFinished = async (
-  { agent, dest, wanted }: Job,
+  job: Job,
   outcome: { changed: number; pruned: number; clone?: CloneOutcome | undefined },
+  foretold?: Array<Overwritten>,
 ): Promise<void> => {
+  const { agent, dest, wanted } = job
   const deps = checkDeps(agent, dest.folder, wanted.pathsNamed(isLockfile))
-  await agent.channel.send({ type: "finished", ...outcome, deps })
+  const overwritten = foretold ?? job.overwritten.untold()
+  const rest = {
+    overwritten: overwritten.length > 0 ? overwritten : undefined,
+    hasKeptModes: hasKeptModes(job) || undefined,
+  }
+  await agent.channel.send({ type: "finished", ...outcome, deps, ...rest })
+  if (foretold === undefined) job.overwritten.tidy()
 }

@@ -6,6 +6,7 @@ import type { Agent } from "../context.ts"
 import type { Dest } from "./dest.ts"
 import type { DestScan } from "./dest-scan.ts"
 import type { Lock } from "./lock.ts"
+import type { OverwrittenFiles } from "./overwritten.ts"
 import type { Staging } from "./staging.ts"
 
 /** One sync of one tree, from the moment that the box knows what is wanted. */
@@ -21,6 +22,7 @@ export interface Job {
   readonly lock: Lock
   readonly workspace: Staging
   readonly scan: DestScan
+  readonly overwritten: OverwrittenFiles
   readonly wanted: Tree
   /** From the tree that `scan` counts its drift from, to `wanted`. */
   readonly changes: Changes

@@ -1,10 +1,8 @@
-import { opendirSync } from "node:fs"
 import { baselineOf, type RelPath, TOP } from "../../domain/path.ts"
 import { decodeChanges } from "../../domain/rows.ts"
 import { Slices } from "../../domain/slices.ts"
 import { Tree } from "../../domain/tree.ts"
 import { malformed, WireError } from "../../domain/wire-error.ts"
-import { ifPresent } from "../../fs/disk.ts"
 import { UnsteadyError } from "../../fs/hash.ts"
 import type { Message } from "../../wire/fields.ts"
 import { Compare, type Open } from "../../wire/sync-messages.ts"
@@ -17,17 +15,11 @@ import type { Dest } from "./dest.ts"
 import { DestScan } from "./dest-scan.ts"
 import { listen } from "./listen.ts"
 import { Lock } from "./lock.ts"
+import { OverwrittenFiles } from "./overwritten.ts"
 import { Staging } from "./staging.ts"
 import { findTarget, type SyncTarget } from "./target.ts"
 
 const PULSE_MS = 1000
-
-const isEmpty = (folder: string): boolean => {
-  const listing = ifPresent(() => opendirSync(folder, { bufferSize: 1 }))
-  const first = listing?.readSync()
-  listing?.closeSync()
-  return !first
-}
 
 const twinOf = (agent: Agent, open: Message<typeof Open>, place: RelPath): Dest | undefined => {
   if (open.baselineOf !== undefined) return agent.dests.at(realPlace(agent.root, open.baselineOf, "dest"))
@@ -49,7 +41,7 @@ const serve = async (
   })
   const place = target.folder
   const twin = twinOf(agent, open, place)
-  const isNew = isEmpty(dest.folder)
+  const isNew = dest.isEmpty()
   const isBare = isNew && twin === undefined && workspace.oldStages.length === 0
   dest.load()
   const sent = open.isPartial ? { tree: Tree.empty, id: undefined } : dest.sent.read()
@@ -71,7 +63,11 @@ const serve = async (
   const changes = request.base === undefined ? sent.tree.changesTo(Tree.empty.with(listed)) : listed
   const wanted = sent.tree.with(changes)
   if (wanted.size !== request.files) throw malformed("a tree of the wrong size")
-  await converse({ agent, open, request, place, dest, twin, lock, workspace, scan, wanted, changes }, slices)
+  const overwritten = new OverwrittenFiles({ agent, open, place, dest, wanted })
+  await converse(
+    { agent, open, request, place, dest, twin, lock, workspace, scan, overwritten, wanted, changes },
+    slices,
+  )
 }
 
 const serveLocked = async (agent: Agent, open: Message<typeof Open>, target: SyncTarget, dest: Dest): Promise<void> => {

@@ -23,7 +23,7 @@ export class Upload {
     const accepts = (path: RelPath): boolean => supplies.get(path)?.from === "client"
     this.stage = new Stage(
       job.workspace.stage,
-      { accepts, basisOf: (path) => this.basisOf(path), target: job.dest.folder },
+      { accepts, basisOf: (path) => this.basisOf(path), target: job.dest.folder, time: new Date() },
       slices,
     )
   }

@@ -11,6 +11,7 @@ import type { SharedConnection } from "../connection.ts"
 import type { BoxFault, Capabilities, Endpoint } from "../endpoint.ts"
 import { type Link, unwritableRoot } from "../link.ts"
 import type { BoxRef } from "../service.ts"
+import { adoptOn, lookOn, surveyOn } from "./changes.ts"
 import type { LastSyncs } from "./last-sync.ts"
 import { spawnOn } from "./process.ts"
 import { listFiles, readFiles } from "./read.ts"
@@ -64,8 +65,12 @@ export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSy
       onStream((link) => Effect.andThen(link.send({ type: "surveyTree", ...question }), link.receive(TreeSurveyed))),
     compareTrees: (question) =>
       onStream((link) => Effect.andThen(link.send({ type: "compareTrees", ...question }), link.receive(TreesCompared))),
-    list: (path) => onStream((link) => listFiles(link, path)),
+    list: (path, exclude) => onStream((link) => listFiles(link, path, exclude)),
     read: ({ path, isFile }, wanted, inlet) =>
       onStream((link) => readFiles(link, { path, isFile, distance: isLocal ? "same" : "far" }, wanted, inlet)),
+    survey: (spec) => Effect.flatMap(openStream, (link) => surveyOn(link, spec)),
+    look: (dest, paths, reading) => onStream((link) => lookOn(link, dest, paths, reading)),
+    adopt: (origin, treeId, files) => onStream((link) => adoptOn(link, origin, treeId, files)),
+    lastSentId: ({ dest, checkout }) => Effect.map(lastSyncs(box.key, checkout, dest), (last) => last.base()?.id),
   }
 }

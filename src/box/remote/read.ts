@@ -1,12 +1,15 @@
+import { hostname } from "node:os"
 import * as Effect from "effect/Effect"
 import { emit } from "../../domain/caller.ts"
 import type { ContentInlet } from "../../domain/content.ts"
 import { type Entry, FOLDER, LINK, UNREAD } from "../../domain/entry.ts"
+import type { Glob } from "../../domain/glob.ts"
 import { MOST_FILES } from "../../domain/limits.ts"
 import { enclosing, parentOf, type RelPath } from "../../domain/path.ts"
 import { decodeChanges, encodeChanges } from "../../domain/rows.ts"
 import { toMB } from "../../domain/text.ts"
 import { malformed } from "../../domain/wire-error.ts"
+import { Written } from "../../wire/change-messages.ts"
 import type { Message } from "../../wire/fields.ts"
 import { Data } from "../../wire/messages.ts"
 import { type Fetch, Fetched, Listed } from "../../wire/pull-messages.ts"
@@ -19,7 +22,14 @@ import { failIfStalled, stallMs } from "../stall.ts"
 export const decoded = <A>(link: Link, decode: () => A | Promise<A>): Effect.Effect<A, BoxFault> =>
   Effect.catchAll(Effect.tryPromise({ try: async () => decode(), catch: (cause) => cause }), link.explain)
 
-const unlessStalled = <A>({ channel }: Link, work: BoxStep<A>): BoxStep<A> =>
+/** The name under which a box knows a checkout of this machine. */
+export const sourceName = (checkout: string): string => `${hostname()}:${checkout}`
+
+/** Nothing for another machine's. */
+export const checkoutNamed = (source: string | undefined): string | undefined =>
+  source?.startsWith(sourceName("/")) ? source.slice(sourceName("").length) : undefined
+
+export const unlessStalled = <A>({ channel }: Link, work: BoxStep<A>): BoxStep<A> =>
   Effect.flatMap(stallMs, (ms) => failIfStalled(() => channel.receivedBytes + channel.sentBytes, ms)(work))
 
 /** Only what a real folder could hold: a link followed by a path through it is how a box would reach outside. */
@@ -36,12 +46,20 @@ const filesIn = (body: Buffer, isFile: boolean): FileEntries => {
   return files
 }
 
-export const listFiles = (link: Link, path: RelPath): BoxStep<BoxListing> =>
+export const listFiles = (link: Link, path: RelPath, exclude: ReadonlyArray<Glob>): BoxStep<BoxListing> =>
   Effect.gen(function* () {
-    yield* link.send({ type: "list", path })
-    const { body, ...listed } = yield* unlessStalled(link, link.receive(Listed))
-    return { ...listed, path, files: yield* decoded(link, () => filesIn(body, listed.isFile)) }
-  })
+    yield* link.send({ type: "list", path, exclude: [...exclude] })
+    const { body, place = path, dests = [], isOverwritten, ...listed } = yield* link.receive(Listed)
+    const written = isOverwritten ? yield* link.receive(Written) : undefined
+    const origins = dests.flatMap(({ dest, source }) => {
+      const checkout = checkoutNamed(source)
+      return checkout === undefined ? [] : { dest, checkout }
+    })
+    return yield* decoded(link, () => {
+      const [files, ancestors] = [filesIn(body, listed.isFile), written && decodeChanges(written.body)]
+      return { ...listed, path, place, origins, files, ancestors }
+    })
+  }).pipe((listing) => unlessStalled(link, listing))
 
 export const readFiles = (
   link: Link,

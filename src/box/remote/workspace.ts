@@ -1,11 +1,10 @@
-import { hostname } from "node:os"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
 import { enterPhase } from "../../domain/caller.ts"
 import type { Differences } from "../../domain/comparison.ts"
 import { BoxError, FsError } from "../../domain/errors.ts"
-import { type RelPath, TOP, under } from "../../domain/path.ts"
+import { TOP, under } from "../../domain/path.ts"
 import { encodeChanges } from "../../domain/rows.ts"
 import type { Tree } from "../../domain/tree.ts"
 import { malformed } from "../../domain/wire-error.ts"
@@ -19,12 +18,10 @@ import * as Wire from "../../wire/sync-messages.ts"
 import type { Applied, BoxFault, BoxStep, Workspace, WorkspaceSpec } from "../endpoint.ts"
 import type { Link } from "../link.ts"
 import { failIfStalled, replyMs, stallMs } from "../stall.ts"
+import { BEAT_MS, exploredAmong, exploreOn, keepLockAlive, receiveExtras } from "./extras.ts"
 import type { LastSync } from "./last-sync.ts"
-import { decoded } from "./read.ts"
+import { decoded, sourceName } from "./read.ts"
 import { Uploader } from "./upload.ts"
-
-/** The box breaks the lock of a client that has been silent for much longer than this. */
-const BEAT_MS = 5000
 
 const failIfUnsteady = (message: { type: string; path?: string }): Effect.Effect<void, FsError> => {
   if (message.path === undefined) return Effect.void
@@ -53,7 +50,7 @@ export const openWorkspace = (
     const [unlessStalled, unlessUnanswered] = [failIfStalled(heard, stall), failIfStalled(heard, reply)]
     const send = (message: WireMessage, body?: Buffer): BoxStep<void> =>
       unlessStalled(link.send(message, body, Wire.LIST_QUALITY))
-    const source = `${hostname()}:${from.folder}`
+    const source = sourceName(from.folder)
     const base = isPartial ? undefined : lastSync.base()
     const isSameMachine = link.hello.machine === machineId()
 
@@ -71,10 +68,7 @@ export const openWorkspace = (
       isHeld: spec.isHeld || undefined,
       beatMs: Math.floor(Math.min(BEAT_MS, stall / 8, reply / 8)),
     })
-    yield* Effect.acquireRelease(
-      Effect.sync(() => setInterval(() => link.channel.send({ type: "beat" }).catch(() => {}), BEAT_MS)),
-      (timer) => Effect.sync(() => clearInterval(timer)),
-    )
+    yield* keepLockAlive(link)
     const opened = Fiber.join(yield* Effect.forkScoped(unlessStalled(link.receive(Wire.Opened))))
 
     /** Names the wanted tree on both sides. */
@@ -100,13 +94,12 @@ export const openWorkspace = (
         const changes = base?.tree.changesTo(wanted)
         const known = isPartial ? undefined : lastSync.extras()
         treeId = base !== undefined && changes?.size === 0 ? base.id : randomId()
-        const explore = [...(known?.extras ?? [])].flatMap(([path, extra]) => (extra === "explored" ? path : []))
         const request: Message<typeof Wire.Compare> = {
           ...options,
           type: "compare",
           next: treeId,
           files: wanted.size,
-          explore,
+          explore: exploredAmong(known?.extras),
           extras: known?.digest,
           source,
         }
@@ -116,20 +109,10 @@ export const openWorkspace = (
         yield* opened
         const differing = yield* unlessStalled(link.receive(Wire.Differences))
         differences = yield* decoded(link, () => differencesIn(differing.body, wanted))
-        const { isSame, body } = yield* unlessStalled(link.receive(Wire.Extras))
-        const extras = isSame ? new Map(known?.extras) : yield* decoded(link, () => Wire.EXTRAS.decode(body))
+        const extras = yield* receiveExtras(link, known?.extras)
         const isDry = options.dryRun === true
         if (differences.size === 0 || isDry) early = { applied: yield* lastWord(unlessStalled), isDry }
         return { differences, extras }
-      })
-
-    const explore: Workspace["explore"] = (folders) =>
-      Effect.gen(function* () {
-        yield* send({ type: "explore", folders: [...folders] })
-        const { body } = yield* unlessStalled(link.receive(Wire.Extras))
-        const found = yield* decoded(link, () => Wire.EXTRAS.decode(body))
-        const isUnopened = (folder: RelPath): boolean => (found.get(folder) ?? "folder") === "folder"
-        return folders.some(isUnopened) ? yield* link.explain(malformed("a listing that does not end")) : found
       })
 
     const stage: Workspace["stage"] = (snapshot, uploads) =>
@@ -182,7 +165,7 @@ export const openWorkspace = (
       })),
       isBare: base === undefined ? Effect.map(opened, ({ isBare }) => isBare) : Effect.succeed(false),
       compare,
-      explore,
+      explore: (folders) => exploreOn(link, folders),
       expectExtras: (extras) => Effect.sync(() => isPartial || lastSync.keepExtras(extras)),
       stage,
       uploadedBytes: () => uploader?.wireBytes ?? 0,

@@ -25,10 +25,11 @@ With baseline: true, after a sandbox_sync with a baseline, it runs in both trees
 
 If the result has a warning, a sync to this box failed and the command may have run on old files: sync again before you trust it.`
 
-export const PULL = `Copy a file, or a folder's contents, from a box to this machine: snapshots, lockfiles, generated code, reports. Only what differs is written, and nothing is deleted.
+export const PULL = `Copy a file, or a folder's contents, from a box to this machine: snapshots, lockfiles, generated code, reports. Only what differs is written.
 
-Example: {path: "repo/package-lock.json", localPath: "/abs/repo/package-lock.json"}
+- One file: {path: "repo/package-lock.json", localPath: "/abs/repo/package-lock.json"}
+- All that the box changed in a dest since your sync, deletions too: {path: "repo", localPath: "/abs/repo", changed: true}
 
-It refuses, naming them, to overwrite local files with edits that are neither committed nor synced. force: true overwrites them and keeps the old content for a week; such edits may be someone else's, so look first. dryRun: true shows what would change. To only read a file on the box, use sandbox_exec with cat.`
+It refuses, naming them, to overwrite local edits that would be lost. force: true overwrites them and keeps the old content for a week; such edits may be someone else's, so look first. dryRun: true shows what would change. To only read a file on the box, use sandbox_exec with cat.`
 
 export const LIST = `List the boxes that the other tools' id can name, and show which one is used when id is left out. The box "local" is a separate folder on this machine, with no isolation. Only the user can add a box, with boxsync box add.`

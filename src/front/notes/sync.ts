@@ -72,6 +72,8 @@ export const SYNC_NOTES = {
       const found = `${remotePath} has ${isPartial ? "at least " : ""}${plural(count, "stale file")} that this sync does not select: ${someOf(paths, 3, count)}.`
       if (prune === "asked") return `${found} A real sync would delete them.`
       if (prune === "offered") return `${found} To ${isDry ? "see what pruning would do to" : "prune"} them`
+      if (prune === "afterPull")
+        return `${found} ${field("prune")} deletes them for good, also what the box made, so first pull what you want of that.`
       const where = prune === "outsideGit" ? "outside git" : `with ${field("includeIgnored")}`
       return `${found} ${field("prune")} is refused ${where}, so delete them on the box if they are in the way.`
     },

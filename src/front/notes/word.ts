@@ -1,6 +1,7 @@
 import { fixText, type Note, type Unworded, type Wordings } from "../../domain/notes.ts"
 import { plural, someOf } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
+import { PULL_NOTES } from "./pull.ts"
 import { SYNC_NOTES } from "./sync.ts"
 
 export const NOTES: Wordings = {
@@ -30,19 +31,7 @@ export const NOTES: Wordings = {
     "A list of failures is not shown whole.",
     ({ list, shown, count }) => `${list} shows the first ${shown} of ${count}.`,
   ],
-  "pull-refused": [
-    "A dry run found that a real pull would be refused.",
-    ({ because }) => `A real pull would be refused. ${because}`,
-  ],
-  "content-kept": [
-    "A pull replaced uncommitted content, and kept a copy.",
-    ({ paths, folder }) => `The uncommitted content of ${someOf(paths)} is kept for a week in ${folder}.`,
-  ],
-  "special-files": [
-    "Sockets, pipes or devices stayed on the box.",
-    ({ count, paths }) =>
-      `${plural(count, "socket, pipe or device", "sockets, pipes or devices")} stayed on the box: ${someOf(paths, 5, count)}.`,
-  ],
+  ...PULL_NOTES,
   "relative-path": [
     "Over MCP, a relative localPath was counted from the server's folder.",
     ({ path }) => `localPath is relative, and was read as ${path}. If you meant another place, pass an absolute path.`,

@@ -16,7 +16,7 @@ import { Git } from "../../git/service.ts"
 import * as Boxes from "../../ops/boxes.ts"
 import * as Exec from "../../ops/exec/exec.ts"
 import * as Run from "../../ops/exec/run.ts"
-import * as Pull from "../../ops/pull.ts"
+import * as Pull from "../../ops/pull/pull.ts"
 import * as Sync from "../../ops/sync/sync.ts"
 import { frontOperation } from "./call.ts"
 

@@ -12,6 +12,7 @@ import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import { shown } from "../../domain/path.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
+import { checkPullable, trackChanges } from "../pull/after-command.ts"
 import { type SyncOutcome, syncTrees } from "../sync/sync.ts"
 import { type ExecDefaults, type ExecOutcome, execOn } from "./exec.ts"
 
@@ -52,6 +53,7 @@ export const run = (
   defaults: ExecDefaults = {},
 ): Effect.Effect<Unworded<RunResult>, SyncError | BoxFault, Box | Git | Fs | Caller> =>
   Effect.gen(function* () {
+    yield* checkPullable(request)
     const { heldFor, releasing } = yield* holdUntilStart
     const outcome = yield* syncTrees(request, { isTidy: true, heldFor })
     const { folder, repositoryTop: top = folder } = outcome.own.snapshot.selection
@@ -59,6 +61,8 @@ export const run = (
     const sync = { ...outcome.result, notes }
     yield* emit({ type: "synced", result: sync })
     if (!sync.ok || request.dryRun) return { ok: sync.ok, sync }
+    const reportChanges = yield* trackChanges(request, outcome.own)
     const { result, isOverrun } = yield* releasing(execInDest(request, outcome, defaults))
-    return { ok: result.ok && !isOverrun, sync, exec: result }
+    const changes = yield* reportChanges(result)
+    return { ok: result.ok && !isOverrun && changes.pull?.ok !== false, sync, exec: result, ...changes }
   }).pipe(Effect.scoped)

@@ -1,11 +1,12 @@
 import * as Effect from "effect/Effect"
 import type { BoxStep, Workspace } from "../../box/endpoint.ts"
-import { type Extra, type Extras, isFolderExtra } from "../../domain/comparison.ts"
+import type { Extra, Extras, ExtrasListing } from "../../domain/comparison.ts"
 import { BoxError } from "../../domain/errors.ts"
 import { MOST_FILES, MOST_STALE_COUNTED } from "../../domain/limits.ts"
 import { enclosing, parentOf, type RelPath } from "../../domain/path.ts"
 import type { SelectError, Selection } from "../../domain/selection.ts"
 import type { Tree } from "../../domain/tree.ts"
+import { Protection } from "./protection.ts"
 
 interface StaleSearch {
   readonly selection: Selection
@@ -21,16 +22,18 @@ export interface Leftovers {
   readonly stale: Extras
   /** The contents of folders that stand where a selected file must go. */
   readonly inTheWay: ReadonlyMap<RelPath, Extra | "protected">
+  /** Ignore files that the box made and that no rule protects. They stay for as long as they protect something. */
+  readonly ignoreFiles: ReadonlyArray<RelPath>
 }
 
 const sortOut = (
   extras: Extras,
-  shielded: ReadonlySet<RelPath>,
+  { paths: shielded, ignoreFilesInUse }: Protection,
   { wanted, seeksStale }: StaleSearch,
 ): Leftovers & { readonly closed: ReadonlyArray<RelPath>; readonly seen: Extras } => {
   const [stale, seen] = [new Map<RelPath, Extra>(), new Map<RelPath, Extra>()]
   const inTheWay = new Map<RelPath, Extra | "protected">()
-  const closed: Array<RelPath> = []
+  const [closed, ignoreFiles]: [Array<RelPath>, Array<RelPath>] = [[], []]
   for (const [path, extra] of extras) {
     if (enclosing(parentOf(path), shielded) !== undefined) continue
     const isInTheWay = enclosing(path, wanted) !== undefined
@@ -40,38 +43,32 @@ const sortOut = (
     if (isShielded || extra === "explored" || !(isInTheWay || seeksStale)) continue
     if (extra === "folder") closed.push(path)
     else if (isInTheWay) inTheWay.set(path, extra)
+    else if (ignoreFilesInUse.has(path)) ignoreFiles.push(path)
     else stale.set(path, extra)
   }
-  return { stale, inTheWay, closed, seen }
+  return { stale, inTheWay, ignoreFiles, closed, seen }
 }
 
 /**
- * Sorts the box's extras by the local rules, and has the box list the unprotected folders among them, level by level.
- * So the box never opens a protected folder, however large.
+ * Sorts the box's extras by what is protected, and has the box list the unprotected folders among them, level by level.
+ * So the box never opens a protected folder, however large. `seen` is what to expect of the next listing.
  */
 export const exploreExtras = (
-  workspace: Workspace,
-  outermost: Extras,
+  lister: Pick<Workspace, "explore">,
+  outermost: ExtrasListing,
   search: StaleSearch,
-): BoxStep<{ readonly extras: Extras; readonly leftovers: Leftovers }, SelectError> =>
+): BoxStep<{ readonly extras: Extras; readonly seen: Extras; readonly leftovers: Leftovers }, SelectError> =>
   Effect.gen(function* () {
     const { selection, wanted, needsAll } = search
-    const [extras, shielded] = [new Map<RelPath, Extra>(), new Set<RelPath>()]
+    const [extras, protection] = [new Map<RelPath, Extra>(), new Protection(selection, wanted)]
     for (let fresh = outermost; extras.size <= MOST_FILES; ) {
-      // A folder in the way is judged by its contents alone, since an empty one can always go.
-      const asked = [...fresh].flatMap(([path, extra]) =>
-        wanted.has(path) ? [] : { path, isFolder: isFolderExtra(extra) },
-      )
-      if (asked.length > 0) for (const path of yield* selection.protects(asked)) shielded.add(path)
-      for (const [path, extra] of fresh) {
-        extras.set(path, extra)
-        if (extra === "repository") shielded.add(path)
-      }
-      const { closed, seen, ...leftovers } = sortOut(extras, shielded, search)
+      yield* protection.judge(fresh)
+      for (const [path, extra] of fresh.extras) extras.set(path, extra)
+      const { closed, seen, ...leftovers } = sortOut(extras, protection, search)
       const hasEnough = !needsAll && leftovers.stale.size > MOST_STALE_COUNTED
       const next = hasEnough ? closed.filter((path) => enclosing(path, wanted) !== undefined) : closed
-      if (next.length === 0) return yield* Effect.as(workspace.expectExtras(seen), { extras, leftovers })
-      fresh = yield* workspace.explore(next)
+      if (next.length === 0) return { extras, seen, leftovers }
+      fresh = yield* lister.explore(next)
     }
     return yield* new BoxError({ reason: "protocol", message: "The box broke the protocol: its listing does not end." })
   })

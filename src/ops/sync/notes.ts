@@ -7,6 +7,7 @@ import { child, type RelPath, shown, under } from "../../domain/path.ts"
 import { DEFAULT_MAX_MB, type SyncRequest, syncAgain } from "../../domain/sync-request.ts"
 import { toMB } from "../../domain/text.ts"
 import { Fs } from "../../fs/service.ts"
+import { madeOnBoxNotes } from "./box-work.ts"
 import { isFirstSync, type SyncedTree, type TreeTask } from "./pipeline.ts"
 import { staleOf } from "./report.ts"
 
@@ -89,7 +90,8 @@ const staleNote = (request: SyncRequest, { plan, snapshot, standing }: SyncedTre
   if (stale === undefined) return undefined
   const isDry = request.dryRun === true
   const refusal = snapshot.selection.isInGit ? request.includeIgnored && "includeIgnored" : "outsideGit"
-  const prune = isDry && request.prune ? "asked" : refusal || "offered"
+  const offer = plan.madeOnBox.length > 0 || stale.countIsPartial ? "afterPull" : "offered"
+  const prune = isDry && request.prune ? "asked" : refusal || offer
   const fix = prune === "offered" ? syncAgain(request, { prune: true }) : undefined
   return {
     code: "stale-files",
@@ -159,6 +161,7 @@ export const destNotes = (request: SyncRequest, synced: SyncedTree, changed: Rea
   return notesAmong(
     ...shortfallNotes(request, synced),
     ...installNotes(request, synced, false),
+    ...madeOnBoxNotes(request, synced),
     ...treeNotes(request, synced),
     mode !== "file" &&
       lastSource !== undefined &&

@@ -175,14 +175,17 @@ const attempt = (
       dryRun: request.dryRun,
       commitSha: selection.facts.commitSha,
       clone: seed?.clone(wanted),
+      exclude: request.exclude && [...request.exclude],
+      inPlace: request.inPlace,
     })
     const opened = yield* workspace.opened
     yield* advance(() => ({ remotePath: under(endpoint.root, child(opened.folder, opened.fileName ?? TOP)) }))
     yield* checkNotPruningRoot(request, opened.folder)
-    yield* checkKnownToBox(selection, outermost)
+    yield* checkKnownToBox(selection, outermost.extras)
     const needsAll = request.prune || task.isTidy || seed !== undefined
     const search = { selection, wanted, needsAll, seeksStale: opened.folder !== TOP }
-    const { extras, leftovers } = yield* exploreExtras(workspace, outermost, search)
+    const { extras, seen, leftovers } = yield* exploreExtras(workspace, outermost, search)
+    yield* workspace.expectExtras(seen)
 
     const plan = makePlan(task, { wanted, differences, leftovers })
     yield* advance(() => ({ files: plan.changed }))

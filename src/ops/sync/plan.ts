@@ -29,6 +29,10 @@ export interface SyncPlan {
   readonly deletions: ReadonlyMap<RelPath, Deletion>
   /** The stale files that stay, sorted. */
   readonly stale: ReadonlyArray<RelPath>
+  /** Those of them that were made or edited on the box. */
+  readonly madeOnBox: ReadonlyArray<RelPath>
+  /** Nothing unprotected stays beside the selection. */
+  readonly isClean: boolean
   readonly obstacle: Obstacle | undefined
 }
 
@@ -101,5 +105,7 @@ export const makePlan = (policy: PlanPolicy, compared: FolderComparison): SyncPl
     prune && unreadable[0] ? { kind: "unreadable", folder: unreadable[0] } : undefined
   const tooLarge: Obstacle | undefined = !dryRun && uploadBytes > maxMB * MB ? { kind: "size" } : undefined
   const obstacle = folderInTheWay(compared, prune) ?? unlisted ?? tooLarge
-  return { changed, uploads, uploadBytes, deletions, stale: stale.sort(), obstacle }
+  const madeOnBox = stale.sort().filter((path) => leftovers.stale.get(path) === "file")
+  const isClean = stale.length + leftovers.ignoreFiles.length === 0
+  return { changed, uploads, uploadBytes, deletions, stale, madeOnBox, isClean, obstacle }
 }

@@ -6,6 +6,7 @@ import type { Snapshot } from "../../domain/snapshot.ts"
 import type { TreeResult } from "../../domain/sync-result.ts"
 import { toMB } from "../../domain/text.ts"
 import type { Tree } from "../../domain/tree.ts"
+import { overwrittenBy } from "./box-work.ts"
 import { asLargeFolder, largestOf } from "./largest.ts"
 import type { SyncedTree, TreeTask } from "./pipeline.ts"
 import type { SyncPlan } from "./plan.ts"
@@ -67,6 +68,7 @@ export const treeResult = (
     skipped: local.skipped,
     staleInDest: staleOf(plan),
     pruned: request.prune || isTidy || applied.pruned > 0 ? applied.pruned : undefined,
+    overwritten: overwrittenBy(synced),
     excluded: somePaths(facts.excluded),
     uncommitted: somePaths(local.uncommitted),
     deps: ifAny(

@@ -14,6 +14,7 @@ import { randomId } from "../../fs/disk.ts"
 import { Fs, type UserSyncs } from "../../fs/service.ts"
 import { Git } from "../../git/service.ts"
 import { baselineChoice, syncBaseline } from "./baseline.ts"
+import { overwrittenNotes } from "./box-work.ts"
 import { asSyncError, untouched } from "./failure.ts"
 import { destNotes, withoutOldNews } from "./notes.ts"
 import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
@@ -91,7 +92,8 @@ export const syncTrees = (
     const unsynced = yield* boxes.unsynced(box)
     const { task, checkout, own } = yield* request.dryRun ? syncOwn : unsynced.guard(dest)(syncOwn)
     yield* rememberSync(task, checkout, own)
-    const result = treeResult(task, own, yield* withoutOldNews(task, own, destNotes(request, own, changedBy(own))))
+    const notes = [...overwrittenNotes(request, own, yield* fs.pullsFolder), ...destNotes(request, own, changedBy(own))]
+    const result = treeResult(task, own, yield* withoutOldNews(task, own, notes))
     const snapshot = yield* Ref.get(baselineSnapshot)
     const added = request.baseline && snapshot && (yield* syncBaseline(task, own, request.baseline, snapshot))
     return { result: { ...result, ...added }, own, checkout }

@@ -6,38 +6,14 @@ import { PullError } from "../../domain/errors.ts"
 import { SENT_PATHS_SHOWN } from "../../domain/limits.ts"
 import { foldersOf, type RelPath, under } from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
+import { folded } from "../../domain/spelling.ts"
 import { codeOf, plural } from "../../domain/text.ts"
 import { malformed } from "../../domain/wire-error.ts"
-import { ifPresent, lstatIfPresent, makeFolders, randomId, removeAll } from "../../fs/disk.ts"
-import { DiskView } from "../../fs/disk-view.ts"
+import { lstatIfPresent, makeFolders, quietly } from "../../fs/disk.ts"
 import { hashPath, hasStats } from "../../fs/hash.ts"
 import { type FsService, type Inbox, inSlices, onDisk, type Replacement } from "../../fs/service.ts"
 import { Stage } from "../../fs/stage.ts"
-import { callerHome } from "./records.ts"
-
-const WEEK_MS = 7 * 24 * 60 * 60 * 1000
-
-const obstacleTo = (disk: DiskView, path: RelPath): RelPath | undefined =>
-  foldersOf(path).find((folder) => !["folder", "absent"].includes(disk.kindOf(folder))) ??
-  (["folder", "special"].includes(disk.kindOf(path)) ? path : undefined)
-
-export const compareLocal: FsService["compare"] = (folder, files) =>
-  inSlices(async (slices) => {
-    const disk = new DiskView(folder)
-    const replacements: Array<Replacement> = []
-    const obstacles = new Set<RelPath>()
-    for (const path of [...files.keys()].sort()) {
-      const entry = files.get(path) as Entry
-      const obstacle = obstacleTo(disk, path)
-      if (obstacle !== undefined) obstacles.add(obstacle)
-      const isThere = obstacle === undefined && disk.kindOf(path) !== "absent"
-      const local = isThere ? await hashPath(under(folder, path), slices) : undefined
-      if (local === undefined || !sameContent(local, entry) || isExecutable(local) !== isExecutable(entry))
-        replacements.push({ path, entry, local })
-      if (slices.isOver()) await slices.pause()
-    }
-    return { replacements, obstacles: [...obstacles] }
-  })
+import { openPullFolder, type PullFolder } from "./folders.ts"
 
 const changed = (file: string): Error =>
   new Error(`${file} changed during the pull, and was left as it is. Pull again.`)
@@ -52,21 +28,26 @@ const copy = (from: string, to: string): void => {
 const permissionsFor = ({ mode }: fs.Stats, executable: boolean): number =>
   (mode & 0o666) | (executable ? 0o100 | ((mode & 0o044) >> 2) : 0)
 
-const renameOver = (from: string, file: string, { entry, local }: Replacement): void => {
+/** Gives the stats of the file that is about to go. A write after this look is lost: no portable call renames on a condition. */
+const checkUnchanged = (file: string, { local }: Replacement): fs.Stats | undefined => {
   const stats = lstatIfPresent(file)
   if (local && stats ? !hasStats(local, stats) : local || stats) throw changed(file)
-  if (stats?.isFile() && isFile(entry)) fs.chmodSync(from, permissionsFor(stats, isExecutable(entry)))
-  // A write between that look and this rename is lost. No portable call renames on a condition.
+  return stats
+}
+
+const renameOver = (from: string, file: string, replacement: Replacement): void => {
+  const [stats, { entry }] = [checkUnchanged(file, replacement), replacement]
+  if (stats?.isFile() && entry && isFile(entry)) fs.chmodSync(from, permissionsFor(stats, isExecutable(entry)))
   fs.renameSync(from, file)
 }
 
 /** The stage may be on another filesystem. Then the file goes by way of a copy beside its place. */
-const moveOver = (staged: string, file: string, replacement: Replacement): void => {
+const moveOver = (staged: string, file: string, replacement: Replacement, own: PullFolder): void => {
   try {
     renameOver(staged, file, replacement)
   } catch (cause) {
     if (codeOf(cause) !== "EXDEV") throw cause
-    const draft = `${dirname(file)}/.boxsync-${randomId()}`
+    const draft = own.draftIn(dirname(file))
     try {
       copy(staged, draft)
       renameOver(draft, file, replacement)
@@ -74,6 +55,14 @@ const moveOver = (staged: string, file: string, replacement: Replacement): void 
       fs.rmSync(draft, { force: true })
     }
   }
+}
+
+/** As git does, it takes along the folders that this leaves empty. */
+const remove = (target: string, replacement: Replacement): void => {
+  const file = under(target, replacement.path)
+  checkUnchanged(file, replacement)
+  fs.unlinkSync(file)
+  for (const folder of foldersOf(replacement.path).reverse()) quietly(() => fs.rmdirSync(under(target, folder)))
 }
 
 /** Keeps what must not be lost, and makes sure that nothing has changed since the plan. It leaves the target alone. */
@@ -86,23 +75,36 @@ const keepReplaced = async (
 ): Promise<Replacement> => {
   const { path, entry, local: planned } = replacement
   const file = under(target, path)
-  if (arrived?.mode !== entry.mode) throw malformed(`an answer without ${path}`)
+  if (arrived?.mode !== entry?.mode) throw malformed(`an answer without ${path}`)
   // Nobody has asked what would be lost with a file that was only to change its mode.
-  const isOnlyMode = planned !== undefined && sameContent(planned, entry)
-  if (isOnlyMode && arrived.hash !== entry.hash)
+  const isOnlyMode = planned !== undefined && entry !== undefined && sameContent(planned, entry)
+  if (isOnlyMode && arrived?.hash !== entry.hash)
     throw new Error(`${path} changed on the box during the pull. Pull again.`)
+  if (planned === undefined) return replacement
   // Also what git calls unchanged: a clean filter such as nbstripout hides content that no commit has.
-  if (planned !== undefined && !isOnlyMode) copy(file, under(keptIn, path))
+  if (!isOnlyMode) copy(file, under(keptIn, path))
   const local = await hashPath(file, slices)
   if (!sameEntry(local, planned)) throw changed(file)
   return { path, entry, local }
 }
 
-const deliver = (target: string, planned: ReadonlyArray<Replacement>, stage: Stage, keptIn: string): Inbox["deliver"] =>
+const deliver = (
+  target: string,
+  planned: ReadonlyArray<Replacement>,
+  stage: Stage,
+  own: PullFolder,
+): Inbox["deliver"] =>
   Effect.gen(function* () {
+    const { keptIn } = own
     const checked: Array<Replacement> = []
     yield* inSlices(async (slices) => {
-      for (const replacement of planned) {
+      // Deletions come first, since they may make way. Until then a disk that is blind to letter case shows them under both names.
+      const deletions = planned.filter(({ entry }) => entry === undefined)
+      const vacated = new Set(deletions.map(({ path }) => folded(path)))
+      for (const replacement of [...deletions, ...planned.filter(({ entry }) => entry !== undefined)]) {
+        const { path, local } = replacement
+        if (local === undefined && !vacated.has(folded(path)) && (await hashPath(under(target, path), slices)))
+          throw changed(under(target, path))
         checked.push(await keepReplaced(target, replacement, stage.files.get(replacement.path), keptIn, slices))
         if (slices.isOver()) await slices.pause()
       }
@@ -111,13 +113,17 @@ const deliver = (target: string, planned: ReadonlyArray<Replacement>, stage: Sta
     let placed = 0
     const burst = onDisk(() => {
       makeFolders(target)
-      for (const replacement of checked) {
+      for (const replacement of checked.filter(({ entry }) => entry === undefined)) {
+        remove(target, replacement)
+        placed++
+      }
+      for (const replacement of checked.slice(placed)) {
         for (const folder of foldersOf(replacement.path).filter((folder) => !made.has(folder))) {
           // On a link that has appeared here, mkdir fails.
           if (!lstatIfPresent(under(target, folder))?.isDirectory()) fs.mkdirSync(under(target, folder))
           made.add(folder)
         }
-        moveOver(under(stage.folder, replacement.path), under(target, replacement.path), replacement)
+        moveOver(under(stage.folder, replacement.path), under(target, replacement.path), replacement, own)
         placed++
       }
       return stage.files
@@ -133,24 +139,11 @@ const deliver = (target: string, planned: ReadonlyArray<Replacement>, stage: Sta
     })
   })
 
-/** A private folder for one pull. It also clears away those that are over a week old. */
-const newPullFolder = (all: string): string => {
-  for (const name of ifPresent(() => fs.readdirSync(all)) ?? [])
-    if (Date.now() - (lstatIfPresent(`${all}/${name}`)?.mtimeMs ?? 0) > WEEK_MS) removeAll(`${all}/${name}`)
-  const folder = `${all}/${new Date().toISOString().slice(0, 10)}-${randomId()}`
-  fs.mkdirSync(folder, { recursive: true, mode: 0o700 })
-  return folder
-}
-
 export const openInbox: FsService["inbox"] = (target, replacements) =>
   Effect.gen(function* () {
-    const { data } = yield* callerHome
-    const own = yield* Effect.acquireRelease(
-      onDisk(() => newPullFolder(`${data}/pulls`)),
-      (own) => Effect.ignore(onDisk(() => removeAll(fs.existsSync(`${own}/replaced`) ? `${own}/incoming` : own))),
-    )
-    const [wanted, keptIn] = [new Set(replacements.map(({ path }) => path)), `${own}/replaced`]
-    const stage = new Stage(`${own}/incoming`, { accepts: (path) => wanted.has(path), target }, new Slices())
+    const own = yield* openPullFolder
+    const wanted = new Set(replacements.flatMap(({ path, entry }) => (entry === undefined ? [] : path)))
+    const stage = new Stage(own.incoming, { accepts: (path) => wanted.has(path), target }, new Slices())
     yield* Effect.addFinalizer(() => Effect.sync(() => stage.close()))
-    return { inlet: stage.receive, keptIn, deliver: deliver(target, replacements, stage, keptIn) }
+    return { inlet: stage.receive, keptIn: own.keptIn, deliver: deliver(target, replacements, stage, own) }
   })

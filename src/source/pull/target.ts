@@ -8,6 +8,7 @@ import { ifPresent, lstatIfPresent } from "../../fs/disk.ts"
 import type { Home } from "../../fs/home.ts"
 import { type FsService, onDisk, type PullTarget } from "../../fs/service.ts"
 import { nearestMarker } from "../../git/repository.ts"
+import { compileGlobs } from "../select/exclusion.ts"
 import { callerHome, lastPulled } from "./records.ts"
 
 /**
@@ -48,4 +49,9 @@ export const pullTarget: FsService["pullTarget"] = (localPath, file) =>
     return typeof target === "string"
       ? yield* refuse("localPath", `${terms.field("localPath")} ${localPath} ${target}`)
       : target
+  })
+
+export const pullGlobs: FsService["globs"] = (localPath, globs) =>
+  Effect.gen(function* () {
+    return yield* compileGlobs(globs, [yield* callerPath(localPath)], yield* callerTerms)
   })

@@ -2,7 +2,8 @@ import { statSync } from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { type FsError, type InvalidRequestError, refuse } from "../../domain/errors.ts"
-import { nameOf, parentOf, type RelPath, TOP } from "../../domain/path.ts"
+import { type Glob, matcherOf } from "../../domain/glob.ts"
+import { parentOf, type RelPath, TOP } from "../../domain/path.ts"
 import type { LocalPlace } from "../../domain/selection.ts"
 import { messageOf } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
@@ -40,26 +41,42 @@ export class Exclusion {
   }
 }
 
-const compileGlob = async (pattern: string, place: LocalPlace): Promise<Matcher> => {
+/** `tops` are the spellings of the folder that an absolute pattern may start with. */
+const compileGlob = async (pattern: string, tops: ReadonlyArray<string>): Promise<Glob> => {
   const whole = pattern.replace(/(?<!\/)\/+$/, "")
-  const top = [place.folder, place.given].find((folder) => whole.startsWith(`${folder}/`))
+  const top = tops.find((folder) => whole.startsWith(`${folder}/`))
   const names = whole.slice(top?.length).split("/")
   const glob = names.filter((name) => name !== "" && name !== ".").join("/")
   if (glob === "") throw new Error("it names nothing")
   if (names.includes("..")) throw new Error("it holds ..")
   if (glob.length > MOST_GLOB_LENGTH) throw new Error(`it is longer than ${MOST_GLOB_LENGTH} characters`)
-  let matches = (text: string): boolean => text === glob
+  const regexes = [`^${glob.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`]
   if (/[*?{\\]/.test(glob)) {
     const { default: micromatch } = await import("micromatch")
     // Brackets and parentheses stand for themselves, as in `app/[id]/(shop)`.
     const literal = glob.replace(/\\.|[()[\]|"]/gs, (text) => (text.length === 1 ? `\\${text}` : text))
-    const { source } = micromatch.makeRe(literal, { dot: true, nonegate: true, strictBrackets: true })
-    // A name may hold a newline.
-    const regex = new RegExp(source, "s")
-    matches = (text) => text === glob || regex.test(text)
+    regexes.push(micromatch.makeRe(literal, { dot: true, nonegate: true, strictBrackets: true }).source)
   }
-  return (path) => (matches(names.length > 1 ? path : nameOf(path)) ? { pattern } : undefined)
+  return { regex: regexes.join("|"), isPath: names.length > 1 }
 }
+
+export const compileGlobs = (
+  globs: ReadonlyArray<string>,
+  tops: ReadonlyArray<string>,
+  terms: Terms,
+): Effect.Effect<Array<Glob>, InvalidRequestError> =>
+  Effect.forEach(globs, (glob) =>
+    Effect.catchAll(
+      Effect.tryPromise(() => compileGlob(glob, tops)),
+      ({ cause }) => {
+        const cure = `Pass a name such as *.log, or a path counted from ${terms.field("localPath")} such as docs/**/*.png.`
+        return refuse(
+          "exclude",
+          `${terms.set({ exclude: [glob.slice(0, 200)] })} is no glob: ${messageOf(cause)}. ${cure}`,
+        )
+      },
+    ),
+  )
 
 const compileIgnoreFile = async (text: string): Promise<Matcher> => {
   const { default: ignore } = await import("ignore")
@@ -79,18 +96,10 @@ export const loadExclusion = (
   terms: Terms,
 ): Effect.Effect<Exclusion, InvalidRequestError | FsError> =>
   Effect.gen(function* () {
-    const matchers = yield* Effect.forEach(globs, (glob) =>
-      Effect.catchAll(
-        Effect.tryPromise(() => compileGlob(glob, place)),
-        ({ cause }) => {
-          const cure = `Pass a name such as *.log, or a path counted from ${terms.field("localPath")} such as docs/**/*.png.`
-          return refuse(
-            "exclude",
-            `${terms.set({ exclude: [glob.slice(0, 200)] })} is no glob: ${messageOf(cause)}. ${cure}`,
-          )
-        },
-      ),
-    )
+    const matchers = (yield* compileGlobs(globs, [place.folder, place.given], terms)).map((glob, at): Matcher => {
+      const [matches, pattern] = [matcherOf(glob), globs[at] as string]
+      return (path) => (matches(path) ? { pattern } : undefined)
+    })
     const file = join(place.folder, IGNORE_FILE)
     const stats = place.file === undefined ? yield* onDisk(() => ifPresent(() => statSync(file))) : undefined
     if (stats?.isFile() === false) return yield* refuse("localPath", `${file} is not a file. Remove it.`)

@@ -1,10 +1,12 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { pullField } from "../../../domain/pull.ts"
 import type { SyncResult } from "../../../domain/sync-result.ts"
 import { oneShotLayer } from "../../layer.ts"
 import { run } from "../../operations/operations.ts"
 import { type Command, command, Json } from "../command.ts"
 import { execText } from "../render/exec.ts"
+import { changesText } from "../render/pull.ts"
 import { briefSyncText } from "../render/sync.ts"
 import { commandFields, lineOf, liveOptions, variablesOf } from "./running.ts"
 import { nameBox, syncFields, tellIfInterrupted, withPaths } from "./shared.ts"
@@ -13,11 +15,12 @@ export const runCommand: Command = command({
   summary: "Sync, then run a command there.",
   details:
     "Nothing runs unless the sync succeeded. Files that an earlier sync wrote and that you have since deleted are removed first. With --baseline the command runs in both trees, and their failures are compared. It exits with the command's code.",
-  input: Schema.Struct({ ...syncFields, ...commandFields, json: Json }),
+  input: Schema.Struct({ ...syncFields, ...commandFields, ...pullField, json: Json }),
   arguments: ["localPath", "dest"],
   trailing: "cmd",
   examples: [
     ["Test your working tree on a box", "boxsync run --box ssh://dev@build-host -- npm test"],
+    ["Update snapshots there, and bring them here", "boxsync run --pull -- npx vitest run -u"],
     ["Tell your failures from old ones", "boxsync run --baseline origin/main -- npm test"],
     ["Test only your own edit, in a shared checkout", "boxsync run --commit HEAD --also src/login.ts -- npm test"],
   ],
@@ -35,7 +38,12 @@ export const runCommand: Command = command({
         tellIfInterrupted(box, output, () => isSyncing),
       )
       const { exec } = result
-      output.result(result, (style) => (exec ? execText(exec, box, style) : ["The command was not run."]), "stderr")
+      output.result(
+        result,
+        (style) =>
+          exec ? [...changesText(result, box, style), ...execText(exec, box, style)] : ["The command was not run."],
+        "stderr",
+      )
       return exec?.exitCode || (result.ok ? 0 : 1)
     }).pipe(Effect.provide(oneShotLayer)),
 })

@@ -1,0 +1,45 @@
+import type { Wordings } from "../../domain/notes.ts"
+import { plural, someOf } from "../../domain/text.ts"
+
+export const PULL_NOTES = {
+  overwritten: [
+    "The sync replaced files that were made or edited on the box.",
+    ({ count, paths, isDry, isContested }) => {
+      const work = `the box's own version of ${someOf(paths, 3, count)}`
+      if (isDry) return `A real sync would replace ${work}, and keep it there for a week.`
+      const how = isContested ? "Your files changed too, so this puts it in a folder apart" : "To bring it here"
+      return `This sync replaced ${work}, which is kept there for a week. ${how}`
+    },
+  ],
+  "made-on-box": [
+    "Some stale files were made or edited on the box.",
+    ({ count, paths, remotePath, fix }) =>
+      `${remotePath} has ${plural(count, "file")} of the box's own: ${someOf(paths, 3, count)}. Ignore what you do not need here${fix ? ". To bring the rest" : ", and pull the rest."}`,
+  ],
+  "changed-in-dest": [
+    "The command changed files in dest, and they were not pulled.",
+    (_, { field }) =>
+      `What the command changed is only on the box. ${field("pull")} brings it along next time. To get it now`,
+  ],
+  "changes-unknown": [
+    "The box could not tell what the command changed in dest.",
+    ({ because }) => `What the command changed in dest is not known: ${because}`,
+  ],
+  "pull-skipped": [
+    "What the command changed was not pulled, since it may be half made.",
+    ({ because }) => `${because}, so nothing was pulled. What it changed is still on the box.`,
+  ],
+  "pull-refused": [
+    "A dry run found that a real pull would be refused.",
+    ({ because }) => `A real pull would be refused. ${because}`,
+  ],
+  "content-kept": [
+    "A pull replaced uncommitted content, and kept a copy.",
+    ({ paths, folder }) => `The uncommitted content of ${someOf(paths)} is kept for a week in ${folder}.`,
+  ],
+  "special-files": [
+    "Sockets, pipes or devices stayed on the box.",
+    ({ count, paths }) =>
+      `${plural(count, "socket, pipe or device", "sockets, pipes or devices")} stayed on the box: ${someOf(paths, 5, count)}.`,
+  ],
+} satisfies Partial<Wordings>
