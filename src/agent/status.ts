@@ -1,6 +1,7 @@
 import * as v from "valibot"
 import { type RelPath, STATE_FOLDER } from "../domain/path.ts"
 import { keyOf, readTextIfPresent, writeWhole } from "../fs/disk.ts"
+import { BaselineAhead } from "../wire/sync-messages.ts"
 
 const DestStatus = v.object({
   version: v.literal(1),
@@ -8,6 +9,7 @@ const DestStatus = v.object({
   isSynced: v.boolean(),
   isBaseline: v.boolean(),
   commitSha: v.optional(v.string()),
+  ahead: v.optional(BaselineAhead),
   /** The machine and folder that the last good sync came from. */
   source: v.optional(v.string()),
   /** The globs that the last whole sync left alone. */

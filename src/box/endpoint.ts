@@ -159,7 +159,7 @@ export type OpenedFolder = Pick<FieldsOf<typeof Opened>, "folder" | "fileName" |
 
 export type CompareOptions = Pick<
   Message<typeof Compare>,
-  "scope" | "dryRun" | "commitSha" | "clone" | "exclude" | "inPlace"
+  "scope" | "dryRun" | "commitSha" | "ahead" | "clone" | "exclude" | "inPlace"
 >
 
 /** The box's last word on a sync. */

@@ -4,6 +4,7 @@ import type { FsError, GitError } from "./errors.ts"
 import type { RelPath } from "./path.ts"
 import type { SyncRequest } from "./sync-request.ts"
 import type { Tree } from "./tree.ts"
+import type { BaselineAhead } from "./verdict.ts"
 
 /** The fields of a request that decide what is selected, and whether it may be. */
 export type Choice = Pick<
@@ -17,7 +18,10 @@ export type Choice = Pick<
   | "prune"
   | "baseline"
   | "baselineCopy"
->
+> & {
+  /** For a baseline: the revision of the tree that it is compared with. The default is HEAD. */
+  readonly head?: string | undefined
+}
 
 /** The field of the request that a choice's `commit` came from. Refusals name it. */
 export type RevisionField = "commit" | "baseline"
@@ -45,6 +49,7 @@ export type SelectError = GitError | FsError
 /** What selecting noticed, for the result and its notes. Lists are sorted. */
 export interface SelectionFacts {
   readonly commitSha?: string
+  readonly ahead?: BaselineAhead
   /** What `exclude` and `.boxsyncignore` kept home. A folder that was not entered ends in `/`. */
   readonly excluded: ReadonlyArray<string>
   /** Untracked repositories and worktrees that stayed home. */

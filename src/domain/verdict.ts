@@ -29,3 +29,10 @@ export interface Doubt {
   /** What is in doubt, and how to settle it. */
   readonly message: string
 }
+
+/** A baseline, as the user named it, that holds commits which the revision of their own tree lacks. */
+export interface BaselineAhead {
+  readonly revision: string
+  readonly head: string
+  readonly commits: number
+}

@@ -18,9 +18,35 @@ const verify = ({ git, folder }: Repository, name: string): Effect.Effect<string
     ({ code, stdout }) => (code === 0 ? /^([0-9a-f]{40,64})\n$/.exec(stdout.toString())?.[1] : undefined),
   )
 
-/** The full id of the commit that `revision` means, if there is one. */
+/** The two sides of `A...B`. A side that is left out is HEAD. */
+export const sidesOf = (revision: string): Array<string> | undefined =>
+  /^([^:{]*?(?:\{[^}]*\}[^:{]*?)*)\.\.\.(.*)$/
+    .exec(revision)
+    ?.slice(1)
+    .map((side) => side || "HEAD")
+
+const mergeBase = (repository: Repository, sides: ReadonlyArray<string>): Effect.Effect<string | undefined, GitError> =>
+  Effect.gen(function* () {
+    const ids = yield* Effect.forEach(sides, (side) => verify(repository, `${side}^{commit}`), { concurrency: 2 })
+    if (!ids.every((id) => id !== undefined)) return undefined
+    const { stdout } = yield* repository.git.run(repository.folder, ["merge-base", ...ids], { answers: [1] })
+    return stdout.toString().trim() || undefined
+  })
+
+/** How many commits the one with this id holds that the revision `head` lacks. */
+export const commitsAhead = (repository: Repository, id: string, head: string): Effect.Effect<number, GitError> =>
+  Effect.gen(function* () {
+    const headId = yield* resolveCommit(repository, head)
+    if (headId === undefined || headId === id) return 0
+    const { stdout } = yield* repository.git.run(repository.folder, ["rev-list", "--count", `${headId}..${id}`, "--"])
+    return Number(stdout.toString())
+  })
+
+/** The full id of the commit that `revision` means, if there is one. `A...B` means their merge base. */
 export const resolveCommit = (repository: Repository, revision: string): Effect.Effect<string | undefined, GitError> =>
   Effect.gen(function* () {
+    const sides = sidesOf(revision)
+    if (sides !== undefined) return yield* mergeBase(repository, sides)
     // In `:/text` a suffix would be read as part of the text.
     const name = revision.startsWith(":") ? yield* verify(repository, revision) : revision
     return name === undefined ? undefined : yield* verify(repository, `${name}^{commit}`)
@@ -55,6 +81,8 @@ const HISTORY_FILES = ["packed-refs", "reftable/tables.list", "refs/replace/", "
  * or where refs are stored in an unknown way.
  */
 export const revisionFiles = (repository: Repository, revision: string): Array<string> | undefined => {
+  const ofSides = sidesOf(revision)?.map((side) => revisionFiles(repository, side))
+  if (ofSides !== undefined) return ofSides.every((files) => files !== undefined) ? ofSides.flat() : undefined
   const name = PLAIN_REVISION.exec(revision)?.[1]
   const storage = repository.config.get("extensions.refstorage") ?? "files"
   if (name === undefined || (storage !== "files" && storage !== "reftable")) return undefined

@@ -55,6 +55,8 @@ export interface Report {
   readonly gaps: ReadonlyArray<Gap>
   /** It says nothing when a test file exits halfway, as `node --test` does. */
   readonly hidesExits: boolean
+  /** Files that it counts as one passing test each, because they reported none. */
+  readonly silentFiles: ReadonlyArray<string>
 }
 
 /** Normalised lines of output, for failures that no runner names. */

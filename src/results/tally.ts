@@ -1,6 +1,7 @@
 import type { StreamName } from "../domain/events.ts"
 import type { Failure, Gap, ListedTest, TestOutcome } from "./evidence.ts"
 import { normalise } from "./normalise.ts"
+import type { Cue } from "./read/cues.ts"
 
 /** Knows one runner's output. To add one, write its file and give it a row in `runners/all.ts`. */
 export interface Runner {
@@ -9,10 +10,12 @@ export interface Runner {
   readonly command: RegExp
   /** Matches its options that end a run at the first failure without a word. */
   readonly bails?: RegExp
+  /** Matches its options that pick tests by name. */
+  readonly narrows?: RegExp
   /** It prints nothing when all is well, as a compiler does. */
   readonly isSilent?: boolean
-  /** Matches each line that matters to a reader that is not busy. Other lines are not shown to it. It has no flags. */
-  readonly cue: RegExp
+  /** The lines that matter to a reader that is not busy. Others are not shown to it. */
+  readonly cue: Cue
   /** The order of lines between stdout and stderr is lost on the way, so each has its reader. */
   readonly read: (tally: Tally) => Readonly<Record<StreamName, LineReader>>
 }
@@ -94,6 +97,7 @@ export class Tally {
   readonly tests: Array<ListedTest> = []
   readonly failures: Array<OpenFailure> = []
   readonly gaps: Array<Gap> = []
+  readonly silentFiles: Array<string> = []
   /** How many of the runner's starts are over. */
   rounds = 0
   /** It has started, and its end has not been seen. */

@@ -1,6 +1,6 @@
 import * as v from "valibot"
 import { Count, message, Path } from "./fields.ts"
-import { SourceName } from "./sync-messages.ts"
+import { BaselineAhead, SourceName } from "./sync-messages.ts"
 
 // exec → started, output…, exited. Meanwhile the client may send stop.
 // findBaseline → baselineFound.
@@ -46,4 +46,5 @@ export const BaselineFound = message("baselineFound", {
   dest: Path,
   baselineCwd: Path,
   commitSha: v.pipe(v.string(), v.regex(/^[0-9a-f]{40,64}$/)),
+  ahead: v.optional(BaselineAhead),
 })

@@ -19,6 +19,8 @@ import { Count, EntryPath, Id, message, Path } from "./fields.ts"
 /** The machine and folder that a sync came from. */
 export const SourceName = v.pipe(v.string(), v.maxLength(5000))
 
+export const BaselineAhead = v.object({ revision: v.string(), head: v.string(), commits: Count })
+
 export const Open = message("open", {
   dest: Path,
   /** For one file: its name, and whether dest is meant as the folder to put it in. */
@@ -70,6 +72,7 @@ export const Compare = message("compare", {
   dryRun: v.optional(v.boolean()),
   source: v.string(),
   commitSha: v.optional(v.string()),
+  ahead: v.optional(BaselineAhead),
   clone: v.optional(CloneRequest),
   /** The box only remembers these, for a pull of what it changed. */
   exclude: v.optional(v.array(v.string())),

@@ -39,7 +39,7 @@ const baselineAround = (root: string, cwd: RelPath): Message<typeof BaselineFoun
       throw new Refusal("baseline", `The last sync to the baseline ${baseline} did not succeed.`)
     const baselineCwd = child(baseline, relativeTo(dest, cwd))
     if (isFolder(root, baselineCwd))
-      return { type: "baselineFound", cwd, dest, baselineCwd, commitSha: status.commitSha }
+      return { type: "baselineFound", cwd, dest, baselineCwd, commitSha: status.commitSha, ahead: status.ahead }
     throw new Refusal(
       "cwd",
       `cwd ${cwd} is new: the baseline has no ${baselineCwd} to compare with. Run in ${dest}, or without the baseline.`,

@@ -29,6 +29,7 @@ const markSynced = (job: Job): void => {
     isSynced: true,
     isBaseline: open.baselineOf !== undefined,
     commitSha: request.commitSha,
+    ahead: request.ahead,
     source: request.source,
     exclude: open.isPartial ? old?.exclude : request.exclude,
   }

@@ -60,7 +60,7 @@ export const witness = (
 
 export const treeEvidence = (
   { box, endpoint, command: { cmd, env } }: CommandCall,
-  { dest, cwd }: FoundBaseline,
+  { dest, cwd, ahead }: FoundBaseline,
 ): Effect.Effect<TreeEvidence, BoxFault> =>
   Effect.map(
     endpoint.compareTrees({ cmd, env, dest, baseline: baselineOf(dest), cwd }),
@@ -70,5 +70,6 @@ export const treeEvidence = (
       baseline: baselineOf(dest),
       changes,
       sharedInstalls,
+      ahead,
     }),
   )

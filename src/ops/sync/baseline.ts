@@ -17,9 +17,10 @@ import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
 import { treeResult } from "./report.ts"
 
 /** What selects the baseline's files. */
-export const baselineChoice = ({ localPath, baseline, exclude, submodules, baselineCopy }: Choice): Choice => ({
+export const baselineChoice = ({ localPath, commit, baseline, exclude, submodules, baselineCopy }: Choice): Choice => ({
   localPath,
   commit: baseline,
+  head: commit,
   exclude,
   submodules,
   baselineCopy,

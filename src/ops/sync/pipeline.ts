@@ -174,6 +174,7 @@ const attempt = (
       scope: [...(dest === TOP ? [] : selection.staleScope), ...selection.facts.unknownPaths],
       dryRun: request.dryRun,
       commitSha: selection.facts.commitSha,
+      ahead: selection.facts.ahead,
       clone: seed?.clone(wanted),
       exclude: request.exclude && [...request.exclude],
       inPlace: request.inPlace,

@@ -2,13 +2,13 @@
 
 import { child, type RelPath, shown } from "../../domain/path.ts"
 import { plural } from "../../domain/text.ts"
-import type { Doubt } from "../../domain/verdict.ts"
+import type { BaselineAhead, Doubt } from "../../domain/verdict.ts"
 import type { Terms } from "../../domain/voice.ts"
 import type { FileChanges, SharedInstall } from "../../wire/compare-messages.ts"
 import { failuresOf, hasFailed, type RunEvidence } from "../evidence.ts"
 import { normalise } from "../normalise.ts"
 import { alarmsOnlyIn, type FailureLists, type Side, type SortedFailures, withoutBookkeeping } from "./sort.ts"
-import { backgroundStep, filterOf, hasUnknownStep, mayHideExit, stepWithoutResult } from "./steps.ts"
+import { backgroundStep, filterOf, hasUnknownStep, isNarrowed, mayHideExit, stepWithoutResult } from "./steps.ts"
 import { contrast, quoted, someFailures, someTexts } from "./words.ts"
 
 /** What is known of the two trees. */
@@ -21,8 +21,7 @@ export interface TreeEvidence {
   readonly changes: FileChanges | undefined
   /** Whoever has made each tree's install from its own files vouches for that by leaving its folder out. */
   readonly sharedInstalls: ReadonlyArray<SharedInstall>
-  /** The baseline's revision as the user named it, if it holds commits that their `head` lacks. */
-  readonly ahead?: { readonly revision: string; readonly head: string; readonly commits: number } | undefined
+  readonly ahead: BaselineAhead | undefined
 }
 
 /** A doubt with its weight. Every doubt rules out `no-new-failures`. */
@@ -57,7 +56,7 @@ const ranTests = ({ reports }: RunEvidence): boolean =>
 /** The runner that was seen to pass no test, or that only the other run has results from. */
 const idleRunner = (run: RunEvidence, other: RunEvidence | undefined): string | undefined =>
   (
-    run.reports.find(({ counts }) => counts?.passed === 0) ??
+    run.reports.find(({ counts, silentFiles }) => counts?.passed === (isNarrowed(run) ? silentFiles.length : 0)) ??
     other?.reports.find(({ counts }) => !hasFailed(run) && run.reports.length === 0 && counts !== undefined)
   )?.runner
 

@@ -14,10 +14,11 @@ import {
 } from "../evidence.ts"
 import { withoutMeasured, withoutNumbers } from "../normalise.ts"
 import { groupBy } from "./match.ts"
-import { bailingStep, whyStepsWereLeftOut } from "./steps.ts"
+import { bailingStep, isNarrowed, whyStepsWereLeftOut } from "./steps.ts"
 import { someTexts } from "./words.ts"
 
 const COMMENT = /^\s*(?:\/\/|#(?!\[)|\/?\*)/
+const TEST_FILE = /[._-](?:test|spec)\.\w+$/
 const SKIPS = /\.Skip(?:Now|f)?\(/
 /** Each is searched for in the edited lines. */
 const MOST_SEARCHED = 500
@@ -159,6 +160,11 @@ export class Reach {
   private silentGaps(report: Report): Array<Gap> {
     const bailing = report.failures.length > 0 ? bailingStep(this.run, report.runner) : undefined
     if (bailing !== undefined) return [{ why: `${bailing} may stop at its first failure (run it without that option)` }]
+    // A plain script passes in just this way, but seldom has a test's name and stands among files that report tests.
+    const isSuspect = report.hidesExits && report.tests.length > 0 && !isNarrowed(this.run)
+    const silent = isSuspect ? report.silentFiles.filter((file) => TEST_FILE.test(file)) : []
+    if (silent.length > 0)
+      return silent.map((file) => ({ why: `${file} reported no test, so it may have exited early`, only: file }))
     if (report.gaps.length > 0) return []
     const lost = lostTests(report, this.other && reportOf(this.other, report.runner), this.edits, this.othersEdits)
     if (lost.length === 0) return []

@@ -50,7 +50,7 @@ export const runnersIn = (...runs: ReadonlyArray<RunEvidence>): Array<string> =>
 export const sortFailures = (mine: Side, baseline: Side, changes: FileChanges | undefined): SortedFailures => {
   const isEdited = (file: string): boolean => changes?.paths.some((path) => `/${path}`.endsWith(`/${file}`)) ?? true
   const byRunner = runnersIn(mine.run, baseline.run).map((runner): SortedFailures => {
-    const silence: Report = { runner, rounds: 0, tests: [], failures: [], gaps: [], hidesExits: false }
+    const silence: Report = { runner, rounds: 0, tests: [], failures: [], gaps: [], hidesExits: false, silentFiles: [] }
     const found = match(reportOf(mine.run, runner) ?? silence, reportOf(baseline.run, runner) ?? silence, isEdited)
     const reached = new Set(found.onlyMine.filter((failure) => baseline.reach.reached(runner, failure)))
     const fixed = new Set(found.onlyBaseline.filter((failure) => mine.reach.passed(runner, failure)))

@@ -88,6 +88,9 @@ export const bailingStep = (run: RunEvidence, runner: string): string | undefine
   return step && show(step)
 }
 
+export const isNarrowed = ({ steps }: RunEvidence): boolean =>
+  steps.some((step) => runnersOf(step).some(({ narrows }) => narrows?.test(step.line)))
+
 /** Tests that the command starts and does not wait for. A server beside them is no such step. */
 export const backgroundStep = ({ steps }: RunEvidence): string | undefined => {
   const last = steps.findLastIndex((step, at) => isWork(step, at, steps))

@@ -69,9 +69,9 @@ const LINE_COST = 40
 
 export const ALARMING =
   /fail|error|panic|fatal|exception|assert|expected|not (?:ok|found|met|passed)|cannot|denied|abort|segmentation|killed|timed out|[✗✖✘×]/i
-/** A verdict at a line's start, or set apart at its end. "1) answers 200 OK" has none. */
-const REASSURING =
-  /^\s*(?:ok\b|PASS(?:ED)?\b|--- (?:PASS|SKIP)|=== RUN|# Subtest: |[✓✔√▶﹣↓○])|(?:\.\.|:) *(?:ok|OK|[Pp]assed)$| PASSED(?: +\[ *\d+%\])?$|^\W*(?:0|[Nn]o) (?:errors|failures)\W*$/
+const PASS_AT_START = /^\s*(?:ok\b|PASS(?:ED)?\b|--- (?:PASS|SKIP)|=== RUN|# Subtest: |[✓✔√▶﹣↓○])/
+/** It must be set apart: "1) answers 200 OK" has no verdict. */
+const PASS_AT_END = /(?:\.\.|:) *(?:ok|OK|[Pp]assed)$| PASSED(?: +\[ *\d+%\])?$|^\W*(?:0|[Nn]o) (?:errors|failures)\W*$/
 
 /** Gathers the normalised lines of an output, for failures that no runner names. */
 export class LineCollector {
@@ -79,9 +79,9 @@ export class LineCollector {
   private readonly room = { alarming: MOST_READ, other: MOST_READ }
 
   add(line: string): void {
-    if (this.isFull("alarming") && this.isFull("other")) return
+    if ((this.isFull("alarming") && this.isFull("other")) || PASS_AT_START.test(line)) return
     const kind = ALARMING.test(line) ? "alarming" : "other"
-    if (this.isFull(kind) || REASSURING.test(line)) return
+    if (this.isFull(kind) || PASS_AT_END.test(line)) return
     this.room[kind] -= line.length + LINE_COST
     const text = normalise(line)
     if (/[\p{L}\d]/u.test(text)) this.kept[kind].set(text, (this.kept[kind].get(text) ?? 0) + 1)

@@ -2,6 +2,7 @@ import type { StreamName } from "../../domain/events.ts"
 import type { Failure, Gap, Reading, Report, TestOutcome } from "../evidence.ts"
 import { RUNNERS } from "../runners/all.ts"
 import { Allowance, type LineReader, type OpenFailure, type Origin, type Runner, Tally } from "../tally.ts"
+import { CueSearch } from "./cues.ts"
 import { ALARMING, LineCollector, LineSplitter, withoutColours } from "./lines.ts"
 import { WORKSPACE_CUE, Workspaces } from "./workspaces.ts"
 
@@ -16,20 +17,16 @@ export interface LineWatcher {
 /** One runner's readers for the lines of one package. */
 interface Listener {
   readonly runner: Runner
+  readonly search: CueSearch
   readonly tally: Tally
   readonly readers: Readonly<Record<StreamName, LineReader>>
   /** Of the last line that it got on each stream. */
   readonly origins: Partial<Record<StreamName, Origin>>
 }
 
-const anyOf = (patterns: ReadonlyArray<RegExp>, flags: string): RegExp =>
-  new RegExp(patterns.map(({ source }) => source).join("|"), flags)
+const ANY_CUE = new CueSearch([WORKSPACE_CUE, ...RUNNERS.map(({ cue }) => cue)])
 
-const RUNNER_CUE = anyOf(
-  RUNNERS.map(({ cue }) => cue),
-  "",
-)
-const CUE_IN_LINES = anyOf([RUNNER_CUE, WORKSPACE_CUE], "m")
+const RUNNER_SEARCHES = RUNNERS.map(({ cue }) => new CueSearch([cue]))
 
 const closed = ({ origin: _, explanation, ...identity }: OpenFailure, name = ""): Failure => ({
   ...identity,
@@ -57,6 +54,7 @@ const reportOn = (tallies: ReadonlyArray<Tally>, failures: ReadonlyArray<Failure
     failures,
     gaps,
     hidesExits: tallies.some(({ hidesExits }) => hidesExits),
+    silentFiles: tallies.flatMap(({ silentFiles }) => silentFiles),
   }
 }
 
@@ -114,7 +112,7 @@ export class OutputReader {
     if (known !== undefined) return known
     const listeners = RUNNERS.map((runner, at) => {
       const tally = new Tally(runner.name, this.allowances[at] as Allowance)
-      return { runner, tally, readers: runner.read(tally), origins: {} }
+      return { runner, search: RUNNER_SEARCHES[at] as CueSearch, tally, readers: runner.read(tally), origins: {} }
     })
     this.listeners.set(prefix, listeners)
     return listeners
@@ -126,7 +124,7 @@ export class OutputReader {
     if (this.listenersFor("").some(({ readers }) => readers[stream].isBusy())) return false
     const text = withoutColours(lines.toString())
     const isAlarming = !this.collector.isFull("alarming") && ALARMING.test(text)
-    return !isAlarming && !CUE_IN_LINES.test(text) && !this.watcher?.mayMatter(text)
+    return !isAlarming && !ANY_CUE.isInLines(text) && !this.watcher?.mayMatter(text)
   }
 
   private read(stream: StreamName, shown: string): void {
@@ -135,9 +133,9 @@ export class OutputReader {
     this.collector.add(line)
     const { text, prefix, origin } = this.workspaces.place(stream, line)
     if (text === "") return
-    const isCue = RUNNER_CUE.test(text)
-    for (const { runner, tally, readers, origins } of this.listenersFor(prefix))
-      if (readers[stream].isBusy() || (isCue && runner.cue.test(text))) {
+    const isCue = ANY_CUE.isIn(text)
+    for (const { search, tally, readers, origins } of this.listenersFor(prefix))
+      if (readers[stream].isBusy() || (isCue && search.isIn(text))) {
         tally.origin = origins[stream] = origin
         readers[stream].line(text)
       }

@@ -1,6 +1,7 @@
 import type { StreamName } from "../../domain/events.ts"
 import type { Packages } from "../evidence.ts"
 import type { OpenFailure, Origin } from "../tally.ts"
+import { type Cue, CueSearch } from "./cues.ts"
 
 /** How pnpm and Turborepo announce a package's script. Each of its lines then starts the same, up to a colon. */
 const ANNOUNCED = /^((\S+) \S+)\$ |^(([^\s:]+):\S+): cache (?:miss|hit|bypass)\b/
@@ -8,8 +9,10 @@ const NPM_STARTED = /^> (\S+)@\S+ \S+$/
 const NPM_FAILED = /^npm (?:error|ERR!) +(?:in )?workspace:? (@?[^\s@]+)/
 const MOST_PACKAGES = 500
 
-/** Matches each line that `Workspaces` must see. */
-export const WORKSPACE_CUE = /\$ |: cache |ERR_PNPM_|^(?:> |npm | {0,4}Tasks: |Failed: )/
+/** The lines that `Workspaces` must see. */
+export const WORKSPACE_CUE: Cue = { starts: /> |npm | {0,4}Tasks: |Failed: /, holds: ["$ ", ": cache ", "ERR_PNPM_"] }
+
+const SEARCH = new CueSearch([WORKSPACE_CUE])
 
 /** A line as the package's own script printed it. */
 export interface PlacedLine {
@@ -39,7 +42,7 @@ export class Workspaces {
   }
 
   place(stream: StreamName, line: string): PlacedLine {
-    const isCue = WORKSPACE_CUE.test(line)
+    const isCue = SEARCH.isIn(line)
     if (isCue) this.readAnnouncement(line)
     const prefix = this.hasPrefixes ? line.slice(0, Math.max(0, `${line} `.indexOf(": "))) : ""
     const origin = this.prefixes.get(prefix)

@@ -63,7 +63,7 @@ const report = (tally: Tally, suites: ReadonlyArray<Suite>, { binaries, reruns, 
 export const cargo: Runner = {
   name: "cargo test",
   command: /^cargo (?:\+\S+ )?t(?:est)?\b/,
-  cue: /^(?:running \d|test |failures:|---- |error[:[]| {1,8}(?:Running|Doc-tests) )| --- FAILED/,
+  cue: { starts: /running \d|test |failures:|---- |error[:[]| {1,8}(?:Running|Doc-tests) /, holds: [" --- FAILED"] },
   read: (tally) => {
     const suites: Array<Suite> = []
     const account: Account = { binaries: [], reruns: [], keepsGoing: false }

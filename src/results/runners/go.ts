@@ -98,6 +98,9 @@ export const go: Runner = {
   name: "go test",
   command: /^go test\b/,
   bails: / --?(?:test\.)?failfast\b/,
-  cue: /--- (?:FAIL|PASS|SKIP): |=== (?:RUN|CONT|NAME) |FAIL\b|\.go:\d|^(?:(?:ok {2}|\? {3})\t|panic: |# )/,
+  cue: {
+    starts: /(?:ok {2}|\? {3})\t|panic: |# /,
+    holds: ["--- PASS: ", "--- SKIP: ", "=== RUN ", "=== CONT ", "=== NAME ", "FAIL", ".go:"],
+  },
   read: eachStream(readGo),
 }

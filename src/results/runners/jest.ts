@@ -75,6 +75,6 @@ const readJest = (tally: Tally): LineReader => {
 export const jest: Runner = {
   name: "Jest",
   command: /^(?:jest|react-scripts test)\b/,
-  cue: /^(?: ?(?:FAIL|PASS) | {2}● |Test Suites: |Tests: |No tests found|Summary of all)/,
+  cue: { starts: / ?(?:FAIL|PASS) | {2}● |Test Suites: |Tests: |No tests found|Summary of all/ },
   read: eachStream(readJest),
 }

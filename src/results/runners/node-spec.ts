@@ -1,5 +1,5 @@
 import { Explanation, eachStream, type LineReader, type Runner, type Tally } from "../tally.ts"
-import { isFileEntry, NODE_TEST, readFrame } from "./node-test.ts"
+import { isFileEntry, listEntry, NODE_NARROWS, NODE_TEST, readFrame } from "./node-test.ts"
 
 const PLACE = /^test at (.+):(\d+):\d+$/
 const ENTRY = /^((?: {2}){0,16})([▶✔✖﹣⚠]) (?:(.+) \([\d.]+ms\)( # .*)?|(.+))$/
@@ -21,8 +21,8 @@ const readSpec = (tally: Tally): LineReader => {
     const title = [...groups.slice(0, depth), name].join(" > ")
     const isGroupEnd = groups.splice(depth)[0] === name
     if (mark === "▶" && !text.endsWith("ms)")) groups[depth] = name
-    else if (!isGroupEnd && !isFileEntry(title))
-      tally.list(title, hasDirective || mark === "﹣" ? "skipped" : mark === "✖" ? "failed" : "passed")
+    else if (!isGroupEnd)
+      listEntry(tally, title, hasDirective || mark === "﹣" ? "skipped" : mark === "✖" ? "failed" : "passed")
     if (mark === "✖" && tally.hold()) {
       titles.set(text.trim(), [...(titles.get(text.trim()) ?? []), title])
       if (isFileEntry(title)) crashes.set(name, crash)
@@ -81,6 +81,7 @@ const readSpec = (tally: Tally): LineReader => {
 export const nodeSpec: Runner = {
   name: "node --test",
   command: NODE_TEST,
-  cue: /^(?: {0,32}[▶✔✖﹣⚠] |ℹ |test at |\w{0,30}Error\b)/,
+  narrows: NODE_NARROWS,
+  cue: { starts: / {0,32}[▶✔✖﹣⚠] |ℹ |test at |(?:[A-Z]\w{0,30})?Error\b/ },
   read: eachStream(readSpec),
 }

@@ -115,6 +115,10 @@ const readPytest = (tally: Tally): LineReader => {
 export const pytest: Runner = {
   name: "pytest",
   command: /^(?:py\.?test|(?:python[\d.]*|coverage run) (?:\S+ )*?-m pytest)\b/,
-  cue: /^(?:[=_!]+ |FAILED |ERROR |SUBFAIL|\d+ (?:x?passed|x?failed|skipped|deselected|error|warning|subtest)|no tests ran)|\.py::/,
+  cue: {
+    starts:
+      /[=_!]+ |FAILED |ERROR |SUBFAIL|\d+ (?:x?passed|x?failed|skipped|deselected|error|warning|subtest)|no tests ran/,
+    holds: [".py::"],
+  },
   read: eachStream(readPytest),
 }

@@ -1,8 +1,8 @@
 import type { TestOutcome } from "../evidence.ts"
 import { Explanation, eachStream, type LineReader, type Runner, type Tally } from "../tally.ts"
-import { isFileEntry, NODE_TEST, readFrame } from "./node-test.ts"
+import { listEntry, NODE_NARROWS, NODE_TEST, readFrame } from "./node-test.ts"
 
-const POINT = /^( *)(not )?ok (\d+)(?: -)?(?: (.*?))??(?: # (.*))?$/
+const POINT = /^( *)(not )?ok (\d+)(?: -)?( .*|)$/
 const SUBTEST = /^( *)# Subtest: (.*)$/
 const PLAN = /^1\.\.(\d+)(?: #.*)?$/
 const FIELD = /^( *)(\w+):(?: '?(.*?)'?)?$/
@@ -22,7 +22,7 @@ interface Point {
 
 const KEPT_FIELDS: ReadonlySet<string> = new Set(["location", "failureType", "exitCode", "operator"])
 
-const plainName = (name: string): string => name.replace(/\\([#\\])/g, "$1")
+const plainName = (name: string): string => (name.includes("\\") ? name.replace(/\\([#\\])/g, "$1") : name)
 
 const placeOf = ({ fields }: Point): [file: string, line: string | undefined] => {
   const [, file = fields.get("location") ?? "", line] = /^(.+):(\d+):\d+$/.exec(fields.get("location") ?? "") ?? []
@@ -119,18 +119,22 @@ const readTap = (tally: Tally): LineReader => {
     crash = new Explanation()
   }
 
-  const readPoint = (text: string, [, indent = "", not, number, name = "", directive = ""]: RegExpExecArray): void => {
+  const readPoint = (text: string, [, indent = "", not, number, rest = ""]: RegExpExecArray): void => {
+    const hash = rest.indexOf(" # ")
+    const [name, directive] =
+      hash === -1 ? [plainName(rest.slice(1)), ""] : [plainName(rest.slice(1, hash)), rest.slice(hash + 3)]
     const depth = Math.min(indent.length >> 2, MOST_DEPTH)
     const outcome: TestOutcome = /^(?:todo|skip)/i.test(directive) ? "skipped" : not ? "failed" : "passed"
-    const title = [...subtests.slice(0, depth).filter(Boolean), plainName(name) || text.trim()].join(" > ")
+    const own = name || text.trim()
+    const title = depth === 0 ? own : [...subtests.slice(0, depth).filter(Boolean), own].join(" > ")
     if (depth === 0) plan.before(Number(number))
     // Vitest gives a group's verdict first, and its tests after it in braces.
     const isOpening = /^time=\S+ \{$/.test(directive)
-    if (isOpening) subtests[depth] = plainName(name)
+    if (isOpening) subtests[depth] = name
     else if (outcome === "failed")
       point = { indent: indent.length, title, round: tally.rounds, fields: new Map(), explanation: new Explanation() }
-    const isGroup = isOpening || (lastDepth > depth && subtests[depth] === plainName(name))
-    if (!isGroup && !isFileEntry(title)) tally.list(title, outcome)
+    const isGroup = isOpening || (lastDepth > depth && subtests[depth] === name)
+    if (!isGroup) listEntry(tally, title, outcome)
     if (!isGroup && outcome !== "failed") tally.counts[outcome]++
     ;[lastDepth, commented] = [depth, undefined]
     if (depth === 0) plan.after(outcome === "failed")
@@ -174,6 +178,7 @@ const readTap = (tally: Tally): LineReader => {
 export const tap: Runner = {
   name: "TAP",
   command: new RegExp(`${NODE_TEST.source}|^(?:tape?|bats)(?: |$)`),
-  cue: /^(?: {0,64}(?:(?:not )?ok \d|# )|1\.\.\d|TAP version|Bail out!)/,
+  narrows: NODE_NARROWS,
+  cue: { starts: / {0,64}(?:(?:not )?ok \d|# )|1\.\.\d|TAP version|Bail out!/ },
   read: eachStream(readTap),
 }

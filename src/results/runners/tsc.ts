@@ -27,6 +27,6 @@ export const tsc: Runner = {
   // With --build, a project that has errors can keep those that refer to it from being checked.
   bails: / (?:-b|--build)\b/,
   isSilent: true,
-  cue: /error TS/,
+  cue: { holds: ["error TS"] },
   read: eachStream(readTsc),
 }

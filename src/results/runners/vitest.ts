@@ -76,6 +76,7 @@ const readVitest = (tally: Tally, rounds: Rounds): LineReader => {
       section = ""
     } else if (section !== "" && text.startsWith(" FAIL  ")) readFailure(text)
     else if (listed.length > 0) readError(text)
+    else if (/^ +Errors {2}\d+ errors?$/.test(text)) tally.count(text)
     else if (/^ RUN {2}v\d/.test(text)) tally.start()
     else if (text.startsWith("No test files found") && text.endsWith("code 0")) tally.finish()
     else if (title !== undefined && tally.isRunning) tally.list(title, OUTCOMES[mark] ?? "skipped")
@@ -87,7 +88,7 @@ export const vitest: Runner = {
   name: "Vitest",
   command: /^vitest\b/,
   bails: / --bail(?![= ]0)\b/,
-  cue: /^(?:⎯| (?:FAIL|RUN) {2}| [✓×↓] | {1,8}(?:Test Files|Tests) {2}|No test files found)/,
+  cue: { starts: /⎯| (?:FAIL|RUN) {2}| [✓×↓] | {1,8}(?:Test Files|Tests|Errors) {2}|No test files found/ },
   read: (tally) => {
     const rounds: Rounds = { failing: [], failures: [] }
     const end = (): void =>

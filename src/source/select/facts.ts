@@ -77,11 +77,12 @@ export const summaryOf = ({ mode, call: { request }, draft, commit, commitSha }:
 
 export const factsOf = (findings: Findings): Selecting<SelectionFacts> =>
   Effect.map(Effect.all([findUnknown(findings), findHeldBackFolders(findings)]), ([unknown, heldBack]) => {
-    const { draft, commit, commitSha } = findings
+    const { draft, commit, commitSha, ahead } = findings
     // Asked about a folder inside a nested repository, git lists nothing, not even that repository.
     const aroundNamed = heldBack.flatMap(([, holdback]) => (holdback.by === "repository" ? holdback.at : []))
     return {
       commitSha,
+      ahead,
       excluded: [...draft.excluded].map(spellOut).sort(),
       nestedRepositories: [...new Set([...draft.nestedRepositories, ...aroundNamed])].sort(),
       hiddenBySparse: [...draft.hiddenFiles].filter((path) => draft.covers(path)).length,

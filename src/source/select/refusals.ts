@@ -4,7 +4,7 @@ import { parseRelPath, type RelPath, TOP, touchesGit } from "../../domain/path.t
 import type { Choice, LocalPlace, RevisionField } from "../../domain/selection.ts"
 import type { Terms } from "../../domain/voice.ts"
 import { ruleText } from "../../domain/why.ts"
-import { resolveCommit } from "../../git/commits.ts"
+import { resolveCommit, sidesOf } from "../../git/commits.ts"
 import { isIgnoring } from "../../git/ignore.ts"
 import { isShallow, type Repository } from "../../git/repository.ts"
 import type { Draft, Selecting } from "./draft.ts"
@@ -74,7 +74,9 @@ export const requireCommit = (
     const isOption = revision.startsWith("-")
     const commit = isOption ? undefined : yield* resolveCommit(repository, revision)
     if (commit !== undefined) return commit
-    const fault = isOption ? "looks like an option" : `names no commit in ${repository.top}`
+    const fault = isOption
+      ? "looks like an option"
+      : `names no ${sidesOf(revision) ? "two commits with a common ancestor" : "commit"} in ${repository.top}`
     const fetch = isShallow(repository)
       ? "git fetch --unshallow if this shallow clone lacks it"
       : "git fetch if it is only on a remote"

@@ -5,7 +5,8 @@ import { CLOSED_FOLDER } from "../../domain/entry.ts"
 import { enclosing, TOP } from "../../domain/path.ts"
 import type { Choice, LocalPlace, RevisionField, Selection } from "../../domain/selection.ts"
 import { Tree } from "../../domain/tree.ts"
-import { revisionFiles } from "../../git/commits.ts"
+import type { BaselineAhead } from "../../domain/verdict.ts"
+import { commitsAhead, revisionFiles, sidesOf } from "../../git/commits.ts"
 import { callerGit } from "../../git/process.ts"
 import { findRepository, nearestMarker, type Repository } from "../../git/repository.ts"
 import { readStaged, type StagedChanges } from "../../git/worktree.ts"
@@ -38,6 +39,7 @@ export interface Findings {
   readonly draft: Draft
   readonly commit: CommitDraft
   readonly commitSha: string | undefined
+  readonly ahead: BaselineAhead | undefined
   readonly fixed: Tree
   readonly rules: SelectionRules
   /** Only for a whole working tree. */
@@ -85,6 +87,27 @@ const pickCommit = (
     return sha
   })
 
+/** A baseline that has moved on differs from the user's tree by more than their change. */
+const findAhead = (
+  { request, revisionField }: SelectCall,
+  { freshness }: Draft,
+  repository: Repository,
+  id: string,
+): Selecting<BaselineAhead | undefined> =>
+  Effect.gen(function* () {
+    const { commit: revision, head = "HEAD" } = request
+    if (
+      revisionField !== "baseline" ||
+      revision === undefined ||
+      revision === head ||
+      sidesOf(revision)?.includes(head)
+    )
+      return undefined
+    freshness.willRead(revisionFiles(repository, head))
+    const commits = yield* commitsAhead(repository, id, head)
+    return commits > 0 ? { revision: sidesOf(revision)?.[0] ?? revision, head, commits } : undefined
+  })
+
 /** Picks files from a commit, then from the disk. Either part may be empty. */
 export const findFiles = (call: SelectCall): Selecting<Findings, Caller> =>
   Effect.gen(function* () {
@@ -103,13 +126,26 @@ export const findFiles = (call: SelectCall): Selecting<Findings, Caller> =>
     const draft = new Draft(folder, scope, request.includeIgnored ?? false, exclusion, freshness)
     const commit = new CommitDraft(draft, request.submodules ?? false)
     const commitSha = yield* pickCommit(call, draft, commit, repository)
+    const ahead =
+      repository && commitSha !== undefined ? yield* findAhead(call, draft, repository, commitSha) : undefined
     const staging = mode === "worktree" && repository ? readStaged(repository) : Effect.succeed(undefined)
     const [, staged] = yield* Effect.all([pickFromDisk(draft, repository), staging], { concurrency: 2 })
 
     for (const path of draft.emptyFolders) commit.entries.set(path, CLOSED_FOLDER)
     const fixed = Tree.of(commit.entries)
     if (fixed.size + draft.fromDisk.size === 0) yield* checkNotIgnored(call, draft)
-    return { call, place, mode, draft, commit, commitSha, fixed, rules: new SelectionRules(draft, fixed), staged }
+    return {
+      call,
+      place,
+      mode,
+      draft,
+      commit,
+      commitSha,
+      ahead,
+      fixed,
+      rules: new SelectionRules(draft, fixed),
+      staged,
+    }
   })
 
 const protectsOf = ({ call, rules }: Findings): Selection["protects"] => {
