@@ -7,6 +7,7 @@ import { CompareTrees, SurveyTree } from "../wire/compare-messages.ts"
 import { Exec, FindBaseline } from "../wire/exec-messages.ts"
 import { type MessageSchema, parse, type Received, typeOf } from "../wire/fields.ts"
 import type { Frame } from "../wire/frames.ts"
+import { Dial, WhichNetwork } from "../wire/port-messages.ts"
 import { Fetch, List } from "../wire/pull-messages.ts"
 import { Open } from "../wire/sync-messages.ts"
 import { adopt, look, survey } from "./changes.ts"
@@ -14,6 +15,7 @@ import { answerCheck, answerPing } from "./check.ts"
 import { compareTrees, surveyTree } from "./compare/survey.ts"
 import { type Agent, type AgentState, Refusal } from "./context.ts"
 import { ParsedFiles } from "./deps/parsed-files.ts"
+import { dial, tellNetwork } from "./dial.ts"
 import { exec } from "./exec/exec.ts"
 import { findBaseline } from "./exec/places.ts"
 import { fetch, list } from "./pull.ts"
@@ -41,6 +43,8 @@ const OPERATIONS: ReadonlyMap<unknown, Operation[1]> = new Map([
   operation(CompareTrees, compareTrees),
   operation(List, list),
   operation(Fetch, fetch),
+  operation(Dial, dial),
+  operation(WhichNetwork, tellNetwork),
   operation(Survey, survey),
   operation(Look, look),
   operation(Adopt, adopt),

@@ -1,4 +1,5 @@
 // The far side, as operations see it. `remote/` implements it over a connection.
+import type { Socket } from "node:net"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { Caller } from "../domain/caller.ts"
@@ -44,6 +45,10 @@ export interface Endpoint {
   readonly workspace: (spec: WorkspaceSpec) => Effect.Effect<Workspace, BoxFault | FsError, Scope.Scope | Caller>
   /** Starts a command, once, whatever happens. If it still runs when the scope closes, it is ended. */
   readonly spawn: (command: BoxCommand) => Effect.Effect<Process, BoxFault, Scope.Scope>
+  /** Connects to a port of the box's loopback, for as long as the scope lasts. */
+  readonly dial: (port: number) => Effect.Effect<Tunnel, BoxFault, Scope.Scope>
+  /** Whether the box's loopback is this machine's. */
+  readonly sharesLoopback: Effect.Effect<boolean, BoxFault>
   /** The baseline of the dest that a command's folder lies in. */
   readonly findBaseline: (place: Pick<BoxCommand, "cwd" | "orRoot">) => Effect.Effect<FoundBaseline, BoxFault>
   /** What a command would run in a tree, by that tree's own files, and whether that is the tree's own code. */
@@ -128,6 +133,11 @@ export interface Process {
   readonly drain: <R>(
     take: (stream: StreamName, bytes: Buffer) => Effect.Effect<void, never, R>,
   ) => Effect.Effect<CommandExit, BoxFault, R>
+}
+
+export interface Tunnel {
+  /** Joins a local connection to the box's, until both directions have ended. If either breaks, both are reset. */
+  readonly carry: (socket: Socket) => Effect.Effect<void>
 }
 
 export interface WorkspaceSpec {

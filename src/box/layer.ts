@@ -5,6 +5,7 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import { Caller } from "../domain/caller.ts"
 import { findHome } from "../fs/home.ts"
+import { makeForwards } from "./forwards.ts"
 import { changeBoxes, listFileOf, readBoxes } from "./list.ts"
 import { makePool } from "./pool.ts"
 import { remoteEndpoint } from "./remote/endpoint.ts"
@@ -41,12 +42,18 @@ const makeSyncedHere: Effect.Effect<BoxService["syncedHere"]> = Effect.map(
 /** Reaches every kind of box, and keeps connections warm until the layer is released. */
 export const boxLayer: Layer.Layer<Box> = Layer.scoped(
   Box,
-  Effect.map(Effect.all([makePool, makeLastSyncs, makeSyncedHere]), ([pool, lastSyncs, syncedHere]) => ({
-    resolve: (id) => Effect.flatMap(callerHome, (home) => resolveBox(id, home)),
-    connect: (box) => Effect.map(pool(box.address), (connection) => remoteEndpoint(box, connection, lastSyncs)),
-    unsynced: (box) => Effect.map(callerHome, ({ data }) => ledgerIn(`${data}/unsynced/${box.key}`)),
-    syncedHere,
-    names,
-    changeList: (change) => Effect.tap(listFile, (file) => changeBoxes(file, change)),
-  })),
+  Effect.gen(function* () {
+    const [pool, lastSyncs] = [yield* makePool, yield* makeLastSyncs]
+    const connect: BoxService["connect"] = (box) =>
+      Effect.map(pool(box.address), (connection) => remoteEndpoint(box, connection, lastSyncs))
+    return {
+      resolve: (id) => Effect.flatMap(callerHome, (home) => resolveBox(id, home)),
+      connect,
+      forward: yield* makeForwards(connect),
+      unsynced: (box) => Effect.map(callerHome, ({ data }) => ledgerIn(`${data}/unsynced/${box.key}`)),
+      syncedHere: yield* makeSyncedHere,
+      names,
+      changeList: (change) => Effect.tap(listFile, (file) => changeBoxes(file, change)),
+    }
+  }),
 )

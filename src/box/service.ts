@@ -5,8 +5,9 @@ import type { BoxEntry, BoxKind } from "../domain/boxes.ts"
 import type { Caller } from "../domain/caller.ts"
 import type { BoxError, FsError, InvalidRequestError } from "../domain/errors.ts"
 import type { RelPath } from "../domain/path.ts"
+import type { PortPair } from "../domain/ports.ts"
 import type { Address } from "./address.ts"
-import type { Endpoint } from "./endpoint.ts"
+import type { BoxFault, Endpoint } from "./endpoint.ts"
 
 /** A box that an id has been resolved to. */
 export interface BoxRef {
@@ -53,6 +54,8 @@ export interface BoxService {
   readonly resolve: (id: string | undefined) => Effect.Effect<BoxRef, InvalidRequestError, Caller>
   /** All operations on one box share a connection, which stays warm after the scope has closed. */
   readonly connect: (box: BoxRef) => Effect.Effect<Endpoint, BoxError, Scope.Scope | Caller>
+  /** Has local ports lead to ports of the box until the service is released: all of them, or none that is new. */
+  readonly forward: (box: BoxRef, pairs: ReadonlyArray<PortPair>) => Effect.Effect<Array<PortPair>, BoxFault, Caller>
   readonly unsynced: (box: BoxRef) => Effect.Effect<UnsyncedLedger, never, Caller>
   /** The latest few, by dest's real place. */
   readonly syncedHere: {

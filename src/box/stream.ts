@@ -19,6 +19,8 @@ const REPEATABLE: ReadonlySet<WireMessage["type"]> = new Set([
   "open",
   "list",
   "fetch",
+  "dial",
+  "whichNetwork",
   "check",
   "ping",
   "findBaseline",

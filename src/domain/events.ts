@@ -1,4 +1,5 @@
 import type { Unworded } from "./notes.ts"
+import type { PortPair } from "./ports.ts"
 import type { SyncResult } from "./sync-result.ts"
 
 export type Phase =
@@ -46,5 +47,8 @@ export type CallEvent =
   | { readonly type: "progress"; readonly progress: Progress; readonly isTimed?: boolean }
   | { readonly type: "started"; readonly start: CommandStart }
   | { readonly type: "output"; readonly chunk: OutputChunk }
+  | { readonly type: "forwarded"; readonly ports: ReadonlyArray<PortPair> }
+  /** A connection to a forwarded port was turned away. This may come long after the call has returned. */
+  | { readonly type: "notForwarded"; readonly pair: PortPair; readonly message: string }
   /** A sync is over, and a command follows. */
   | { readonly type: "synced"; readonly result: Unworded<SyncResult> }

@@ -1,6 +1,7 @@
 import * as Schema from "effect/Schema"
 import type { BoxError, InvalidRequestError, SyncError } from "./errors.ts"
 import { noteFields } from "./notes.ts"
+import { forwardedPorts, type PortPair, portsToForward } from "./ports.ts"
 import { changeFields, pullField } from "./pull.ts"
 import { BoxId, field, optional, Positive, Strings, Text } from "./schema.ts"
 import { SyncRequest } from "./sync-request.ts"
@@ -24,6 +25,7 @@ const commandFields = {
   cmd: field(Text, "A shell line. It runs under sh, with no stdin."),
   env: optional(Variables, "Variables to add to the command's environment."),
   timeoutSec: optional(Positive, "End the command after this many seconds. The default is 600, and none in the CLI."),
+  ports: portsToForward,
 }
 
 export const ExecRequest = Schema.Struct({
@@ -54,6 +56,7 @@ export const ExecResult = Schema.Struct({
   truncated: field(Schema.Boolean, "The middle of stdout or stderr was left out."),
   durationMs: field(Schema.Number, "How long it ran."),
   timedOut: field(Schema.Boolean, "It was ended by the timeout."),
+  ports: forwardedPorts,
   baseline: optional(
     Schema.Struct({
       cwd: Schema.String,
@@ -94,6 +97,7 @@ export const RunResult = Schema.Struct({
   ),
   sync: field(SyncResult, "The sync's result."),
   exec: optional(ExecResult, "The command's result. There is none after a dry run or a failed baseline."),
+  ports: forwardedPorts,
   ...changeFields,
   ...noteFields,
 })
@@ -107,6 +111,7 @@ export const WatchRequest = Schema.Struct({
 export type WatchRequest = typeof WatchRequest.Type
 
 export type WatchEvent =
+  | { readonly type: "forwarded"; readonly ports: ReadonlyArray<PortPair> }
   | { readonly type: "synced"; readonly result: SyncResult }
   | { readonly type: "notSynced"; readonly error: SyncError }
   | { readonly type: "running"; readonly cmd: string }

@@ -14,6 +14,7 @@ const FLAGS: Readonly<Record<string, string>> = {
   maxMB: "--max-mb",
   baselineDeps: "--no-baseline-deps",
   timeoutSec: "--timeout",
+  ports: "--port",
 }
 
 /** The fields that the CLI takes as arguments, in their order there. */

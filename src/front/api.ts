@@ -15,6 +15,7 @@ export {
 } from "../domain/errors.ts"
 export type { OutputChunk, Progress } from "../domain/events.ts"
 export type { ExecRequest, ExecResult, RunRequest, RunResult, WatchEvent, WatchRequest } from "../domain/exec.ts"
+export type { ForwardRequest, ForwardResult, PortPair } from "../domain/ports.ts"
 export type { PullRequest, PullResult } from "../domain/pull.ts"
 export type { SyncRequest } from "../domain/sync-request.ts"
 export type { SyncResult } from "../domain/sync-result.ts"
@@ -22,6 +23,8 @@ export type { WhyRequest, WhyResult } from "../domain/why.ts"
 
 export type Options = Pick<CallOptions, "onProgress" | "progressMs">
 
-export type ExecOptions = Options & Pick<CallOptions, "onOutput">
+export type ExecOptions = Options & Pick<CallOptions, "onOutput" | "onForwarded" | "onNotForwarded">
 
 export type RunOptions = ExecOptions & Pick<CallOptions, "onSynced">
+
+export type ForwardOptions = Pick<CallOptions, "onNotForwarded">

@@ -1,6 +1,7 @@
-import type { ExecOptions, Options, RunOptions } from "./api.ts"
+import type { ExecOptions, ForwardOptions, Options, RunOptions } from "./api.ts"
 import {
   exec as execOperation,
+  forward as forwardOperation,
   pull as pullOperation,
   run as runOperation,
   sync as syncOperation,
@@ -30,6 +31,9 @@ export const run: Public<typeof runOperation, RunOptions> = runOperation
 
 /** Copies a file, or a folder's contents, back from a box. */
 export const pull: Public<typeof pullOperation, Options> = pullOperation
+
+/** Has ports of this machine's loopback lead to ports of a box, until the layer is released. */
+export const forward: Public<typeof forwardOperation, ForwardOptions> = forwardOperation
 
 /** Syncs on every change until the stream is stopped. With `cmd`, it reruns that after each change. */
 export const watch: Public<typeof watchOperation, ExecOptions> = watchOperation

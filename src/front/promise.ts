@@ -6,7 +6,7 @@ import * as Fiber from "effect/Fiber"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import * as Stream from "effect/Stream"
 import type * as Api from "./api.ts"
-import { exec, pull, run, sync, watch, why } from "./index.ts"
+import { exec, forward, pull, run, sync, watch, why } from "./index.ts"
 import { layer, type Services } from "./layer.ts"
 import { settle } from "./settle.ts"
 
@@ -27,6 +27,8 @@ export interface Client {
   run(request: Api.RunRequest, options?: Api.RunOptions & Abortable): Promise<Api.RunResult>
   /** Copies a file, or a folder's contents, back from a box. */
   pull(request: Api.PullRequest, options?: Api.Options & Abortable): Promise<Api.PullResult>
+  /** Has ports of this machine's loopback lead to ports of a box, until `close`. They do not keep the process alive. */
+  forward(request: Api.ForwardRequest, options?: Api.ForwardOptions & Abortable): Promise<Api.ForwardResult>
   /** Syncs on every change while it is iterated. Leaving the loop, the signal and `close` all end it quietly. */
   watch(request: Api.WatchRequest, options?: Api.ExecOptions & Abortable): AsyncIterable<Api.WatchEvent>
   /** Tells whether a sync would send each path, and the rule that decides. */
@@ -66,6 +68,7 @@ export const createClient = (): Client => {
     exec: promised(exec),
     run: promised(run),
     pull: promised(pull),
+    forward: promised(forward),
     why: promised(why),
     async *watch(request, options) {
       if (options?.signal?.aborted) return

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs"
 import { codeOf } from "../domain/text.ts"
-import { ifPresent, keyOf, machineId } from "./disk.ts"
+import { ifPresent, keyOf, machineId, quietly } from "./disk.ts"
 
 /** A live process, as Linux describes it in `/proc`. */
 export interface ProcessInfo {
@@ -62,3 +62,10 @@ export const isAlive = (name: string): boolean | undefined => {
   const [space, pid, startedAt = ""] = name.split("-")
   return space === ownProcess().split("-")[0] ? isStillRunning(Number(pid), startedAt) : undefined
 }
+
+/** The same for two processes that have one loopback. */
+export const networkId = (): string =>
+  keyOf(
+    machineId(),
+    quietly(() => readlinkSync("/proc/self/ns/net")),
+  )

@@ -4,6 +4,7 @@ import type * as CheckMessages from "./check-messages.ts"
 import type * as CompareMessages from "./compare-messages.ts"
 import type * as ExecMessages from "./exec-messages.ts"
 import { type Message, type MessageSchema, message } from "./fields.ts"
+import type * as PortMessages from "./port-messages.ts"
 import type * as PullMessages from "./pull-messages.ts"
 import type * as SyncMessages from "./sync-messages.ts"
 
@@ -14,7 +15,7 @@ export const AGENT_MARKER = "\nboxsync-agent-ready\n"
 export const PROTOCOL = 1
 
 /** What this agent can do beyond the protocol's first form. The client needs each of them. */
-export const FEATURES: ReadonlyArray<string> = ["streams", "verdict", "changes"]
+export const FEATURES: ReadonlyArray<string> = ["streams", "ports", "verdict", "changes"]
 
 /** The agent's first message. The client answers with packets (`multiplexer.ts`), or with one stream's bare frames. */
 export const Hello = message("hello", {
@@ -53,5 +54,6 @@ export type WireMessage =
   | MessagesIn<typeof CheckMessages>
   | MessagesIn<typeof CompareMessages>
   | MessagesIn<typeof ExecMessages>
+  | MessagesIn<typeof PortMessages>
   | MessagesIn<typeof PullMessages>
   | MessagesIn<typeof SyncMessages>

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, rmSync } from "node:fs"
 import { afterAll, beforeAll, expect, test } from "vitest"
 import { MB } from "../../src/domain/limits.ts"
-import { checkBox, exec, pull, sync } from "../../src/front/operations/operations.ts"
+import { checkBox, exec, forward, pull, sync } from "../../src/front/operations/operations.ts"
+import { askThrough, startEcho } from "../ports/support.ts"
 import { client } from "../support/client.ts"
 import { git, read, readCheckout, repo, scratch, write } from "../support/disk.ts"
 import { noise } from "./noise.ts"
@@ -70,6 +71,19 @@ export const contract = (start: () => Promise<TestBox>) => {
     expect(await run(pull({ id, path: "app/out", localPath: target }))).toMatchObject({ receivedPaths: ["report"] })
     expect(readFileSync(`${target}/report`).equals(readFileSync(`${folder}/app/out/report`))).toBe(true)
     expect([".", process.env.HOME, folder].filter((place) => existsSync(`${place}/ran`))).toEqual([])
+  })
+
+  test("forwards a port, with bulk both ways and a half-close", async () => {
+    const { run } = client()
+    const port = await startEcho()
+    const { ports } = await run(forward({ id: box.id, ports: [`0:${port}`] }))
+    const questions = [...Object.values(noise(2, MB)), Buffer.alloc(0)]
+    const answers = await Promise.all(questions.map((bytes) => askThrough(ports[0].local, bytes)))
+    expect(answers.map((answer, at) => answer.equals(Buffer.concat([questions[at], Buffer.from("end")])))).toEqual([
+      true,
+      true,
+      true,
+    ])
   })
 
   test("finishes a sync whose connection is cut", async () => {

@@ -13,6 +13,7 @@ import { type Link, unwritableRoot } from "../link.ts"
 import type { BoxRef } from "../service.ts"
 import { adoptOn, lookOn, surveyOn } from "./changes.ts"
 import type { LastSyncs } from "./last-sync.ts"
+import { dialOn, sharesLoopback } from "./ports.ts"
 import { spawnOn } from "./process.ts"
 import { listFiles, readFiles } from "./read.ts"
 import { openWorkspace } from "./workspace.ts"
@@ -36,7 +37,7 @@ const capabilitiesOf = (link: Link): Effect.Effect<Capabilities, BoxFault> =>
 
 /** Each operation has a stream of its own. */
 export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSyncs: LastSyncs): Endpoint => {
-  const { hello, ended, openStream } = connection
+  const { hello, openStream } = connection
   const { root, givenRoot, writeError } = hello
   const isLocal = box.kind === "local" || box.kind === "dir"
   const onStream = <A, E, R>(
@@ -44,7 +45,9 @@ export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSy
   ): Effect.Effect<A, E | BoxError, Exclude<R, Scope.Scope>> => Effect.scoped(Effect.flatMap(openStream, use))
   return {
     root,
-    ended,
+    get ended() {
+      return connection.ended
+    },
     pathOf: (field, text) =>
       Effect.flatMap(callerTerms, (terms) => {
         const path = parseBoxPath(text, [root, givenRoot])
@@ -59,6 +62,8 @@ export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSy
         return yield* openWorkspace(yield* openStream, spec, lastSync, isLocal)
       }),
     spawn: (command) => Effect.flatMap(openStream, (link) => spawnOn(link, command)),
+    dial: (port) => Effect.flatMap(openStream, (link) => dialOn(link, port)),
+    sharesLoopback: onStream(sharesLoopback),
     findBaseline: ({ cwd, orRoot }) =>
       onStream((link) => Effect.andThen(link.send({ type: "findBaseline", cwd, orRoot }), link.receive(BaselineFound))),
     surveyTree: (question) =>

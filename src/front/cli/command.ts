@@ -59,6 +59,8 @@ const PLACEHOLDERS: Readonly<Record<string, string>> = {
   node: "PATH",
   tokenEnv: "VARIABLE",
   note: "TEXT",
+  ports: "[LOCAL:]BOX",
+  pairs: "PORT",
 }
 
 const kindOf = (type: AST.AST): Parameter["kind"] => {

@@ -14,6 +14,7 @@ const COMMANDS = new Map<string, () => Promise<Command>>([
   ["exec", async () => (await import("./commands/exec.ts")).execCommand],
   ["watch", async () => (await import("./commands/watch.ts")).watchCommand],
   ["pull", async () => (await import("./commands/pull.ts")).pullCommand],
+  ["forward", async () => (await import("./commands/forward.ts")).forwardCommand],
   ["why", async () => (await import("./commands/why.ts")).whyCommand],
   ["box add", async () => (await import("./commands/box.ts")).addCommand],
   ["box list", async () => (await import("./commands/box.ts")).listCommand],

@@ -5,6 +5,7 @@ import { type Caller, type CallerService, onBehalfOf } from "../../domain/caller
 import type { InvalidRequestError } from "../../domain/errors.ts"
 import type { CallEvent, CommandStart, OutputChunk, Progress } from "../../domain/events.ts"
 import type { Unworded } from "../../domain/notes.ts"
+import type { PortPair } from "../../domain/ports.ts"
 import { decodeRequest } from "../../domain/schema.ts"
 import type { SyncResult } from "../../domain/sync-result.ts"
 import { termsOf, type Voice } from "../../domain/voice.ts"
@@ -24,6 +25,10 @@ export interface CallOptions extends ExecDefaults {
   readonly onOutput?: ((chunk: OutputChunk) => void | Promise<void>) | undefined
   /** Called between the sync and the command. */
   readonly onSynced?: ((result: SyncResult) => void) | undefined
+  /** Called once the request's ports are open here. */
+  readonly onForwarded?: ((ports: ReadonlyArray<PortPair>) => void) | undefined
+  /** Called when a connection to one of them is turned away, also after the call has returned. */
+  readonly onNotForwarded?: ((pair: PortPair, why: string) => void) | undefined
 }
 
 const deliver = (event: CallEvent, options: CallOptions): void | Promise<void> => {
@@ -34,6 +39,10 @@ const deliver = (event: CallEvent, options: CallOptions): void | Promise<void> =
       return void options.onStart?.(event.start)
     case "output":
       return options.onOutput?.(event.chunk)
+    case "forwarded":
+      return void options.onForwarded?.(event.ports)
+    case "notForwarded":
+      return void options.onNotForwarded?.(event.pair, event.message)
     case "synced":
       return void options.onSynced?.(worded<SyncResult>(event.result, termsOf(options.voice)))
   }

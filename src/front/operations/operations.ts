@@ -8,6 +8,7 @@ import {
   RemoveBoxRequest,
 } from "../../domain/boxes.ts"
 import { ExecRequest, type ExecResult, RunRequest, type RunResult } from "../../domain/exec.ts"
+import { ForwardRequest, type ForwardResult } from "../../domain/ports.ts"
 import { PullRequest, type PullResult } from "../../domain/pull.ts"
 import { SyncRequest } from "../../domain/sync-request.ts"
 import type { SyncResult } from "../../domain/sync-result.ts"
@@ -16,6 +17,7 @@ import { Git } from "../../git/service.ts"
 import * as Boxes from "../../ops/boxes.ts"
 import * as Exec from "../../ops/exec/exec.ts"
 import * as Run from "../../ops/exec/run.ts"
+import * as Ports from "../../ops/ports.ts"
 import * as Pull from "../../ops/pull/pull.ts"
 import * as Sync from "../../ops/sync/sync.ts"
 import { frontOperation } from "./call.ts"
@@ -24,6 +26,7 @@ export const sync = frontOperation<SyncResult>()(SyncRequest, Sync.sync)
 export const exec = frontOperation<ExecResult>()(ExecRequest, Exec.exec)
 export const run = frontOperation<RunResult>()(RunRequest, Run.run)
 export const pull = frontOperation<PullResult>()(PullRequest, Pull.pull)
+export const forward = frontOperation<ForwardResult>()(ForwardRequest, Ports.forward)
 export const why = frontOperation<WhyResult>()(WhyRequest, (request) =>
   Effect.flatMap(Git, (git) => git.explain(request)),
 )

@@ -5,6 +5,7 @@ import { type Caller, enterPhase, withProgressTicks } from "../../domain/caller.
 import { DEFAULT_TIMEOUT_SEC, type ExecRequest, type ExecResult } from "../../domain/exec.ts"
 import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import { shown } from "../../domain/path.ts"
+import { forwardAny } from "../ports.ts"
 import { type ComparedRuns, runInBoth } from "./baseline.ts"
 import { type CommandCall, runCommand } from "./command.ts"
 import { bounded } from "./excerpt.ts"
@@ -65,6 +66,7 @@ export const execOn = (
       env: Object.entries(request.env ?? {}),
       timeoutSec: request.timeoutSec ?? (noDefaultTimeout ? undefined : DEFAULT_TIMEOUT_SEC),
     }
+    const ports = yield* forwardAny(request)
     const call: CommandCall = { box, endpoint, command, purpose: request.note }
     const running = request.baseline ? runInBoth(call) : Effect.map(runCommand(call, "mine"), (mine) => ({ mine }))
     return yield* (yield* boxes.unsynced(box)).tell(command.cwd, (news) =>
@@ -77,7 +79,7 @@ export const execOn = (
           treeChangedWarning(ran.mine, ownSource),
         ]
         const isOverrun = ran.mine.changedBy?.some((source) => source !== ownSource) ?? false
-        return { result: report(call, ran, news, warnings), isOverrun }
+        return { result: { ports, ...report(call, ran, news, warnings) }, isOverrun }
       }),
     )
   }).pipe(Effect.scoped, withProgressTicks())

@@ -18,12 +18,12 @@ import { type ExecDefaults, type ExecOutcome, execOn } from "./exec.ts"
 
 /** Runs a command where a sync has landed, which for one file is the folder that it went into. */
 export const execInDest = (
-  { id, cmd, env, timeoutSec, baseline }: RunRequest,
+  { id, cmd, env, timeoutSec, ports, baseline }: RunRequest,
   { own: { opened } }: SyncOutcome,
   defaults: ExecDefaults,
 ): Effect.Effect<ExecOutcome, BoxFault, Box | Caller> =>
   execOn(
-    { id, cmd, env, timeoutSec, cwd: shown(opened.folder), baseline: baseline !== undefined },
+    { id, cmd, env, timeoutSec, ports, cwd: shown(opened.folder), baseline: baseline !== undefined },
     defaults,
     opened.source,
   )
@@ -64,5 +64,11 @@ export const run = (
     const reportChanges = yield* trackChanges(request, outcome.own)
     const { result, isOverrun } = yield* releasing(execInDest(request, outcome, defaults))
     const changes = yield* reportChanges(result)
-    return { ok: result.ok && !isOverrun && changes.pull?.ok !== false, sync, exec: result, ...changes }
+    return {
+      ok: result.ok && !isOverrun && changes.pull?.ok !== false,
+      sync,
+      exec: result,
+      ports: result.ports,
+      ...changes,
+    }
   }).pipe(Effect.scoped)

@@ -13,6 +13,7 @@ import type { Checkout } from "../../domain/snapshot.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
 import { execInDest } from "../exec/run.ts"
+import { forwardAny } from "../ports.ts"
 import { changedBy } from "../sync/report.ts"
 import { type SyncOutcome, syncTrees, userSyncsOf } from "../sync/sync.ts"
 import { ProtectionGuard } from "./guard.ts"
@@ -89,13 +90,21 @@ export const keepSynced = (
     )
     const runAfter = (outcome: SyncOutcome, cmd: string): Effect.Effect<unknown, never, Box | Caller> =>
       tell({ type: "running", cmd }).pipe(
-        Effect.andThen(execInDest({ ...request, cmd }, outcome, { noDefaultTimeout: true })),
+        Effect.andThen(execInDest({ ...request, cmd, ports: undefined }, outcome, { noDefaultTimeout: true })),
         Effect.matchEffect({
           onSuccess: ({ result }) => tell({ type: "ran", result }),
           onFailure: (error) =>
             Effect.andThen(tell({ type: "notRun", error }), isConnectionLost(error) ? runAgain : Effect.void),
         }),
       )
+
+    let ports = request.dryRun ? undefined : request.ports
+    // If the box is lost just now, the next sync tells of that, and this is tried again after it.
+    const forwardOnce = Effect.gen(function* () {
+      const opened = yield* forwardAny({ id: request.id, ports })
+      ports = undefined
+      if (opened) yield* tell({ type: "forwarded", ports: opened })
+    }).pipe(Effect.catchTag("BoxError", () => Effect.void))
 
     let complaint = { message: "", at: 0 }
     for (; ; isFirst = false) {
@@ -113,6 +122,7 @@ export const keepSynced = (
         pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)
         continue
       }
+      yield* forwardOnce
       const { result } = outcome.right
       complaint = { message: "", at: 0 }
       pauseMs = FIRST_PAUSE_MS

@@ -1,10 +1,12 @@
 import * as Schema from "effect/Schema"
 import type { ExecRequest } from "../../../domain/exec.ts"
+import { portsToForward } from "../../../domain/ports.ts"
 import { field, optional, Positive, Strings } from "../../../domain/schema.ts"
 import { shellLine } from "../../../domain/text.ts"
 import type { CallOptions } from "../../operations/call.ts"
 import type { Output } from "../output.ts"
 import { rootText, startText } from "../render/exec.ts"
+import { notForwardedText, portsText } from "../render/ports.ts"
 
 export const CMD_DESCRIPTION = "The command. One word is a shell line. Several are an argv, each passed as typed."
 
@@ -15,6 +17,7 @@ export const commandFields = {
   cmd: field(Strings, CMD_DESCRIPTION),
   env: optional(Schema.Array(Assignment), "A variable to add to the command's environment."),
   timeoutSec: optional(Positive, "End the command after this many seconds. There is no limit by default."),
+  ports: portsToForward,
 }
 
 export const lineOf = (words: ReadonlyArray<string>): string => (words.length === 1 ? words.join("") : shellLine(words))
@@ -22,9 +25,15 @@ export const lineOf = (words: ReadonlyArray<string>): string => (words.length ==
 export const variablesOf = (assignments: ReadonlyArray<string> | undefined): ExecRequest["env"] =>
   assignments && Object.fromEntries(assignments.map((text) => text.split(/=(.*)/s, 2)))
 
+export const forwardOptions = (output: Output): Pick<CallOptions, "onForwarded" | "onNotForwarded"> => ({
+  onForwarded: (ports) => output.remark((style) => portsText(ports, output.box ?? "", style)),
+  onNotForwarded: (pair, why) => output.remark((style) => notForwardedText(pair, why, style)),
+})
+
 /** Shows a command's output as it comes. With `--json` the result holds it. */
 export const liveOptions = (cmd: string, output: Output, preferredCwd?: string): CallOptions => ({
   ...output.call,
+  ...forwardOptions(output),
   noDefaultTimeout: true,
   preferredCwd,
   onStart: (start) =>

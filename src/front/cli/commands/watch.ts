@@ -22,7 +22,7 @@ const eventText = (box: string): ((event: WatchEvent, style: Style) => Array<str
     if (event.type === "notSynced") hasFailedSince = true
     if ("error" in event) return failureText(event.error, box, style)
     if (event.type === "ran") return execText(event.result, box, style)
-    if (event.type === "running") return []
+    if (event.type === "running" || event.type === "forwarded") return []
     const { result } = event
     const notes = result.notes?.filter((note) => !last?.notes?.includes(note)) ?? []
     const isNews =
