@@ -26,8 +26,15 @@ const bundle = (options) =>
 
 const script = (options) => bundle({ format: "cjs", outExtension: { ".js": ".cjs" }, minify: true, ...options })
 
-const [agent, library, cli] = await Promise.all([
-  script({ entryPoints: { agent: "src/agent/main.ts", boot: "src/agent/boot.ts" }, target: "node18" }),
+const [agent, boot, library, cli] = await Promise.all([
+  // As one named function, the agent can hand its own source to the process that keeps a background job.
+  script({
+    entryPoints: { agent: "src/agent/main.ts" },
+    target: "node18",
+    banner: { js: "(function wholeAgent(require){" },
+    footer: { js: "})(require)" },
+  }),
+  script({ entryPoints: { boot: "src/agent/boot.ts" }, target: "node18" }),
   // Shared chunks give both entry points the same error classes.
   bundle({
     entryPoints: ["src/front/index.ts", "src/front/promise.ts"],
@@ -52,7 +59,7 @@ const launcher = await script({
 })
 
 const files = new Map(
-  [agent, library, cli, launcher].flatMap(({ outputFiles }) =>
+  [agent, boot, library, cli, launcher].flatMap(({ outputFiles }) =>
     outputFiles.map((file) => [basename(file.path), file.text]),
   ),
 )

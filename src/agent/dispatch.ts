@@ -4,20 +4,24 @@ import { Adopt, Look, Survey } from "../wire/change-messages.ts"
 import type { Channel } from "../wire/channel.ts"
 import { Check, Ping } from "../wire/check-messages.ts"
 import { CompareTrees, SurveyTree } from "../wire/compare-messages.ts"
+import { ClaimDest } from "../wire/dest-choice-messages.ts"
 import { Exec, FindBaseline } from "../wire/exec-messages.ts"
 import { type MessageSchema, parse, type Received, typeOf } from "../wire/fields.ts"
 import type { Frame } from "../wire/frames.ts"
+import { ListJobs, ReadJob, StartJob, StopJob } from "../wire/job-messages.ts"
 import { Dial, WhichNetwork } from "../wire/port-messages.ts"
 import { Fetch, List } from "../wire/pull-messages.ts"
 import { Open } from "../wire/sync-messages.ts"
 import { adopt, look, survey } from "./changes.ts"
 import { answerCheck, answerPing } from "./check.ts"
+import { claimDest } from "./claim-dest.ts"
 import { compareTrees, surveyTree } from "./compare/survey.ts"
 import { type Agent, type AgentState, Refusal } from "./context.ts"
 import { ParsedFiles } from "./deps/parsed-files.ts"
 import { dial, tellNetwork } from "./dial.ts"
 import { exec } from "./exec/exec.ts"
 import { findBaseline } from "./exec/places.ts"
+import { answerListJobs, answerReadJob, answerStopJob, startJob } from "./jobs/jobs.ts"
 import { fetch, list } from "./pull.ts"
 import { Dests } from "./sync/dest.ts"
 import { sync } from "./sync/sync.ts"
@@ -38,6 +42,11 @@ const OPERATIONS: ReadonlyMap<unknown, Operation[1]> = new Map([
   operation(Check, answerCheck),
   operation(Ping, answerPing),
   operation(Exec, exec),
+  operation(StartJob, startJob),
+  operation(ReadJob, answerReadJob),
+  operation(ListJobs, answerListJobs),
+  operation(StopJob, answerStopJob),
+  operation(ClaimDest, claimDest),
   operation(FindBaseline, findBaseline),
   operation(SurveyTree, surveyTree),
   operation(CompareTrees, compareTrees),

@@ -12,6 +12,7 @@ import { Multiplexer } from "../wire/multiplexer.ts"
 import { startsPacket } from "../wire/packets.ts"
 import type { AgentState } from "./context.ts"
 import { giveUp, serveStream, stateAt } from "./dispatch.ts"
+import { KEEPER_ARGUMENT, keepJob } from "./jobs/keeper.ts"
 
 const MOST_STREAMS = 1000
 /** How long an operation may take to tidy up after a signal. */
@@ -105,4 +106,5 @@ const main = async (): Promise<void> => {
   }
 }
 
-main().finally(() => process.exit())
+const life = process.argv[1] === "-" && process.argv[2] === KEEPER_ARGUMENT ? keepJob() : main()
+life.finally(() => process.exit())

@@ -1,4 +1,5 @@
 // The far side, as operations see it. `remote/` implements it over a connection.
+
 import type { Socket } from "node:net"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
@@ -18,6 +19,7 @@ import type { Checked } from "../wire/check-messages.ts"
 import type { CompareTrees, SurveyTree, TreeSurveyed, TreesCompared } from "../wire/compare-messages.ts"
 import type { BaselineFound, Exec, Exited, Started } from "../wire/exec-messages.ts"
 import type { Message, MessageSchema } from "../wire/fields.ts"
+import type { JobState, ReadJob, StartJob } from "../wire/job-messages.ts"
 import type { Listed } from "../wire/pull-messages.ts"
 import type { Compare, Deletion, Finished, Opened } from "../wire/sync-messages.ts"
 import type { Stalled } from "./stall.ts"
@@ -49,6 +51,14 @@ export interface Endpoint {
   readonly dial: (port: number) => Effect.Effect<Tunnel, BoxFault, Scope.Scope>
   /** Whether the box's loopback is this machine's. */
   readonly sharesLoopback: Effect.Effect<boolean, BoxFault>
+  readonly jobs: BoxJobs
+  /** Whichever of the two folders is this checkout's, or can be made so. */
+  readonly claimDest: (
+    from: LocalPlace,
+    usual: RelPath,
+    spare: RelPath,
+    isDry: boolean,
+  ) => Effect.Effect<RelPath, BoxFault>
   /** The baseline of the dest that a command's folder lies in. */
   readonly findBaseline: (place: Pick<BoxCommand, "cwd" | "orRoot">) => Effect.Effect<FoundBaseline, BoxFault>
   /** What a command would run in a tree, by that tree's own files, and whether that is the tree's own code. */
@@ -125,10 +135,13 @@ export type CommandExit = FieldsOf<typeof Exited>
 export type DestAround = NonNullable<Message<typeof Started>["dest"]>
 
 export interface Process {
+  readonly jobId: string
   /** Its real place. */
   readonly cwd: RelPath
   /** The synced folder that it runs in, if any. */
   readonly dest: DestAround | undefined
+  /** For a command with `hasInput`. A write waits while the command is behind, so `drain` must be going on. */
+  readonly stdin: { readonly write: (bytes: Buffer) => Effect.Effect<void>; readonly end: Effect.Effect<void> }
   /** Hands each piece of output to `take`, and gives how the command ended. Output waits for as long as `take` does. */
   readonly drain: <R>(
     take: (stream: StreamName, bytes: Buffer) => Effect.Effect<void, never, R>,
@@ -138,6 +151,29 @@ export interface Process {
 export interface Tunnel {
   /** Joins a local connection to the box's, until both directions have ended. If either breaks, both are reset. */
   readonly carry: (socket: Socket) => Effect.Effect<void>
+}
+
+export type JobOrder = Omit<FieldsOf<typeof StartJob>, "jobId"> & Pick<BoxCommand, "jobId">
+
+export type JobReading = Omit<FieldsOf<typeof ReadJob>, "jobId">
+
+export type BoxJobState = FieldsOf<typeof JobState>
+
+/** A job whose log is being read. */
+export interface BoxJob extends Pick<Process, "jobId" | "cwd" | "dest"> {
+  readonly drain: <R>(
+    take: (stream: StreamName, bytes: Buffer, skipped?: number) => Effect.Effect<void, never, R>,
+  ) => Effect.Effect<BoxJobState, BoxFault, R>
+}
+
+/** The box's record of commands, whichever client started them. Closing a scope here ends none of them. */
+export interface BoxJobs {
+  /** Starts a command in the background. Its log is read until it is ready or has ended. */
+  readonly start: (order: JobOrder, input: Buffer | undefined) => Effect.Effect<BoxJob, BoxFault, Scope.Scope>
+  readonly read: (jobId: string, reading: JobReading) => Effect.Effect<BoxJob, BoxFault, Scope.Scope>
+  /** The newest comes first. */
+  readonly list: Effect.Effect<ReadonlyArray<BoxJobState>, BoxFault>
+  readonly stop: (jobId: string) => Effect.Effect<BoxJobState, BoxFault>
 }
 
 export interface WorkspaceSpec {

@@ -7,6 +7,7 @@ import { Caller } from "../domain/caller.ts"
 import { findHome } from "../fs/home.ts"
 import { makeForwards } from "./forwards.ts"
 import { changeBoxes, listFileOf, readBoxes } from "./list.ts"
+import { makeOwnJobs } from "./own-jobs.ts"
 import { makePool } from "./pool.ts"
 import { remoteEndpoint } from "./remote/endpoint.ts"
 import { makeLastSyncs } from "./remote/last-sync.ts"
@@ -52,6 +53,8 @@ export const boxLayer: Layer.Layer<Box> = Layer.scoped(
       forward: yield* makeForwards(connect),
       unsynced: (box) => Effect.map(callerHome, ({ data }) => ledgerIn(`${data}/unsynced/${box.key}`)),
       syncedHere: yield* makeSyncedHere,
+      // Made after the pool, so that these end while their connections are still there.
+      ownJobs: yield* makeOwnJobs,
       names,
       changeList: (change) => Effect.tap(listFile, (file) => changeBoxes(file, change)),
     }

@@ -8,6 +8,7 @@ import type { RelPath } from "../domain/path.ts"
 import type { PortPair } from "../domain/ports.ts"
 import type { Address } from "./address.ts"
 import type { BoxFault, Endpoint } from "./endpoint.ts"
+import type { OwnJobs } from "./own-jobs.ts"
 
 /** A box that an id has been resolved to. */
 export interface BoxRef {
@@ -62,6 +63,7 @@ export interface BoxService {
     readonly get: (box: BoxRef, dest: RelPath) => Effect.Effect<SyncedHere | undefined>
     readonly set: (box: BoxRef, dest: RelPath, synced: SyncedHere) => Effect.Effect<void>
   }
+  readonly ownJobs: OwnJobs
   /** The names in the box list, sorted. */
   readonly names: Effect.Effect<ReadonlyArray<string>, InvalidRequestError, Caller>
   /** Rewrites the box list, and gives its file. */

@@ -12,7 +12,8 @@ import { type Link, makeExchange } from "./link.ts"
 // A connection can die while it is idle, as when a laptop sleeps, and show it only when it is next used. So an
 // operation on a reused connection is moved to a new one if the box gives no sign of life:
 //   - one that may be repeated goes at once, and is sent again;
-//   - any other waits for the answer to a ping, unless the box was heard a moment ago.
+//   - any other waits for the answer to a ping, unless the box was heard a moment ago;
+//   - a command that did not wait is sent again too, since the box runs it only if it never began.
 
 /** The first messages of operations that do no harm if the box gets them twice. */
 const REPEATABLE: ReadonlySet<WireMessage["type"]> = new Set([
@@ -24,9 +25,14 @@ const REPEATABLE: ReadonlySet<WireMessage["type"]> = new Set([
   "check",
   "ping",
   "findBaseline",
+  "readJob",
+  "listJobs",
+  "stopJob",
+  "claimDest",
   "survey",
   "look",
 ])
+const RUN_ONCE: ReadonlySet<WireMessage["type"]> = new Set(["exec", "startJob"])
 /** Calls that follow each other within this time cost no ping. */
 const JUST_HEARD_MS = 500
 /** Giving up too early costs only a new connection, since other operations keep the old one. */
@@ -66,6 +72,7 @@ const movableLink = (agent: RunningAgent, { retire, reconnect }: Replacing): Eff
     const run = yield* FiberSet.makeRuntimePromise<never>()
     let whyEnded = agent.pipe.whyEnded
     let isRepeatable: boolean | undefined
+    let isRunOnce: boolean | undefined
     let isHeldBack = false
     /** What has been written while it is open which connection will carry it. */
     let unsettled: Array<Buffer> | undefined = []
@@ -73,7 +80,8 @@ const movableLink = (agent: RunningAgent, { retire, reconnect }: Replacing): Eff
 
     const move = Effect.gen(function* () {
       first.close()
-      if (!isRepeatable && !isHeldBack) return yield* agent.streams.ended.aborted ? Effect.flip(whyEnded) : SILENT
+      if (!isRepeatable && !isRunOnce && !isHeldBack)
+        return yield* agent.streams.ended.aborted ? Effect.flip(whyEnded) : SILENT
       const next = yield* reconnect
       // The operation's paths were worked out from the first hello.
       if (next.hello.root !== agent.hello.root || next.hello.machine !== agent.hello.machine)
@@ -121,6 +129,7 @@ const movableLink = (agent: RunningAgent, { retire, reconnect }: Replacing): Eff
     const send: Link["send"] = (message, ...rest) =>
       Effect.suspend(() => {
         isRepeatable ??= REPEATABLE.has(message.type)
+        isRunOnce ??= RUN_ONCE.has(message.type)
         return exchange.send(message, ...rest)
       })
     return { ...exchange, send, hello: agent.hello }

@@ -34,6 +34,7 @@ export interface OutputChunk {
 
 export interface CommandStart {
   readonly tree: TreeName
+  readonly jobId: string
   /** The box's id. */
   readonly box: string
   /** Where the command runs: relative to the root, and as an absolute path on the box. */

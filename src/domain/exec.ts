@@ -1,5 +1,6 @@
 import * as Schema from "effect/Schema"
 import type { BoxError, InvalidRequestError, SyncError } from "./errors.ts"
+import { backgroundFields, outputFields, UnfinishedResult, waitField } from "./jobs.ts"
 import { noteFields } from "./notes.ts"
 import { forwardedPorts, type PortPair, portsToForward } from "./ports.ts"
 import { changeFields, pullField } from "./pull.ts"
@@ -22,15 +23,24 @@ const Variables: Schema.Schema<Readonly<Record<string, string>>> = Schema.Record
 }).pipe(Schema.filter((env) => Object.entries(env).map(complaintAbout).find(Boolean), { jsonSchema: {} }))
 
 const commandFields = {
-  cmd: field(Text, "A shell line. It runs under sh, with no stdin."),
+  cmd: field(Text, "A shell line."),
+  shell: optional(Text, "The shell that runs it, such as bash. The default is sh."),
   env: optional(Variables, "Variables to add to the command's environment."),
   timeoutSec: optional(Positive, "End the command after this many seconds. The default is 600, and none in the CLI."),
   ports: portsToForward,
 }
 
+/** For a command that runs once, and not under `watch`. */
+const onceFields = {
+  stdin: optional(Schema.String, "Text for the command's input. Without it there is none."),
+  ...backgroundFields,
+  ...waitField,
+}
+
 export const ExecRequest = Schema.Struct({
   id: BoxId,
   ...commandFields,
+  ...onceFields,
   cwd: optional(
     Text,
     "The folder to run in, relative to the box's root: usually a sync's dest. The default is the root.",
@@ -49,17 +59,17 @@ export const ExecResult = Schema.Struct({
     Schema.Number,
     "Its exit code: 124 after a timeout, and 128 plus the number of a signal that ended it.",
   ),
+  jobId: field(Schema.String, "Names its whole log on the box."),
   cwd: field(Schema.String, "Where it ran, relative to the root."),
   note: optional(Schema.String, "The request's note."),
-  stdout: field(Schema.String, "Its standard output: the head and the tail, if it is long."),
-  stderr: field(Schema.String, "Its standard error: the head and the tail, if it is long."),
-  truncated: field(Schema.Boolean, "The middle of stdout or stderr was left out."),
+  ...outputFields,
   durationMs: field(Schema.Number, "How long it ran."),
   timedOut: field(Schema.Boolean, "It was ended by the timeout."),
   ports: forwardedPorts,
   baseline: optional(
     Schema.Struct({
       cwd: Schema.String,
+      jobId: Schema.optional(Schema.String),
       commitSha: Schema.String,
       exitCode: Schema.Number,
       timedOut: Schema.optional(Schema.Boolean),
@@ -87,7 +97,7 @@ export const ExecResult = Schema.Struct({
 })
 export type ExecResult = typeof ExecResult.Type
 
-export const RunRequest = Schema.Struct({ ...SyncRequest.fields, ...commandFields, ...pullField })
+export const RunRequest = Schema.Struct({ ...SyncRequest.fields, ...commandFields, ...onceFields, ...pullField })
 export type RunRequest = typeof RunRequest.Type
 
 export const RunResult = Schema.Struct({
@@ -95,6 +105,7 @@ export const RunResult = Schema.Struct({
     Schema.Boolean,
     "The sync succeeded and, unless this was a dry run, the command exited with 0, no other checkout synced over it, and no pull failed.",
   ),
+  jobId: optional(Schema.String, "The command's job."),
   sync: field(SyncResult, "The sync's result."),
   exec: optional(ExecResult, "The command's result. There is none after a dry run or a failed baseline."),
   ports: forwardedPorts,
@@ -102,6 +113,14 @@ export const RunResult = Schema.Struct({
   ...noteFields,
 })
 export type RunResult = typeof RunResult.Type
+
+/** A run whose command goes on in the background. */
+export const StartedRun = Schema.Struct({
+  ...RunResult.fields,
+  running: UnfinishedResult.fields.running,
+  exec: field(UnfinishedResult, "The job so far."),
+})
+export type StartedRun = typeof StartedRun.Type
 
 export const WatchRequest = Schema.Struct({
   ...SyncRequest.fields,

@@ -73,6 +73,13 @@ export interface NoteFacts {
   subfolder: { readonly folder: string; readonly top: string }
   "sync-running": SomePaths
   "timed-out": { readonly timeoutSec: number | undefined }
+  "needs-bash": object
+  "still-running": { readonly doing: string | undefined }
+  "not-ready": object
+  "ended-early": object
+  "job-stopped": object
+  "job-lost": object
+  "log-cut": { readonly skippedBytes: number }
   "read-doubts": object
   "tests-skipped": { readonly count: number }
   "list-cut": { readonly list: string; readonly shown: number; readonly count: number }

@@ -3,7 +3,7 @@ import { shellLine } from "./text.ts"
 /** The front end that a call came through. Cures are given in its terms. */
 export type Voice = "cli" | "mcp" | "library"
 
-export type Operation = "sync" | "exec" | "pull"
+export type Operation = "sync" | "exec" | "pull" | "jobs wait" | "jobs logs" | "jobs stop"
 
 export type FieldValue = string | number | boolean | ReadonlyArray<string>
 export type Fields = Readonly<Record<string, FieldValue | undefined>>
@@ -18,7 +18,7 @@ const FLAGS: Readonly<Record<string, string>> = {
 }
 
 /** The fields that the CLI takes as arguments, in their order there. */
-const ARGUMENTS: ReadonlyArray<string> = ["path", "localPath", "dest"]
+const ARGUMENTS: ReadonlyArray<string> = ["path", "localPath", "dest", "jobId"]
 
 export const flagOf = (field: string): string =>
   FLAGS[field] ?? `--${field.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`
@@ -49,22 +49,41 @@ const cliTerms: Terms = {
   call: (operation, { cmd, ...fields }) =>
     shellLine([
       "boxsync",
-      operation,
+      ...operation.split(" "),
       ...ARGUMENTS.flatMap((name) => (fields[name] === undefined ? [] : [String(fields[name]).replace(/^-/, "./-")])),
       ...given(fields).flatMap(([name, value]) => (ARGUMENTS.includes(name) ? [] : flagWords(name, value))),
       ...(cmd === undefined ? [] : ["--", String(cmd)]),
     ]),
 }
 
-const fieldTerms = (prefix: string): Terms => ({
+const LIBRARY_NAMES: Partial<Record<Operation, string>> = {
+  "jobs wait": "waitForJob",
+  "jobs logs": "jobLogs",
+  "jobs stop": "stopJob",
+}
+
+const libraryCall: Terms["call"] = (operation, fields) =>
+  `${LIBRARY_NAMES[operation] ?? operation}(${JSON.stringify(fields)})`
+
+/** What the CLI has as a subcommand is a tool's `action`. */
+const toolCall: Terms["call"] = (operation, fields) => {
+  const [name, action] = operation.split(" ")
+  return `sandbox_${name}(${JSON.stringify({ action, ...fields })})`
+}
+
+const fieldTerms = (call: Terms["call"]): Terms => ({
   field: (name) => name,
   set: (fields) =>
     given(fields)
       .map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
       .join(", "),
-  call: (operation, fields) => `${prefix}${operation}(${JSON.stringify(fields)})`,
+  call,
 })
 
-const TERMS: Readonly<Record<Voice, Terms>> = { cli: cliTerms, mcp: fieldTerms("sandbox_"), library: fieldTerms("") }
+const TERMS: Readonly<Record<Voice, Terms>> = {
+  cli: cliTerms,
+  mcp: fieldTerms(toolCall),
+  library: fieldTerms(libraryCall),
+}
 
 export const termsOf = (voice: Voice = "library"): Terms => TERMS[voice]

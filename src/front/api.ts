@@ -14,12 +14,35 @@ export {
   type SyncError,
 } from "../domain/errors.ts"
 export type { OutputChunk, Progress } from "../domain/events.ts"
-export type { ExecRequest, ExecResult, RunRequest, RunResult, WatchEvent, WatchRequest } from "../domain/exec.ts"
+export type {
+  ExecRequest,
+  ExecResult,
+  RunRequest,
+  RunResult,
+  StartedRun,
+  WatchEvent,
+  WatchRequest,
+} from "../domain/exec.ts"
+export type {
+  JobList,
+  JobLogs,
+  JobLogsRequest,
+  JobSummary,
+  ListJobsRequest,
+  StopJobRequest,
+  StoppedJob,
+  UnfinishedResult,
+  WaitJobRequest,
+} from "../domain/jobs.ts"
 export type { ForwardRequest, ForwardResult, PortPair } from "../domain/ports.ts"
 export type { PullRequest, PullResult } from "../domain/pull.ts"
 export type { SyncRequest } from "../domain/sync-request.ts"
 export type { SyncResult } from "../domain/sync-result.ts"
 export type { WhyRequest, WhyResult } from "../domain/why.ts"
+export type { JobResult } from "./operations/jobs.ts"
+
+/** A request with one of these may be answered while its work goes on, and so without an exit code. */
+export type MayGoOn = { readonly background: boolean } | { readonly waitSec: number }
 
 export type Options = Pick<CallOptions, "onProgress" | "progressMs">
 

@@ -1,4 +1,6 @@
-import type { ExecOptions, ForwardOptions, Options, RunOptions } from "./api.ts"
+import type * as Effect from "effect/Effect"
+import type { ExecOptions, ExecResult, ForwardOptions, MayGoOn, Options, RunOptions, RunResult } from "./api.ts"
+import * as Jobs from "./operations/jobs.ts"
 import {
   exec as execOperation,
   forward as forwardOperation,
@@ -20,14 +22,24 @@ type Public<Operation, Settings> = Operation extends (request: infer Request) =>
   ? (request: Request, options?: Settings) => Answer
   : never
 
+/** The same, for an operation that gives `Ended` unless its request lets the work go on. */
+type PublicWaitable<Operation, Settings, Ended> = Operation extends (
+  request: infer Request,
+) => Effect.Effect<infer Result, infer E, infer R>
+  ? {
+      (request: Request & MayGoOn, options?: Settings): Effect.Effect<Result, E, R>
+      (request: Request, options?: Settings): Effect.Effect<Ended, E, R>
+    }
+  : never
+
 /** Makes a folder on a box hold the selected files. `ok: true` means that it does. */
 export const sync: Public<typeof syncOperation, Options> = syncOperation
 
 /** Runs a shell line on a box. A command that fails is a result with `ok: false`, not an error. */
-export const exec: Public<typeof execOperation, ExecOptions> = execOperation
+export const exec = execOperation as PublicWaitable<typeof execOperation, ExecOptions, ExecResult>
 
 /** Syncs, and then runs a shell line in dest. With `baseline`, it compares the two trees' failures. */
-export const run: Public<typeof runOperation, RunOptions> = runOperation
+export const run = runOperation as PublicWaitable<typeof runOperation, RunOptions, RunResult>
 
 /** Copies a file, or a folder's contents, back from a box. */
 export const pull: Public<typeof pullOperation, Options> = pullOperation
@@ -40,3 +52,15 @@ export const watch: Public<typeof watchOperation, ExecOptions> = watchOperation
 
 /** Tells whether a sync would send each path, and the rule that decides. */
 export const why: Public<typeof whyOperation, Options> = whyOperation
+
+/** Lists the commands that run, or ran, on a box, and the work that `waitSec` left going on. */
+export const listJobs: Public<typeof Jobs.listJobs, Options> = Jobs.listJobs
+
+/** Reads a job's output. `onOutput` gets all of it. */
+export const jobLogs: Public<typeof Jobs.jobLogs, ExecOptions> = Jobs.jobLogs
+
+/** Waits for a job's end, and gives the result that its own call would have given. */
+export const waitForJob: Public<typeof Jobs.waitForJob, ExecOptions> = Jobs.waitForJob
+
+/** Ends a job and all that it started. */
+export const stopJob: Public<typeof Jobs.stopJob, Options> = Jobs.stopJob

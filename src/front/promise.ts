@@ -6,7 +6,7 @@ import * as Fiber from "effect/Fiber"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import * as Stream from "effect/Stream"
 import type * as Api from "./api.ts"
-import { exec, forward, pull, run, sync, watch, why } from "./index.ts"
+import { exec, forward, jobLogs, listJobs, pull, run, stopJob, sync, waitForJob, watch, why } from "./index.ts"
 import { layer, type Services } from "./layer.ts"
 import { settle } from "./settle.ts"
 
@@ -22,8 +22,16 @@ export interface Client {
   /** Makes a folder on a box hold the selected files. `ok: true` means that it does. */
   sync(request: Api.SyncRequest, options?: Api.Options & Abortable): Promise<Api.SyncResult>
   /** Runs a shell line on a box. A command that fails is a result with `ok: false`, not a rejection. */
+  exec(
+    request: Api.ExecRequest & Api.MayGoOn,
+    options?: Api.ExecOptions & Abortable,
+  ): Promise<Api.ExecResult | Api.UnfinishedResult>
   exec(request: Api.ExecRequest, options?: Api.ExecOptions & Abortable): Promise<Api.ExecResult>
   /** Syncs, and then runs a shell line in dest. With `baseline`, it compares the two trees' failures. */
+  run(
+    request: Api.RunRequest & Api.MayGoOn,
+    options?: Api.RunOptions & Abortable,
+  ): Promise<Api.RunResult | Api.StartedRun | Api.UnfinishedResult>
   run(request: Api.RunRequest, options?: Api.RunOptions & Abortable): Promise<Api.RunResult>
   /** Copies a file, or a folder's contents, back from a box. */
   pull(request: Api.PullRequest, options?: Api.Options & Abortable): Promise<Api.PullResult>
@@ -33,7 +41,15 @@ export interface Client {
   watch(request: Api.WatchRequest, options?: Api.ExecOptions & Abortable): AsyncIterable<Api.WatchEvent>
   /** Tells whether a sync would send each path, and the rule that decides. */
   why(request: Api.WhyRequest, options?: Api.Options & Abortable): Promise<Api.WhyResult>
-  /** Stops the calls that are running, and ends all connections. */
+  /** Lists the commands that run, or ran, on a box, and the work that `waitSec` left going on. */
+  listJobs(request: Api.ListJobsRequest, options?: Api.Options & Abortable): Promise<Api.JobList>
+  /** Reads a job's output. `onOutput` gets all of it. */
+  jobLogs(request: Api.JobLogsRequest, options?: Api.ExecOptions & Abortable): Promise<Api.JobLogs>
+  /** Waits for a job's end, and gives the result that its own call would have given. */
+  waitForJob(request: Api.WaitJobRequest, options?: Api.ExecOptions & Abortable): Promise<Api.JobResult>
+  /** Ends a job and all that it started. */
+  stopJob(request: Api.StopJobRequest, options?: Api.Options & Abortable): Promise<Api.StoppedJob>
+  /** Stops all work but background jobs, and ends all connections. */
   close(): Promise<void>
 }
 
@@ -70,6 +86,10 @@ export const createClient = (): Client => {
     pull: promised(pull),
     forward: promised(forward),
     why: promised(why),
+    listJobs: promised(listJobs),
+    jobLogs: promised(jobLogs),
+    waitForJob: promised(waitForJob),
+    stopJob: promised(stopJob),
     async *watch(request, options) {
       if (options?.signal?.aborted) return
       const events = new Readable({ objectMode: true, read: () => {} })

@@ -1,8 +1,9 @@
 import * as v from "valibot"
-import { Count, message, Path } from "./fields.ts"
+import { Count, Id, message, Path } from "./fields.ts"
 import { BaselineAhead, SourceName } from "./sync-messages.ts"
 
-// exec → started, output…, exited. Meanwhile the client may send stop.
+// exec → started, output…, exited. Meanwhile the client may send input, which inputTaken answers, and stop.
+//   An exec whose jobId the box has seen gets begun. If the box cannot record the id, it first asks: confirm → confirm.
 // findBaseline → baselineFound.
 
 /** How long a command has between TERM and KILL. */
@@ -11,13 +12,25 @@ export const GRACE_SEC = 2
 /** With `orRoot`, the root stands in for a `cwd` that the box does not have. */
 const place = { cwd: Path, orRoot: v.boolean() }
 
-export const Exec = message("exec", {
+export const commandFields = {
   ...place,
   cmd: v.string(),
   /** Pairs, since an object would lose names such as `constructor`. */
   env: v.array(v.tuple([v.string(), v.string()])),
   timeoutSec: v.optional(v.number()),
-})
+  shell: v.optional(v.string()),
+}
+
+export const Exec = message("exec", { ...commandFields, jobId: v.optional(Id), hasInput: v.optional(v.boolean()) })
+
+export const Begun = message("begun", {})
+
+export const Confirm = message("confirm", {})
+
+/** The bytes are in the body. An empty one ends the input. */
+export const Input = message("input", {})
+
+export const InputTaken = message("inputTaken", { count: Count })
 
 /** `cwd` is the real place, and `dest` the innermost synced folder that holds it. */
 export const Started = message("started", {
@@ -25,18 +38,25 @@ export const Started = message("started", {
   dest: v.optional(v.object({ folder: Path, source: v.optional(SourceName) })),
 })
 
-/** The bytes are in the body. */
-export const Output = message("output", { stream: v.picklist(["stdout", "stderr"]) })
+/** The bytes are in the body. From a log, `skipped` bytes before them are no longer kept. */
+export const Output = message("output", { stream: v.picklist(["stdout", "stderr"]), skipped: v.optional(Count) })
 
 export const Stop = message("stop", {})
 
-export const Exited = message("exited", {
+export const exitFields = {
   exitCode: v.pipe(Count, v.maxValue(255)),
   timedOut: v.boolean(),
   durationMs: Count,
   /** The checkouts whose syncs changed its tree while it ran. */
   changedBy: v.optional(v.array(SourceName)),
-})
+  isStopped: v.optional(v.boolean()),
+  /** Something that it started has outlived its shell. */
+  leftRunning: v.optional(v.boolean()),
+  /** The disk had no room for the rest of its log. */
+  isLogCut: v.optional(v.boolean()),
+}
+
+export const Exited = message("exited", exitFields)
 
 export const FindBaseline = message("findBaseline", place)
 

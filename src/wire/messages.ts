@@ -2,8 +2,10 @@ import * as v from "valibot"
 import type * as ChangeMessages from "./change-messages.ts"
 import type * as CheckMessages from "./check-messages.ts"
 import type * as CompareMessages from "./compare-messages.ts"
+import type * as DestChoiceMessages from "./dest-choice-messages.ts"
 import type * as ExecMessages from "./exec-messages.ts"
 import { type Message, type MessageSchema, message } from "./fields.ts"
+import type * as JobMessages from "./job-messages.ts"
 import type * as PortMessages from "./port-messages.ts"
 import type * as PullMessages from "./pull-messages.ts"
 import type * as SyncMessages from "./sync-messages.ts"
@@ -15,7 +17,7 @@ export const AGENT_MARKER = "\nboxsync-agent-ready\n"
 export const PROTOCOL = 1
 
 /** What this agent can do beyond the protocol's first form. The client needs each of them. */
-export const FEATURES: ReadonlyArray<string> = ["streams", "ports", "verdict", "changes"]
+export const FEATURES: ReadonlyArray<string> = ["streams", "ports", "verdict", "jobs", "changes"]
 
 /** The agent's first message. The client answers with packets (`multiplexer.ts`), or with one stream's bare frames. */
 export const Hello = message("hello", {
@@ -53,7 +55,9 @@ export type WireMessage =
   | MessagesIn<typeof ChangeMessages>
   | MessagesIn<typeof CheckMessages>
   | MessagesIn<typeof CompareMessages>
+  | MessagesIn<typeof DestChoiceMessages>
   | MessagesIn<typeof ExecMessages>
   | MessagesIn<typeof PortMessages>
+  | MessagesIn<typeof JobMessages>
   | MessagesIn<typeof PullMessages>
   | MessagesIn<typeof SyncMessages>

@@ -18,6 +18,7 @@ describe("a command", () => {
     expect(await sh("echo out; echo err >&2; exit 3", { note: "why" })).toEqual({
       ok: false,
       exitCode: 3,
+      jobId: expect.stringMatching(/^[0-9a-f]{16}$/),
       cwd: ".",
       note: "why",
       stdout: "out\n",
@@ -61,7 +62,9 @@ describe("a command", () => {
     const starts = []
     const result = await sh("pwd", { cwd: cwd.replace("ROOT", root) }, { onStart: (start) => starts.push(start) })
     expect(result).toMatchObject({ cwd: "app/sub", stdout: `${root}/app/sub\n` })
-    expect(starts).toEqual([{ tree: "mine", box: id, cwd: "app/sub", remotePath: `${root}/app/sub` }])
+    expect(starts).toEqual([
+      { tree: "mine", jobId: result.jobId, box: id, cwd: "app/sub", remotePath: `${root}/app/sub` },
+    ])
   })
 
   it("runs in the preferred folder only if the box has it", async () => {

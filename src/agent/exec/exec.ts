@@ -1,18 +1,40 @@
 import { under } from "../../domain/path.ts"
 import { codeOf, messageOf } from "../../domain/text.ts"
-import type { Exec } from "../../wire/exec-messages.ts"
-import type { Message } from "../../wire/fields.ts"
+import { randomId } from "../../fs/disk.ts"
+import type { Channel } from "../../wire/channel.ts"
+import { Confirm, type Exec, Input, Stop } from "../../wire/exec-messages.ts"
+import { type Message, parse } from "../../wire/fields.ts"
 import type { WireMessage } from "../../wire/messages.ts"
-import { watchBursts } from "../bursts.ts"
 import { type Agent, Refusal } from "../context.ts"
-import { LONGEST_TIMER_MS } from "../timer.ts"
+import { claimJob } from "../jobs/store.ts"
+import { type JobPlan, type SupervisedJob, supervise } from "../jobs/supervise.ts"
+import { commandPath, findShell, ownEnvironment } from "./environment.ts"
+import { fenceGit } from "./git-fence.ts"
 import { destAround, workingFolder } from "./places.ts"
-import { startShell } from "./shell.ts"
 
-/** As `timeout` exits. */
-const TIMED_OUT = 124
-/** Only KILL keeps the shell from reporting the exit code. */
-const KILLED = 137
+/** Works out where and how a command is to run, or refuses it. */
+export const planJob = async (
+  root: string,
+  request: Omit<Message<typeof Exec>, "type">,
+  isBackground: boolean,
+): Promise<JobPlan> => {
+  const { jobId = randomId(), cmd, shell, timeoutSec, hasInput = false } = request
+  const cwd = workingFolder(root, request)
+  const [folder, own, PATH] = [under(root, cwd), Object.fromEntries(request.env), await commandPath(root)]
+  const path = own.PATH ?? PATH
+  return {
+    root,
+    facts: { jobId, cmd, cwd, dest: destAround(root, cwd), shell, timeoutSec, isBackground },
+    launch: {
+      cmd,
+      shell: shell === undefined ? "/bin/sh" : findShell(shell, `${path}:${PATH}`, folder),
+      folder,
+      env: { ...fenceGit(root, ownEnvironment(), own), PATH, PWD: folder },
+      path,
+      hasInput,
+    },
+  }
+}
 
 const explain = (cause: unknown, folder: string): never => {
   if (codeOf(cause) === "E2BIG")
@@ -20,52 +42,44 @@ const explain = (cause: unknown, folder: string): never => {
   throw new Error(`/bin/sh could not be started in ${folder}: ${messageOf(cause)}`)
 }
 
-export const exec = async ({ root, channel, pace }: Agent, request: Message<typeof Exec>): Promise<void> => {
-  const cwd = workingFolder(root, request)
-  const folder = under(root, cwd)
-  const dest = destAround(root, cwd)
-  const changedBy = watchBursts(root, dest?.folder ?? cwd)
-  const startedAt = performance.now()
-  const shell = await startShell(request.cmd, root, folder, Object.fromEntries(request.env)).catch((cause) =>
-    explain(cause, folder),
-  )
-
-  const over = new AbortController()
-  let stopping: Promise<void> | undefined
-  const stop = (): void => {
-    if (!over.signal.aborted) stopping ??= shell.stop()
+/** Passes input on until the client says stop. It never waits for the command, so a stop is always heard. */
+const listen = async (channel: Channel, { stdin }: SupervisedJob, over: AbortSignal): Promise<void> => {
+  for (;;) {
+    const heard = parse(await channel.receive(over), Input, Stop)
+    if (heard.type === "stop") return
+    const count = heard.body.length
+    if (count === 0) stdin?.end()
+    else stdin?.write(heard.body, (error) => error || channel.send({ type: "inputTaken", count }).catch(() => {}))
   }
-  let timedOut = false
-  const timer = setTimeout(
-    () => {
-      timedOut = true
-      stop()
-    },
-    Math.min((request.timeoutSec ?? Number.POSITIVE_INFINITY) * 1000, LONGEST_TIMER_MS),
-  )
-  // Whether the client says stop or is gone, the command ends.
-  channel.receive(over.signal).then(stop, stop)
+}
+
+export const exec = async ({ root, channel, pace }: Agent, request: Message<typeof Exec>): Promise<void> => {
+  const plan = await planJob(root, request, false)
+  const { jobId, cwd, dest } = plan.facts
+  const claim = claimJob(root, jobId)
+  if (claim === "taken") return void (await channel.send({ type: "begun" }))
+  if (claim !== "claimed" && request.jobId !== undefined) {
+    await channel.send({ type: "confirm" })
+    if (parse(await channel.receive(), Confirm, Stop).type === "stop") return
+  }
+  channel.ended.throwIfAborted()
 
   pace()
-  const send = (head: WireMessage, bytes?: Buffer): Promise<unknown> => channel.send(head, bytes).catch(stop)
-  void send({ type: "started", cwd, dest })
-  const [code] = await Promise.all(
-    (["stdout", "stderr"] as const).map((stream) =>
-      shell[stream].relay((bytes) => send({ type: "output", stream }, bytes)),
-    ),
+  const send = (head: WireMessage, bytes?: Buffer): Promise<unknown> =>
+    channel.send(head, bytes).catch(() => job.stop())
+  const job: SupervisedJob = await supervise(plan, (stream, bytes) => send({ type: "output", stream }, bytes)).catch(
+    (cause) => explain(cause, plan.launch.folder),
   )
-  clearTimeout(timer)
-  over.abort()
-  await stopping
-  shell.release()
-  // A command that was stopped because the agent is leaving has no exit code of its own to report.
-  channel.ended.throwIfAborted()
-  const durationMs = Math.round(performance.now() - startedAt)
-  await channel.send({
-    type: "exited",
-    exitCode: timedOut ? TIMED_OUT : (code ?? KILLED),
-    timedOut,
-    durationMs,
-    changedBy: changedBy(),
-  })
+  void send({ type: "started", cwd, dest })
+  // Whether the client says stop or is gone, the command ends.
+  const over = new AbortController()
+  listen(channel, job, over.signal).then(job.stop, job.stop)
+  try {
+    const exit = await job.exit.finally(() => over.abort())
+    // A command that was stopped because the agent is leaving has no exit code of its own to report.
+    channel.ended.throwIfAborted()
+    await channel.send({ type: "exited", ...exit })
+  } finally {
+    await job.finish()
+  }
 }

@@ -5,47 +5,45 @@ import { NO_BYTES } from "../../wire/frames.ts"
 const MARK_START = 0xff
 const CODE_DIGITS = 3
 
-/** One output of a command, which ends at a mark followed by the exit code. */
-export class MarkedOutput {
-  private readonly mark: Buffer
+export interface MarkedOutput {
+  /** Known once all that came before the mark has been taken. There is none if the output closed without its mark. */
+  readonly exitCode: Promise<number | undefined>
+  /** Resolves once the output has closed, and all of it has been taken. */
+  readonly closed: Promise<void>
+}
 
-  constructor(
-    private readonly source: Readable,
-    id: string,
-  ) {
-    this.mark = Buffer.concat([Buffer.of(MARK_START), Buffer.from(id)])
-  }
+/** Where the mark starts, or may start if more is to come. Else the length. */
+const markIn = (bytes: Buffer, mark: Buffer): number => {
+  const whole = bytes.indexOf(mark)
+  if (whole !== -1) return whole
+  const last = bytes.lastIndexOf(MARK_START)
+  return last !== -1 && bytes.subarray(last).equals(mark.subarray(0, bytes.length - last)) ? last : bytes.length
+}
 
-  /**
-   * Hands each piece to `take`, waiting for it, and gives the exit code: none if the output closed without its mark.
-   * What follows the mark is dropped.
-   */
-  relay(take: (bytes: Buffer) => Promise<unknown>): Promise<number | undefined> {
-    return new Promise((resolve) => {
-      const read = async (): Promise<void> => {
-        let held = NO_BYTES
-        let hasEnded = false
-        for await (const chunk of this.source as AsyncIterable<Buffer>) {
-          if (hasEnded) continue
-          const bytes = held.length === 0 ? chunk : Buffer.concat([held, chunk])
-          const end = this.markIn(bytes)
-          held = bytes.subarray(end)
-          if (end > 0) await take(bytes.subarray(0, end))
-          hasEnded = held.length >= this.mark.length + CODE_DIGITS
-          if (hasEnded) resolve(Number(held.toString("latin1", this.mark.length, this.mark.length + CODE_DIGITS)))
-        }
-        if (!hasEnded && held.length > 0) await take(held)
-      }
-      const giveUp = (): void => resolve(undefined)
-      read().then(giveUp, giveUp)
-    })
+/** Hands one output of a command to `take`, waiting for it each time. A mark and the exit code lie somewhere within. */
+export const readMarked = (source: Readable, id: string, take: (bytes: Buffer) => unknown): MarkedOutput => {
+  const mark = Buffer.concat([Buffer.of(MARK_START), Buffer.from(id)])
+  const markBytes = mark.length + CODE_DIGITS
+  let onCode: (code: number | undefined) => void = () => {}
+  const exitCode = new Promise<number | undefined>((resolve) => {
+    onCode = resolve
+  })
+  const read = async (): Promise<void> => {
+    let held = NO_BYTES
+    let isPastMark = false
+    for await (const chunk of source as AsyncIterable<Buffer>) {
+      const bytes = held.length === 0 ? chunk : Buffer.concat([held, chunk])
+      const end = isPastMark ? bytes.length : markIn(bytes, mark)
+      held = bytes.subarray(end)
+      if (end > 0) await take(bytes.subarray(0, end))
+      if (held.length < markBytes) continue
+      isPastMark = true
+      onCode(Number(held.toString("latin1", mark.length, markBytes)))
+      if (held.length > markBytes) await take(held.subarray(markBytes))
+      held = NO_BYTES
+    }
+    if (held.length > 0) await take(held)
   }
-
-  /** Where the mark starts, or may start if more is to come. Else the length. */
-  private markIn(bytes: Buffer): number {
-    const whole = bytes.indexOf(this.mark)
-    if (whole !== -1) return whole
-    const last = bytes.lastIndexOf(MARK_START)
-    return last !== -1 && bytes.subarray(last).equals(this.mark.subarray(0, bytes.length - last)) ? last : bytes.length
-  }
+  const onClose = (): void => onCode(undefined)
+  return { exitCode, closed: read().then(onClose, onClose) }
 }

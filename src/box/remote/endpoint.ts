@@ -6,6 +6,7 @@ import { BoxError, refuse } from "../../domain/errors.ts"
 import { parseBoxPath } from "../../domain/path.ts"
 import { Checked, Ping } from "../../wire/check-messages.ts"
 import { TreeSurveyed, TreesCompared } from "../../wire/compare-messages.ts"
+import { DestClaimed } from "../../wire/dest-choice-messages.ts"
 import { BaselineFound } from "../../wire/exec-messages.ts"
 import type { SharedConnection } from "../connection.ts"
 import type { BoxFault, Capabilities, Endpoint } from "../endpoint.ts"
@@ -14,8 +15,8 @@ import type { BoxRef } from "../service.ts"
 import { adoptOn, lookOn, surveyOn } from "./changes.ts"
 import type { LastSyncs } from "./last-sync.ts"
 import { dialOn, sharesLoopback } from "./ports.ts"
-import { spawnOn } from "./process.ts"
-import { listFiles, readFiles } from "./read.ts"
+import { jobsOn, spawnOn } from "./process.ts"
+import { listFiles, readFiles, sourceName } from "./read.ts"
 import { openWorkspace } from "./workspace.ts"
 
 const PINGS = 5
@@ -64,6 +65,14 @@ export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSy
     spawn: (command) => Effect.flatMap(openStream, (link) => spawnOn(link, command)),
     dial: (port) => Effect.flatMap(openStream, (link) => dialOn(link, port)),
     sharesLoopback: onStream(sharesLoopback),
+    jobs: jobsOn(openStream),
+    claimDest: (from, usual, spare, isDry) =>
+      onStream((link) =>
+        link.send({ type: "claimDest", source: sourceName(from.folder), usual, spare, isDry }).pipe(
+          Effect.andThen(link.receive(DestClaimed)),
+          Effect.map(({ dest }) => dest),
+        ),
+      ),
     findBaseline: ({ cwd, orRoot }) =>
       onStream((link) => Effect.andThen(link.send({ type: "findBaseline", cwd, orRoot }), link.receive(BaselineFound))),
     surveyTree: (question) =>

@@ -14,6 +14,8 @@ export interface Parameter {
   readonly place: "flag" | "argument" | "trailing"
   readonly kind: "switch" | "text" | "number" | "list"
   readonly flag: string
+  /** A switch's one letter, such as `-i`. */
+  readonly short: string | undefined
   /** What stands for its value in help. */
   readonly placeholder: string
   readonly isOptional: boolean
@@ -59,9 +61,16 @@ const PLACEHOLDERS: Readonly<Record<string, string>> = {
   node: "PATH",
   tokenEnv: "VARIABLE",
   note: "TEXT",
+  readyPort: "PORT",
+  readyLog: "TEXT",
+  jobId: "JOB",
+  grep: "TEXT",
+  tail: "LINES",
   ports: "[LOCAL:]BOX",
   pairs: "PORT",
 }
+
+const SHORT_FLAGS: Readonly<Record<string, string>> = { stdin: "-i" }
 
 const kindOf = (type: AST.AST): Parameter["kind"] => {
   if (AST.isUnion(type)) return kindOf(type.types[0])
@@ -81,6 +90,7 @@ export const command = <A, I>(definition: CommandDefinition<A, I>): Command => {
       place: field === trailing ? "trailing" : positions.includes(field) ? "argument" : "flag",
       kind: kindOf(property.type),
       flag: flagOf(field),
+      short: SHORT_FLAGS[field],
       placeholder: PLACEHOLDERS[field] ?? field.toUpperCase(),
       isOptional: property.isOptional,
       description: Option.getOrElse(AST.getDescriptionAnnotation(property), () => ""),

@@ -52,7 +52,7 @@ const mended = (lines: ReadonlyArray<string>, repeatable: ReadonlySet<string>): 
     .map((line) =>
       line
         // bash: a subcommand's subcommands are never reached.
-        .replace("boxsync,box,", "boxsync__box,")
+        .replace(/boxsync,(\w+),/, "boxsync__$1,")
         // zsh: an argument has a field too many, which zsh tries to run, and what may be repeated lacks its star.
         .replace(/'(:?):<(\w+)>:PATH:/, (_, optional, name) => `'${optional || "*"}:${name}:`)
         .replace(/'(--[a-z-]+)\[/, (spec, flag) => (repeatable.has(flag) ? `'*${flag}[` : spec)),

@@ -16,6 +16,10 @@ const COMMANDS = new Map<string, () => Promise<Command>>([
   ["pull", async () => (await import("./commands/pull.ts")).pullCommand],
   ["forward", async () => (await import("./commands/forward.ts")).forwardCommand],
   ["why", async () => (await import("./commands/why.ts")).whyCommand],
+  ["jobs list", async () => (await import("./commands/jobs.ts")).listCommand],
+  ["jobs logs", async () => (await import("./commands/jobs.ts")).logsCommand],
+  ["jobs wait", async () => (await import("./commands/jobs.ts")).waitCommand],
+  ["jobs stop", async () => (await import("./commands/jobs.ts")).stopCommand],
   ["box add", async () => (await import("./commands/box.ts")).addCommand],
   ["box list", async () => (await import("./commands/box.ts")).listCommand],
   ["box remove", async () => (await import("./commands/box.ts")).removeCommand],
@@ -55,11 +59,12 @@ export const dispatch = (args: ReadonlyArray<string>, output: Output): Effect.Ef
     }
 
     const wantsHelp = hasFlag(args, "--help") || hasFlag(args, "-h")
-    const nameLength = args[0] === "box" ? 2 : 1
+    const isGroup = [...COMMANDS.keys()].some((name) => name.startsWith(`${args[0]} `))
+    const nameLength = isGroup ? 2 : 1
     const name = args.slice(0, nameLength).join(" ")
     const load = COMMANDS.get(name)
     if (load === undefined) {
-      if (!/^(box)? ?(--help|-h)?$/.test(name)) return yield* unknownCommand(name, args)
+      if (!/^(--help|-h)?$/.test(args[nameLength - 1] ?? "")) return yield* unknownCommand(name, args)
       const commands = yield* allCommands
       return show((style) => overview(commands, style))
     }

@@ -4,7 +4,8 @@ import { type Style, wrapped } from "./style.ts"
 const WIDTH = 80
 
 /** A parameter as help shows it: `--commit REV`, `PATH...` or `-- CMD...`. */
-export const labelOf = ({ place, kind, flag, placeholder }: Parameter): string => {
+export const labelOf = ({ place, kind, flag, short, placeholder }: Parameter): string => {
+  if (short !== undefined) return `${short}, ${flag}`
   if (place === "flag") return kind === "switch" ? flag : `${flag} ${placeholder}`
   return `${place === "trailing" ? "-- " : ""}${placeholder}${kind === "list" ? "..." : ""}`
 }

@@ -1,4 +1,6 @@
+import { once } from "node:events"
 import { constants } from "node:os"
+import { setTimeout } from "node:timers/promises"
 import type * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
@@ -9,6 +11,8 @@ import { failureJson, failureText } from "./render/parts.ts"
 
 const FAILED = 1
 const INVALID = 2
+/** How long output may take to get out once the process has been told to stop. */
+const LAST_WORDS_MS = 500
 
 /**
  * Aborts, with a signal's name as the reason, when the process is told to stop or its output is closed.
@@ -28,15 +32,21 @@ export const main = async (args: ReadonlyArray<string>): Promise<number> => {
   process.once("SIGINT", () => output.endCtrlCLine())
   const signal = stopSignal()
 
+  const stopped = once(signal, "abort")
+  const signalCode = (): number => 128 + constants.signals[signal.reason as NodeJS.Signals]
+
   const report = (cause: Cause.Cause<Failure>): number => {
     const failure = failureOf(cause)
     const text: Printout = (style) => (signal.aborted ? [] : failureText(failure, output.box, style))
     output.result({ ok: false, error: failureJson(failure) }, text, "stderr")
-    if (signal.aborted) return 128 + constants.signals[signal.reason as NodeJS.Signals]
+    if (signal.aborted) return signalCode()
     return failure._tag === "InvalidRequestError" ? INVALID : FAILED
   }
 
   const exitCode = Exit.getOrElse(await Effect.runPromiseExit(dispatch(args, output), { signal }), report)
-  await output.finish()
-  return exitCode
+  // A reader that has stopped would keep the process here for ever.
+  return Promise.race([
+    output.finish().then(() => exitCode),
+    stopped.then(() => setTimeout(LAST_WORDS_MS, signalCode())),
+  ])
 }

@@ -54,7 +54,7 @@ export const parse = (
   let surplus: string | undefined
   for (const token of parseArgs({ args: [...args], options, strict: false, tokens: true }).tokens) {
     if (token.kind === "option") {
-      const parameter = flags.get(token.rawName)
+      const parameter = flags.get(token.rawName) ?? command.parameters.find(({ short }) => short === token.rawName)
       if (parameter === undefined) {
         const typed = args[token.index]?.split("=")[0] ?? token.rawName
         const cure = suggestion(typed, [...flags.keys()]) || (trailing ? " A command to run goes after --." : "")

@@ -1,7 +1,10 @@
+import { isDeepStrictEqual } from "node:util"
 import type { Tool as Listing } from "@modelcontextprotocol/server"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as JSONSchema from "effect/JSONSchema"
 import type * as Schema from "effect/Schema"
+import type * as AST from "effect/SchemaAST"
 import { decodeRequest } from "../../domain/schema.ts"
 import { termsOf } from "../../domain/voice.ts"
 import type { Failure } from "../failure.ts"
@@ -27,28 +30,53 @@ export interface Tool {
 
 type Struct<A, I> = Schema.Schema<A, I> & { readonly fields: object }
 
-interface ToolDefinition<A, I, R, RI> extends Pick<Listing, "name" | "title" | "description" | "annotations"> {
+type Described = { readonly ast: AST.AST; readonly fields: object }
+
+interface ToolDefinition<A, I, Output extends Described & Schema.Schema.Any>
+  extends Pick<Listing, "name" | "title" | "description" | "annotations"> {
   readonly input: Struct<A, I>
-  readonly output: Struct<R, RI>
-  readonly call: (input: A, call: Call) => Effect.Effect<Answer<R>, Failure, Services>
+  /** The forms that a result can have. With none, it is any object. */
+  readonly output: ReadonlyArray<Output>
+  readonly call: (input: A, call: Call) => Effect.Effect<Answer<NoInfer<Output["Type"]>>, Failure, Services>
 }
 
 /** Some clients refuse a tool whose schema has `$schema`, `$ref`, or anything but an object at its root. */
-const jsonSchemaOf = <A, I>(schema: Struct<A, I>): Listing["inputSchema"] => ({
+const jsonSchemaOf = (schema: Described): Listing["inputSchema"] => ({
   ...(Object.keys(schema.fields).length === 0
     ? { properties: {} }
     : (JSONSchema.fromAST(schema.ast, { definitions: {}, topLevelReferenceStrategy: "skip" }) as object)),
   type: "object",
 })
 
+type Property = NonNullable<Listing["inputSchema"]["properties"]>[string]
+
+/** One object that each of these fits, since a schema's root may be no union. */
+const anyOf = (forms: ReadonlyArray<Listing["inputSchema"]>): Listing["inputSchema"] => {
+  const names = [...new Set(forms.flatMap(({ properties = {} }) => Object.keys(properties)))]
+  const typeOf = (name: string): Property => {
+    const types = Arr.dedupeWith(
+      forms.flatMap(({ properties }) => (properties?.[name] === undefined ? [] : [properties[name]])),
+      isDeepStrictEqual,
+    )
+    return types.length === 1 ? (types[0] as Property) : { anyOf: types }
+  }
+  return {
+    type: "object",
+    properties: Object.fromEntries(names.map((name) => [name, typeOf(name)])),
+    required: names.filter((name) => forms.every(({ required }) => required?.includes(name))),
+  }
+}
+
 /** Hosts pass an input schema on to a model, and Gemini refuses `additionalProperties`. Decoding enforces it anyway. */
 const forModels = (schema: Listing["inputSchema"]): Listing["inputSchema"] =>
   JSON.parse(JSON.stringify(schema, (key, value) => (key === "additionalProperties" ? undefined : value)))
 
-export const tool = <A, I, R extends Record<string, unknown>, RI>(definition: ToolDefinition<A, I, R, RI>): Tool => {
+export const tool = <A, I, Output extends Described & Schema.Schema.Any>(
+  definition: ToolDefinition<A, I, Output>,
+): Tool => {
   const { input, output, call, ...about } = definition
   return {
-    listing: { ...about, inputSchema: forModels(jsonSchemaOf(input)), outputSchema: jsonSchemaOf(output) },
+    listing: { ...about, inputSchema: forModels(jsonSchemaOf(input)), outputSchema: anyOf(output.map(jsonSchemaOf)) },
     call: (given, context) =>
       Effect.flatMap(decodeRequest(input, given, termsOf("mcp")), (request) => call(request, context)),
   }

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { BoxList } from "../../domain/boxes.ts"
 import { ExecRequest, ExecResult } from "../../domain/exec.ts"
+import { UnfinishedResult } from "../../domain/jobs.ts"
 import { PullRequest, PullResult } from "../../domain/pull.ts"
 import { field, optional, Text } from "../../domain/schema.ts"
 import { SyncRequest } from "../../domain/sync-request.ts"
@@ -46,7 +47,7 @@ const syncTool = tool({
     id,
     localPath: field(Text, "The absolute path of the local folder, or one file, to send."),
   }),
-  output: SyncResult,
+  output: [SyncResult],
   call: (request, { defaultBox, options }) =>
     chooseBox(request.id, defaultBox).pipe(
       Effect.flatMap((id) => sync.decoded({ ...request, id }, options)),
@@ -61,7 +62,7 @@ const execTool = tool({
   description: EXEC,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
   input: Schema.Struct({ ...ExecRequest.fields, id }),
-  output: ExecResult,
+  output: [ExecResult, UnfinishedResult],
   call: (request, { defaultBox, options }) =>
     chooseBox(request.id, defaultBox).pipe(
       Effect.flatMap((id) => exec.decoded({ ...request, id }, options)),
@@ -75,7 +76,7 @@ const pullTool = tool({
   description: PULL,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
   input: Schema.Struct({ ...PullRequest.fields, id }),
-  output: PullResult,
+  output: [PullResult],
   call: (request, { defaultBox, options }) =>
     chooseBox(request.id, defaultBox).pipe(
       Effect.flatMap((id) => pull.decoded({ ...request, id }, options)),
@@ -90,7 +91,7 @@ const listTool = tool({
   description: LIST,
   annotations: { readOnlyHint: true, openWorldHint: false },
   input: Schema.Struct({}),
-  output: BoxList,
+  output: [BoxList],
   call: (_, { defaultBox }) => Effect.map(listBoxes({ id: defaultBox }), (result) => ({ result })),
 })
 

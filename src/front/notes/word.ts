@@ -1,11 +1,13 @@
 import { fixText, type Note, type Unworded, type Wordings } from "../../domain/notes.ts"
 import { plural, someOf } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
+import { JOB_NOTES } from "./jobs.ts"
 import { PULL_NOTES } from "./pull.ts"
 import { SYNC_NOTES } from "./sync.ts"
 
 export const NOTES: Wordings = {
   ...SYNC_NOTES,
+  ...JOB_NOTES,
   subfolder: [
     "A run synced a subfolder of a repository, and not the rest.",
     ({ folder, top }) =>
@@ -15,11 +17,6 @@ export const NOTES: Wordings = {
     "A sync was going on when the command started.",
     ({ paths }) =>
       `A sync to ${someOf(paths)} was still going on when this command started. If the command reads those files, run it again after the sync.`,
-  ],
-  "timed-out": [
-    "The command was ended by its timeout.",
-    ({ timeoutSec }, { field }) =>
-      `The command was ended after ${timeoutSec} s. Raise ${field("timeoutSec")} if it needs longer. A server should be started in the background, with a final &.`,
   ],
   "read-doubts": ["The comparison has doubts.", () => "Read doubts before you trust the lists."],
   "tests-skipped": [

@@ -7,7 +7,8 @@ import {
   type CheckBoxResult,
   RemoveBoxRequest,
 } from "../../domain/boxes.ts"
-import { ExecRequest, type ExecResult, RunRequest, type RunResult } from "../../domain/exec.ts"
+import { ExecRequest, type ExecResult, RunRequest, type RunResult, type StartedRun } from "../../domain/exec.ts"
+import type { UnfinishedResult } from "../../domain/jobs.ts"
 import { ForwardRequest, type ForwardResult } from "../../domain/ports.ts"
 import { PullRequest, type PullResult } from "../../domain/pull.ts"
 import { SyncRequest } from "../../domain/sync-request.ts"
@@ -17,14 +18,17 @@ import { Git } from "../../git/service.ts"
 import * as Boxes from "../../ops/boxes.ts"
 import * as Exec from "../../ops/exec/exec.ts"
 import * as Run from "../../ops/exec/run.ts"
+import { waitable } from "../../ops/jobs/waitable.ts"
 import * as Ports from "../../ops/ports.ts"
 import * as Pull from "../../ops/pull/pull.ts"
 import * as Sync from "../../ops/sync/sync.ts"
 import { frontOperation } from "./call.ts"
 
 export const sync = frontOperation<SyncResult>()(SyncRequest, Sync.sync)
-export const exec = frontOperation<ExecResult>()(ExecRequest, Exec.exec)
-export const run = frontOperation<RunResult>()(RunRequest, Run.run)
+export const exec = frontOperation<ExecResult | UnfinishedResult>()(ExecRequest, waitable(Exec.exec))
+export const run = frontOperation<RunResult | StartedRun | UnfinishedResult>()(RunRequest, waitable(Run.run))
+/** For a front end that has no `waitSec`. */
+export const runToItsResult = frontOperation<RunResult | StartedRun>()(RunRequest, Run.run)
 export const pull = frontOperation<PullResult>()(PullRequest, Pull.pull)
 export const forward = frontOperation<ForwardResult>()(ForwardRequest, Ports.forward)
 export const why = frontOperation<WhyResult>()(WhyRequest, (request) =>

@@ -116,7 +116,14 @@ export const runInBoth = (call: CommandCall): Effect.Effect<ComparedRuns, BoxFau
     return {
       mine: mine.ran,
       comparison: {
-        baseline: { cwd: old.ran.cwd, commitSha, exitCode, timedOut: timedOut || undefined, ...tails },
+        baseline: {
+          cwd: old.ran.cwd,
+          jobId: old.ran.jobId,
+          commitSha,
+          exitCode,
+          timedOut: timedOut || undefined,
+          ...tails,
+        },
         ...comparisonFields(judgement),
       },
     }

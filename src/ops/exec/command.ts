@@ -1,45 +1,58 @@
 import * as Effect from "effect/Effect"
-import type { BoxCommand, BoxFault, CommandExit, DestAround, Endpoint } from "../../box/endpoint.ts"
+import type { BoxCommand, BoxFault, CommandExit, DestAround, Endpoint, Process } from "../../box/endpoint.ts"
 import type { BoxRef } from "../../box/service.ts"
 import { type Caller, emit } from "../../domain/caller.ts"
 import type { StreamName, TreeName } from "../../domain/events.ts"
 import { type RelPath, shown, under } from "../../domain/path.ts"
-import { Excerpt } from "./excerpt.ts"
+import { noOutputs, type Outputs } from "./excerpt.ts"
+import { type CommandInput, feeding } from "./input.ts"
 
 /** A command, and where it is to run. */
 export interface CommandCall {
   readonly box: BoxRef
   readonly endpoint: Endpoint
   readonly command: BoxCommand
+  readonly input?: CommandInput | undefined
   /** What it is for, to show in progress. */
   readonly purpose: string | undefined
 }
 
 export interface FinishedCommand extends CommandExit {
+  readonly jobId: string
   readonly cwd: RelPath
   readonly dest: DestAround | undefined
-  readonly output: Readonly<Record<StreamName, Excerpt>>
+  readonly output: Outputs
+}
+
+/** Tells the caller that a command has started. */
+export const announce = (
+  { box, endpoint, purpose }: CommandCall,
+  tree: TreeName,
+  { jobId, cwd }: Pick<Process, "jobId" | "cwd">,
+): Effect.Effect<void, never, Caller> => {
+  const message = `running${purpose ? ` "${purpose}"` : ""}${tree === "baseline" ? " in the baseline" : ""}`
+  const start = { tree, jobId, box: box.id, cwd: shown(cwd), remotePath: under(endpoint.root, cwd) }
+  return Effect.andThen(
+    emit({ type: "progress", progress: { phase: "running", message }, isTimed: true }),
+    emit({ type: "started", start }),
+  )
 }
 
 /** Runs a command to its end. The caller hears of its start and gets its output, and so does `read`. */
 export const runCommand = (
-  { box, endpoint, command, purpose }: CommandCall,
+  call: CommandCall,
   tree: TreeName,
   read?: (stream: StreamName, bytes: Buffer) => void,
 ): Effect.Effect<FinishedCommand, BoxFault, Caller> =>
   Effect.gen(function* () {
-    const { cwd, dest, drain } = yield* endpoint.spawn(command)
-    const message = `running${purpose ? ` "${purpose}"` : ""}${tree === "baseline" ? " in the baseline" : ""}`
-    yield* emit({ type: "progress", progress: { phase: "running", message }, isTimed: true })
-    yield* emit({
-      type: "started",
-      start: { tree, box: box.id, cwd: shown(cwd), remotePath: under(endpoint.root, cwd) },
-    })
-    const output = { stdout: new Excerpt(), stderr: new Excerpt() }
+    const { endpoint, command, input } = call
+    const { jobId, cwd, dest, stdin, drain } = yield* endpoint.spawn({ ...command, hasInput: input !== undefined })
+    yield* announce(call, tree, { jobId, cwd })
+    const output = noOutputs()
     const exit = yield* drain((stream, bytes) => {
       output[stream].add(bytes)
       read?.(stream, bytes)
       return emit({ type: "output", chunk: { tree, stream, bytes } })
-    })
-    return { ...exit, cwd, dest, output }
+    }).pipe(feeding(stdin, input))
+    return { ...exit, jobId, cwd, dest, output }
   }).pipe(Effect.scoped)

@@ -26,6 +26,8 @@ export interface WitnessedRun {
 const commandAt = (command: BoxCommand, { name, cwd }: RunPlace): BoxCommand => ({
   ...command,
   cwd,
+  // An id serves one run.
+  jobId: name === "mine" ? command.jobId : undefined,
   orRoot: false,
   env: [...command.env, ["BOXSYNC_TREE", name]],
 })

@@ -1,8 +1,13 @@
+import type { StreamName } from "../../domain/events.ts"
+
 /** stdout and stderr share this many bytes, so that a whole result fits what an MCP client shows its model. */
 export const MOST_OUTPUT_BYTES = 18_000
 
 /** The share that goes to the head. Runners put their failures and totals at the end. */
 const HEAD_SHARE = 0.3
+
+const gap = (bytes: number): string => `\n[… ${bytes} bytes left out …]\n`
+const GAP = /\n\[… (\d+) bytes left out …\]\n/
 
 /** The two ends of an output of any length. */
 export class Excerpt {
@@ -32,16 +37,38 @@ export class Excerpt {
     const headBytes = Math.floor(most * HEAD_SHARE)
     // A cut may fall inside a character.
     const head = this.head.toString("utf8", 0, headBytes).replace(/\uFFFD$/, "")
-    return `${head}\n[… ${this.size - most} bytes left out …]\n${this.end(most - headBytes)}`
+    return head + gap(this.size - most) + this.end(most - headBytes)
   }
 }
 
+export type Outputs = Readonly<Record<StreamName, Excerpt>>
+
+export const noOutputs = (): Outputs => ({ stdout: new Excerpt(), stderr: new Excerpt() })
+
 /** Each output gets half of the room, and whatever the other leaves. */
-export const bounded = (stdout: Excerpt, stderr: Excerpt): { stdout: string; stderr: string; truncated: boolean } => {
-  const roomBeside = (other: Excerpt): number => MOST_OUTPUT_BYTES - Math.min(other.size, MOST_OUTPUT_BYTES / 2)
+export const bounded = (
+  stdout: Excerpt,
+  stderr: Excerpt,
+  most = MOST_OUTPUT_BYTES,
+): { stdout: string; stderr: string; truncated: boolean } => {
+  const roomBeside = (other: Excerpt): number => most - Math.min(other.size, most / 2)
   return {
     stdout: stdout.text(roomBeside(stderr)),
     stderr: stderr.text(roomBeside(stdout)),
-    truncated: stdout.size + stderr.size > MOST_OUTPUT_BYTES,
+    truncated: stdout.size + stderr.size > most,
   }
+}
+
+/** A text, which may be an excerpt already, cut down to so many of its characters. */
+export const shortened = (text: string, most: number): string => {
+  const earlier = GAP.exec(text)
+  const [before, after] = earlier
+    ? [text.slice(0, earlier.index), text.slice(earlier.index + earlier[0].length)]
+    : [text, text]
+  const headLength = Math.floor(most * HEAD_SHARE)
+  // A cut may fall inside a character.
+  const head = before.slice(0, headLength).replace(/\p{Surrogate}$/u, "")
+  const tail = after.slice(Math.max(0, after.length - most + headLength)).replace(/^\p{Surrogate}/u, "")
+  const size = earlier ? Buffer.byteLength(before + after) + Number(earlier[1]) : Buffer.byteLength(text)
+  return head + gap(size - Buffer.byteLength(head + tail)) + tail
 }

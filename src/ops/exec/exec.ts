@@ -1,14 +1,18 @@
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import type { BoxFault } from "../../box/endpoint.ts"
-import { Box, type SyncNews } from "../../box/service.ts"
+import { Box } from "../../box/service.ts"
 import { type Caller, enterPhase, withProgressTicks } from "../../domain/caller.ts"
 import { DEFAULT_TIMEOUT_SEC, type ExecRequest, type ExecResult } from "../../domain/exec.ts"
+import type { UnfinishedResult } from "../../domain/jobs.ts"
 import { notesAmong, type Unworded } from "../../domain/notes.ts"
-import { shown } from "../../domain/path.ts"
+import { checkBackground, startInBackground } from "../jobs/background.ts"
+import { mainJobId } from "../jobs/waitable.ts"
 import { forwardAny } from "../ports.ts"
-import { type ComparedRuns, runInBoth } from "./baseline.ts"
-import { type CommandCall, runCommand } from "./command.ts"
-import { bounded } from "./excerpt.ts"
+import { runInBoth } from "./baseline.ts"
+import { type CommandCall, type FinishedCommand, runCommand } from "./command.ts"
+import { type CommandInput, wholeInput } from "./input.ts"
+import { endedResult, finishedOf, unfinishedResult } from "./result.ts"
 import { destNames, notSyncedWarning, overrunWarning, treeChangedWarning, unsentWarning } from "./warnings.ts"
 
 /** What a front end takes a request's silence to mean. */
@@ -17,76 +21,117 @@ export interface ExecDefaults {
   readonly noDefaultTimeout?: boolean | undefined
   /** Without `cwd`, run in this folder if the box has it, else in the root. */
   readonly preferredCwd?: string | undefined
+  /** Without `stdin`, the command gets this input. */
+  readonly input?: CommandInput | undefined
 }
 
 /** A command's result, and whether a sync from another checkout than `ownSource` changed its tree. */
-export interface ExecOutcome {
-  readonly result: Unworded<ExecResult>
+export interface ExecOutcome<Result = ExecResult> {
+  readonly result: Unworded<Result>
   readonly isOverrun: boolean
 }
 
-const report = (
-  { command, purpose }: CommandCall,
-  { mine, comparison }: ComparedRuns,
-  news: SyncNews,
-  warnings: ReadonlyArray<string | false>,
-): Unworded<ExecResult> => ({
-  ok: mine.exitCode === 0,
-  exitCode: mine.exitCode,
-  cwd: shown(mine.cwd),
-  note: purpose,
-  ...bounded(mine.output.stdout, mine.output.stderr),
-  durationMs: mine.durationMs,
-  timedOut: mine.timedOut,
-  ...comparison,
-  notes: notesAmong(
-    news.running.length > 0 && { code: "sync-running", paths: destNames(news.running) },
-    mine.timedOut && { code: "timed-out", timeoutSec: command.timeoutSec },
-    ...(comparison?.notes ?? []),
-  ),
-  treeChanged: mine.changedBy?.length ? true : undefined,
-  warning: warnings.filter(Boolean).join("\n") || undefined,
-})
+/** What came of a command, and where it ran. */
+interface Ran<Result> {
+  readonly result: Unworded<Result>
+  readonly mine: Pick<FinishedCommand, "cwd" | "dest" | "changedBy">
+}
 
-/** `ownSource` is the checkout that has just been synced to the command's folder, if one has. */
-export const execOn = (
+type Running<A> = Effect.Effect<A, BoxFault, Box | Caller>
+
+/** Connects, and works out the command that a request means. */
+export const commandCall = (
   request: ExecRequest,
-  { noDefaultTimeout, preferredCwd }: ExecDefaults,
-  ownSource?: string,
-): Effect.Effect<ExecOutcome, BoxFault, Box | Caller> =>
+  { noDefaultTimeout, preferredCwd, input: streamed }: ExecDefaults,
+): Effect.Effect<CommandCall, BoxFault, Box | Caller | Scope.Scope> =>
   Effect.gen(function* () {
+    const { cmd, shell, stdin, background, baseline } = request
+    const given = stdin === undefined ? streamed : Buffer.from(stdin)
+    const input = given && baseline ? yield* wholeInput(given) : given
     const boxes = yield* Box
     const box = yield* boxes.resolve(request.id)
     yield* enterPhase("connecting")
     const endpoint = yield* boxes.connect(box)
     const command = {
+      jobId: yield* mainJobId,
       cwd: yield* endpoint.pathOf("cwd", request.cwd ?? preferredCwd ?? "."),
       orRoot: request.cwd === undefined,
-      cmd: request.cmd,
+      cmd,
+      shell,
       env: Object.entries(request.env ?? {}),
-      timeoutSec: request.timeoutSec ?? (noDefaultTimeout ? undefined : DEFAULT_TIMEOUT_SEC),
+      timeoutSec: request.timeoutSec ?? (noDefaultTimeout || background ? undefined : DEFAULT_TIMEOUT_SEC),
     }
-    const ports = yield* forwardAny(request)
-    const call: CommandCall = { box, endpoint, command, purpose: request.note }
-    const running = request.baseline ? runInBoth(call) : Effect.map(runCommand(call, "mine"), (mine) => ({ mine }))
-    return yield* (yield* boxes.unsynced(box)).tell(command.cwd, (news) =>
-      Effect.gen(function* () {
-        const unsent = ownSource === undefined && news.failed.length === 0 && (yield* unsentWarning(box, command.cwd))
-        const ran = yield* running
-        const warnings = [
-          notSyncedWarning(box, news),
-          (ownSource === undefined && (yield* overrunWarning(box, ran.mine.dest))) || unsent,
-          treeChangedWarning(ran.mine, ownSource),
-        ]
-        const isOverrun = ran.mine.changedBy?.some((source) => source !== ownSource) ?? false
-        return { result: { ports, ...report(call, ran, news, warnings) }, isOverrun }
-      }),
-    )
-  }).pipe(Effect.scoped, withProgressTicks())
+    return { box, endpoint, command, input, purpose: request.note }
+  })
+
+const toItsEnd = (call: CommandCall, { baseline, note }: ExecRequest): Running<Ran<ExecResult>> =>
+  Effect.gen(function* () {
+    const { mine, comparison } = baseline ? yield* runInBoth(call) : { mine: yield* runCommand(call, "mine") }
+    const ended = endedResult(call.command, mine)
+    const notes = [...(ended.notes ?? []), ...(comparison?.notes ?? [])]
+    return { mine, result: { ...ended, note, ...comparison, notes } }
+  })
+
+const untilReady = (
+  call: CommandCall,
+  { readyPort, readyLog, note }: ExecRequest,
+  { noDefaultTimeout }: ExecDefaults,
+): Running<Ran<ExecResult | UnfinishedResult>> =>
+  Effect.gen(function* () {
+    const readyWithinSec = noDefaultTimeout ? undefined : DEFAULT_TIMEOUT_SEC
+    const job = yield* startInBackground(call, { readyPort, readyLog, readyWithinSec })
+    const mine = finishedOf(job)
+    if (mine === undefined)
+      return { mine: { cwd: job.cwd, dest: job.dest }, result: unfinishedResult(call.box.id, job) }
+    const ended = endedResult(call.command, mine)
+    const notes = notesAmong(!job.isReady && { code: "ended-early" }, ...(ended.notes ?? []))
+    return { mine, result: { ...ended, ok: ended.ok && job.isReady === true, note, notes } }
+  })
+
+/**
+ * Runs a request's command in some way, and adds why it may not have run on the caller's files.
+ * `ownSource` is the checkout that has just been synced to the command's folder, if one has.
+ */
+const withWarnings =
+  <Result extends ExecResult | UnfinishedResult>(
+    running: (call: CommandCall, request: ExecRequest, defaults: ExecDefaults) => Running<Ran<Result>>,
+  ) =>
+  (request: ExecRequest, defaults: ExecDefaults, ownSource?: string): Running<ExecOutcome<Result>> =>
+    Effect.gen(function* () {
+      const call = yield* commandCall(request, defaults)
+      const { box, command } = call
+      const ports = yield* forwardAny(request)
+      return yield* (yield* (yield* Box).unsynced(box)).tell(command.cwd, (news) =>
+        Effect.gen(function* () {
+          const unsent = ownSource === undefined && news.failed.length === 0 && (yield* unsentWarning(box, command.cwd))
+          const { result, mine } = yield* running(call, request, defaults)
+          const notes = notesAmong(
+            news.running.length > 0 && { code: "sync-running", paths: destNames(news.running) },
+            ...((result as Unworded<ExecResult>).notes ?? []),
+          )
+          const warnings = [
+            notSyncedWarning(box, news),
+            (ownSource === undefined && (yield* overrunWarning(box, mine.dest))) || unsent,
+            treeChangedWarning(mine, ownSource),
+          ]
+          const warning = warnings.filter(Boolean).join("\n") || undefined
+          const isOverrun = mine.changedBy?.some((source) => source !== ownSource) ?? false
+          return { result: { ...result, ports, notes, warning }, isOverrun }
+        }),
+      )
+    }).pipe(Effect.scoped, withProgressTicks())
+
+/** Runs a command to its end. */
+export const execOn = withWarnings(toItsEnd)
+
+/** The same, unless the request is for the background. */
+export const execOrStartOn = withWarnings<ExecResult | UnfinishedResult>((call, request, defaults) =>
+  request.background ? untilReady(call, request, defaults) : toItsEnd(call, request),
+)
 
 /** Runs a command on a box. A command that fails is a result with `ok: false`, not an error. */
 export const exec = (
   request: ExecRequest,
   defaults: ExecDefaults = {},
-): Effect.Effect<Unworded<ExecResult>, BoxFault, Box | Caller> =>
-  Effect.map(execOn(request, defaults), ({ result }) => result)
+): Running<Unworded<ExecResult | UnfinishedResult>> =>
+  Effect.andThen(checkBackground(request), execOrStartOn(request, defaults)).pipe(Effect.map(({ result }) => result))

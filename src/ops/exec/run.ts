@@ -7,26 +7,29 @@ import type { BoxFault } from "../../box/endpoint.ts"
 import type { Box } from "../../box/service.ts"
 import { type Caller, emit, hearing } from "../../domain/caller.ts"
 import type { SyncError } from "../../domain/errors.ts"
-import type { RunRequest, RunResult } from "../../domain/exec.ts"
+import type { ExecRequest, RunRequest, RunResult, StartedRun } from "../../domain/exec.ts"
 import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import { shown } from "../../domain/path.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
+import { checkBackground } from "../jobs/background.ts"
 import { checkPullable, trackChanges } from "../pull/after-command.ts"
 import { type SyncOutcome, syncTrees } from "../sync/sync.ts"
-import { type ExecDefaults, type ExecOutcome, execOn } from "./exec.ts"
+import { type ExecDefaults, type ExecOutcome, execOn, execOrStartOn } from "./exec.ts"
 
-/** Runs a command where a sync has landed, which for one file is the folder that it went into. */
+/** A run's command, where its sync has landed, which for one file is the folder that it went into. */
+const requestInDest = (request: RunRequest, { own }: SyncOutcome): ExecRequest => ({
+  ...request,
+  cwd: shown(own.opened.folder),
+  baseline: request.baseline !== undefined,
+})
+
 export const execInDest = (
-  { id, cmd, env, timeoutSec, ports, baseline }: RunRequest,
-  { own: { opened } }: SyncOutcome,
+  request: RunRequest,
+  outcome: SyncOutcome,
   defaults: ExecDefaults,
 ): Effect.Effect<ExecOutcome, BoxFault, Box | Caller> =>
-  execOn(
-    { id, cmd, env, timeoutSec, ports, cwd: shown(opened.folder), baseline: baseline !== undefined },
-    defaults,
-    opened.source,
-  )
+  execOn(requestInDest(request, outcome), defaults, outcome.own.opened.source)
 
 /** A scope for a sync to hold its dest in, and a wrapper for the work whose first command lets go of it. */
 export const holdUntilStart: Effect.Effect<
@@ -51,8 +54,9 @@ export const holdUntilStart: Effect.Effect<
 export const run = (
   request: RunRequest,
   defaults: ExecDefaults = {},
-): Effect.Effect<Unworded<RunResult>, SyncError | BoxFault, Box | Git | Fs | Caller> =>
+): Effect.Effect<Unworded<RunResult | StartedRun>, SyncError | BoxFault, Box | Git | Fs | Caller> =>
   Effect.gen(function* () {
+    yield* checkBackground(request)
     yield* checkPullable(request)
     const { heldFor, releasing } = yield* holdUntilStart
     const outcome = yield* syncTrees(request, { isTidy: true, heldFor })
@@ -62,13 +66,18 @@ export const run = (
     yield* emit({ type: "synced", result: sync })
     if (!sync.ok || request.dryRun) return { ok: sync.ok, sync }
     const reportChanges = yield* trackChanges(request, outcome.own)
-    const { result, isOverrun } = yield* releasing(execInDest(request, outcome, defaults))
+    const { result, isOverrun } = yield* releasing(
+      execOrStartOn(requestInDest(request, outcome), defaults, outcome.own.opened.source),
+    )
+    const { jobId, ports } = result
+    if ("running" in result) return { ok: result.ok, running: result.running, jobId, sync, exec: result, ports }
     const changes = yield* reportChanges(result)
     return {
       ok: result.ok && !isOverrun && changes.pull?.ok !== false,
+      jobId,
       sync,
       exec: result,
-      ports: result.ports,
+      ports,
       ...changes,
     }
   }).pipe(Effect.scoped)

@@ -15,7 +15,7 @@ export const notSyncedWarning = (box: BoxRef, { failed }: SyncNews): string | fa
   `NOT SYNCED: the last sync to ${someOf(destNames(failed))} on box ${box.id} did not succeed, so this command may have run on old files. Sync again before you trust its result.`
 
 export const treeChangedWarning = (
-  { changedBy = [], cwd }: FinishedCommand,
+  { changedBy = [], cwd }: Pick<FinishedCommand, "changedBy" | "cwd">,
   ownSource: string | undefined,
 ): string | false => {
   const others = changedBy.filter((source) => source !== ownSource)

@@ -1,20 +1,22 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import * as Struct from "effect/Struct"
 import { ExecRequest } from "../../../domain/exec.ts"
 import { optional, Text } from "../../../domain/schema.ts"
 import { oneShotLayer } from "../../layer.ts"
 import { exec } from "../../operations/operations.ts"
 import { type Command, command, Json } from "../command.ts"
-import { execText } from "../render/exec.ts"
-import { commandFields, lineOf, liveOptions, variablesOf } from "./running.ts"
+import { exitCodeOf, outcomeText } from "../render/jobs.ts"
+import { commandFields, inputOptions, lineOf, liveOptions, onceFields, variablesOf } from "./running.ts"
 import { defaultDest, nameBox } from "./shared.ts"
 
 export const execCommand: Command = command({
   summary: "Run a command on a box, without syncing.",
-  details: "It exits with the command's code. The command has no stdin, and boxsync's own lines go to stderr.",
+  details: "It exits with the command's code. boxsync's own lines go to stderr.",
   input: Schema.Struct({
-    ...ExecRequest.fields,
+    ...Struct.omit(ExecRequest.fields, "waitSec"),
     ...commandFields,
+    ...onceFields,
     cwd: optional(
       Text,
       "The folder to run in, relative to the box's root. The default is the dest that sync would pick here if the box has it, else the root.",
@@ -25,16 +27,17 @@ export const execCommand: Command = command({
   examples: [
     ["Install dependencies where this folder was synced", "boxsync exec -- npm ci"],
     ["Run a shell line in another folder", "boxsync exec --cwd app/web -- 'npm run build && ls dist'"],
+    ["Give a command input", "boxsync exec -i -- psql app < dump.sql"],
     ["Compare with the baseline that a sync sent", "boxsync exec --baseline --env CI=1 --timeout 300 -- npm test"],
   ],
-  run: ({ json: _, ...input }, output) =>
+  run: ({ json: _, stdin, ...input }, output) =>
     Effect.gen(function* () {
       const box = yield* nameBox(input.id, output)
       const cmd = lineOf(input.cmd)
       const preferredCwd = input.cwd === undefined ? defaultDest(".") || undefined : undefined
-      const options = liveOptions(cmd, output, preferredCwd)
+      const options = { ...liveOptions(cmd, output, preferredCwd), ...inputOptions(stdin) }
       const result = yield* exec({ ...input, cmd, env: variablesOf(input.env) }, options)
-      output.result(result, (style) => execText(result, box, style), "stderr")
-      return result.exitCode
+      output.result(result, (style) => outcomeText(result, box, style), "stderr")
+      return exitCodeOf(result)
     }).pipe(Effect.provide(oneShotLayer)),
 })

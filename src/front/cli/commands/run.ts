@@ -3,28 +3,29 @@ import * as Schema from "effect/Schema"
 import { pullField } from "../../../domain/pull.ts"
 import type { SyncResult } from "../../../domain/sync-result.ts"
 import { oneShotLayer } from "../../layer.ts"
-import { run } from "../../operations/operations.ts"
+import { runToItsResult } from "../../operations/operations.ts"
 import { type Command, command, Json } from "../command.ts"
-import { execText } from "../render/exec.ts"
+import { exitCodeOf, outcomeText } from "../render/jobs.ts"
 import { changesText } from "../render/pull.ts"
 import { briefSyncText } from "../render/sync.ts"
-import { commandFields, lineOf, liveOptions, variablesOf } from "./running.ts"
+import { commandFields, inputOptions, lineOf, liveOptions, onceFields, variablesOf } from "./running.ts"
 import { nameBox, syncFields, tellIfInterrupted, withPaths } from "./shared.ts"
 
 export const runCommand: Command = command({
   summary: "Sync, then run a command there.",
   details:
     "Nothing runs unless the sync succeeded. Files that an earlier sync wrote and that you have since deleted are removed first. With --baseline the command runs in both trees, and their failures are compared. It exits with the command's code.",
-  input: Schema.Struct({ ...syncFields, ...commandFields, ...pullField, json: Json }),
+  input: Schema.Struct({ ...syncFields, ...commandFields, ...onceFields, ...pullField, json: Json }),
   arguments: ["localPath", "dest"],
   trailing: "cmd",
   examples: [
     ["Test your working tree on a box", "boxsync run --box ssh://dev@build-host -- npm test"],
     ["Update snapshots there, and bring them here", "boxsync run --pull -- npx vitest run -u"],
+    ["Start a dev server, and leave it running", "boxsync run --background --ready-port 5173 -- npm run dev"],
     ["Tell your failures from old ones", "boxsync run --baseline origin/main -- npm test"],
     ["Test only your own edit, in a shared checkout", "boxsync run --commit HEAD --also src/login.ts -- npm test"],
   ],
-  run: ({ json: _, ...input }, output) =>
+  run: ({ json: _, stdin, ...input }, output) =>
     Effect.gen(function* () {
       const box = yield* nameBox(input.id, output)
       const cmd = lineOf(input.cmd)
@@ -34,16 +35,18 @@ export const runCommand: Command = command({
         output.remark((style) => briefSyncText(synced, box, style))
       }
       const request = { ...withPaths(input), cmd, env: variablesOf(input.env) }
-      const result = yield* run(request, { ...liveOptions(cmd, output), onSynced }).pipe(
-        tellIfInterrupted(box, output, () => isSyncing),
-      )
+      const result = yield* runToItsResult(request, {
+        ...liveOptions(cmd, output),
+        ...inputOptions(stdin),
+        onSynced,
+      }).pipe(tellIfInterrupted(box, output, () => isSyncing))
       const { exec } = result
       output.result(
         result,
         (style) =>
-          exec ? [...changesText(result, box, style), ...execText(exec, box, style)] : ["The command was not run."],
+          exec ? [...changesText(result, box, style), ...outcomeText(exec, box, style)] : ["The command was not run."],
         "stderr",
       )
-      return exec?.exitCode || (result.ok ? 0 : 1)
+      return (exec && exitCodeOf(exec)) || (result.ok ? 0 : 1)
     }).pipe(Effect.provide(oneShotLayer)),
 })

@@ -1,5 +1,6 @@
 import * as Schema from "effect/Schema"
-import type { ExecRequest } from "../../../domain/exec.ts"
+import { ExecRequest } from "../../../domain/exec.ts"
+import { backgroundFields } from "../../../domain/jobs.ts"
 import { portsToForward } from "../../../domain/ports.ts"
 import { field, optional, Positive, Strings } from "../../../domain/schema.ts"
 import { shellLine } from "../../../domain/text.ts"
@@ -15,10 +16,19 @@ const Assignment = Schema.String.pipe(Schema.filter((text) => text.includes("=")
 /** A command's fields as they are typed. */
 export const commandFields = {
   cmd: field(Strings, CMD_DESCRIPTION),
+  shell: ExecRequest.fields.shell,
   env: optional(Schema.Array(Assignment), "A variable to add to the command's environment."),
   timeoutSec: optional(Positive, "End the command after this many seconds. There is no limit by default."),
   ports: portsToForward,
 }
+
+/** For a command that runs once, and not under `watch`. */
+export const onceFields = {
+  stdin: optional(Schema.Boolean, "Pass this process's input on to the command. Without it the command has none."),
+  ...backgroundFields,
+}
+
+export const inputOptions = (stdin: boolean | undefined): CallOptions => (stdin ? { input: process.stdin } : {})
 
 export const lineOf = (words: ReadonlyArray<string>): string => (words.length === 1 ? words.join("") : shellLine(words))
 

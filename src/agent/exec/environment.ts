@@ -1,0 +1,38 @@
+import { accessSync, constants, statSync } from "node:fs"
+import { dirname, isAbsolute, resolve } from "node:path"
+import { quietly } from "../../fs/disk.ts"
+import { Refusal } from "../context.ts"
+import { loginFolders } from "./login-path.ts"
+
+/** The agent's variables, without what is boxsync's alone. */
+export const ownEnvironment = (): NodeJS.ProcessEnv => {
+  const { BOXSYNC_TOKEN: _, ...inherited } = process.env
+  return inherited
+}
+
+/** The box's Node, the agent's own PATH, and then what a login shell adds. */
+export const commandPath = async (root: string): Promise<string> => {
+  // Where Node was found as a link, as Homebrew's is, the package managers lie beside the link.
+  const node = dirname(isAbsolute(process.argv0) ? process.argv0 : process.execPath)
+  const own = (process.env.PATH ?? "/usr/local/bin:/usr/bin:/bin").split(":")
+  const present = own.includes(node) ? own : [node, ...own]
+  const added = new Set((await loginFolders(root, ownEnvironment())).filter((folder) => !present.includes(folder)))
+  return [...present, ...added].join(":")
+}
+
+const isProgram = (path: string): boolean =>
+  quietly(() => {
+    accessSync(path, constants.X_OK)
+    return statSync(path).isFile()
+  }) ?? false
+
+/** `shell` is a name on `path`, or a path from `cwd`. */
+export const findShell = (shell: string, path: string, cwd: string): string => {
+  const folders = shell.includes("/") ? ["."] : path.split(":")
+  const found = folders.map((folder) => resolve(cwd, folder, shell)).find(isProgram)
+  if (found !== undefined) return found
+  throw new Refusal(
+    "shell",
+    `The box has no shell ${shell}. Give one program's name or path, such as bash, or install it.`,
+  )
+}

@@ -1,0 +1,53 @@
+// A background job has a process of its own, which keeps its log and records its end when the agent is long gone.
+import { spawn } from "node:child_process"
+import { once } from "node:events"
+import { messageOf } from "../../domain/text.ts"
+import { ownEnvironment } from "../exec/environment.ts"
+import { type JobPlan, supervise } from "./supervise.ts"
+
+/** The build wraps the agent's bundle in a function of this name. Its file may be gone, or never have been written. */
+declare const wholeAgent: () => void
+
+/** The first argument of an agent that is to be a keeper. */
+export const KEEPER_ARGUMENT = "--keep-job"
+
+interface KeeperOrder extends JobPlan {
+  readonly inputBase64: string
+}
+
+interface KeeperReply {
+  readonly fault?: string
+}
+
+/** Resolves once the job is running and on record. */
+export const startKeeper = async (plan: JobPlan, input: Buffer): Promise<void> => {
+  const keeper = spawn(process.execPath, ["-", KEEPER_ARGUMENT], {
+    cwd: "/",
+    env: ownEnvironment(),
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore", "ipc"],
+  })
+  await once(keeper, "spawn")
+  keeper.stdin?.on("error", () => {}).end(`(${wholeAgent})(require)`)
+  const { fault } = await new Promise<KeeperReply>((resolve) => {
+    const onLoss = (): void => resolve({ fault: "The process that was to watch it ended at once." })
+    keeper.once("message", resolve).once("disconnect", onLoss).on("error", onLoss)
+    keeper.send({ ...plan, inputBase64: input.toString("base64") } satisfies KeeperOrder)
+  })
+  if (fault !== undefined) throw new Error(`The background job could not be started. ${fault}`)
+}
+
+const reply = (message: KeeperReply): Promise<unknown> => new Promise((resolve) => process.send?.(message, resolve))
+
+/** A keeper's whole life. It handles no signal: if it dies, the job's watchdog ends the job, which then shows as lost. */
+export const keepJob = async (): Promise<void> => {
+  const [{ inputBase64, ...plan }] = (await once(process, "message")) as [KeeperOrder]
+  // Under Node's name, a command's `pkill node` would end every job.
+  process.title = "boxsync-job"
+  const job = await supervise(plan).catch((cause) => reply({ fault: messageOf(cause) }).then(() => undefined))
+  if (job === undefined) return
+  job.stdin?.end(Buffer.from(inputBase64, "base64"))
+  await reply({})
+  await job.exit
+  await job.finish()
+}

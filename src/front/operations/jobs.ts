@@ -1,0 +1,25 @@
+import * as Effect from "effect/Effect"
+import type { ExecResult, RunResult, StartedRun } from "../../domain/exec.ts"
+import {
+  type JobList,
+  type JobLogs,
+  JobLogsRequest,
+  ListJobsRequest,
+  StopJobRequest,
+  type StoppedJob,
+  type UnfinishedResult,
+  WaitJobRequest,
+} from "../../domain/jobs.ts"
+import type { Unworded } from "../../domain/notes.ts"
+import * as Jobs from "../../ops/jobs/jobs.ts"
+import { frontOperation } from "./call.ts"
+
+/** The result of whichever operation the job is. */
+export type JobResult = ExecResult | RunResult | StartedRun | UnfinishedResult
+
+export const listJobs = frontOperation<JobList>()(ListJobsRequest, Jobs.listJobs)
+export const jobLogs = frontOperation<JobLogs>()(JobLogsRequest, Jobs.jobLogs)
+export const waitForJob = frontOperation<JobResult>()(WaitJobRequest, (request) =>
+  Effect.map(Jobs.waitForJob(request), (result) => result as Unworded<JobResult>),
+)
+export const stopJob = frontOperation<StoppedJob>()(StopJobRequest, Jobs.stopJob)
