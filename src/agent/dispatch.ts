@@ -10,6 +10,7 @@ import { type MessageSchema, parse, type Received, typeOf } from "../wire/fields
 import type { Frame } from "../wire/frames.ts"
 import { ListJobs, ReadJob, StartJob, StopJob } from "../wire/job-messages.ts"
 import { Dial, WhichNetwork } from "../wire/port-messages.ts"
+import { Prepare } from "../wire/prepare-messages.ts"
 import { Fetch, List } from "../wire/pull-messages.ts"
 import { Open } from "../wire/sync-messages.ts"
 import { adopt, look, survey } from "./changes.ts"
@@ -22,6 +23,7 @@ import { dial, tellNetwork } from "./dial.ts"
 import { exec } from "./exec/exec.ts"
 import { findBaseline } from "./exec/places.ts"
 import { answerListJobs, answerReadJob, answerStopJob, startJob } from "./jobs/jobs.ts"
+import { prepare } from "./prepare/prepare.ts"
 import { fetch, list } from "./pull.ts"
 import { Dests } from "./sync/dest.ts"
 import { sync } from "./sync/sync.ts"
@@ -50,6 +52,7 @@ const OPERATIONS: ReadonlyMap<unknown, Operation[1]> = new Map([
   operation(FindBaseline, findBaseline),
   operation(SurveyTree, surveyTree),
   operation(CompareTrees, compareTrees),
+  operation(Prepare, prepare),
   operation(List, list),
   operation(Fetch, fetch),
   operation(Dial, dial),

@@ -20,6 +20,7 @@ import type { CompareTrees, SurveyTree, TreeSurveyed, TreesCompared } from "../w
 import type { BaselineFound, Exec, Exited, Started } from "../wire/exec-messages.ts"
 import type { Message, MessageSchema } from "../wire/fields.ts"
 import type { JobState, ReadJob, StartJob } from "../wire/job-messages.ts"
+import type { Prepare, Prepared, ServiceDone, StepBusy, StepDone, StepDue } from "../wire/prepare-messages.ts"
 import type { Listed } from "../wire/pull-messages.ts"
 import type { Compare, Deletion, Finished, Opened } from "../wire/sync-messages.ts"
 import type { Stalled } from "./stall.ts"
@@ -59,6 +60,8 @@ export interface Endpoint {
     spare: RelPath,
     isDry: boolean,
   ) => Effect.Effect<RelPath, BoxFault>
+  /** Has the box make a tree's steps current. It holds a step's locks until that is answered, or the scope closes. */
+  readonly prepare: (order: PrepareOrder) => Effect.Effect<Preparation, BoxError, Scope.Scope>
   /** The baseline of the dest that a command's folder lies in. */
   readonly findBaseline: (place: Pick<BoxCommand, "cwd" | "orRoot">) => Effect.Effect<FoundBaseline, BoxFault>
   /** What a command would run in a tree, by that tree's own files, and whether that is the tree's own code. */
@@ -133,6 +136,19 @@ export type BoxCommand = FieldsOf<typeof Exec>
 export type CommandExit = FieldsOf<typeof Exited>
 
 export type DestAround = NonNullable<Message<typeof Started>["dest"]>
+
+export type PrepareOrder = FieldsOf<typeof Prepare>
+
+export type PrepareEvent = Message<
+  typeof StepBusy | typeof StepDue | typeof StepDone | typeof ServiceDone | typeof Prepared
+>
+
+export interface Preparation {
+  /** The last is `prepared`. */
+  readonly next: Effect.Effect<PrepareEvent, BoxFault>
+  /** Tells whether the step that was due has succeeded. */
+  readonly answer: (ok: boolean) => Effect.Effect<void, BoxFault>
+}
 
 export interface Process {
   readonly jobId: string

@@ -1,12 +1,15 @@
-import { join } from "node:path"
+import { realpathSync } from "node:fs"
+import { isAbsolute, join, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { Caller } from "../domain/caller.ts"
 import { InvalidRequestError } from "../domain/errors.ts"
-import { shellLine, someOf } from "../domain/text.ts"
+import { messageOf, shellLine, someOf } from "../domain/text.ts"
 import { termsOf } from "../domain/voice.ts"
-import { keyOf } from "../fs/disk.ts"
+import { keyOf, quietly } from "../fs/disk.ts"
 import type { Home } from "../fs/home.ts"
+import { preferredBox } from "../fs/preferences.ts"
 import { ADDRESS_FORMS, type Address, parseAddress } from "./address.ts"
 import { addressOfEntry } from "./entry.ts"
 import { listFileOf, readBoxes } from "./list.ts"
@@ -48,18 +51,25 @@ const addressOf = (id: string, home: Home): Effect.Effect<Address, InvalidReques
 const placeKeyOf = (address: Address): string =>
   keyOf({ ...address, kind: address.kind === "local" ? "dir" : address.kind, node: undefined, tokenEnv: undefined })
 
+/** `BOXSYNC_BOX`, else the choice for the checkout that the call is about or is made from, else `local`. */
+const defaultBox = (home: Home): Effect.Effect<string, InvalidRequestError, Caller> =>
+  Effect.gen(function* () {
+    const [caller, usual] = [yield* Caller, yield* Effect.orElseSucceed(Config.string("BOXSYNC_BOX"), () => "")]
+    const chosenFor = (path = "."): string | undefined => {
+      const absolute = quietly(() => (isAbsolute(path) ? resolve(path) : resolve(caller.cwd, path)))
+      return absolute && preferredBox(home, quietly(() => realpathSync.native(absolute)) ?? absolute)
+    }
+    return yield* Effect.try({
+      try: () => usual.trim() || (chosenFor(caller.localPath) ?? chosenFor() ?? LOCAL),
+      catch: (cause) => refusal(messageOf(cause)),
+    })
+  })
+
 /** The list is read each time, so that a running server sees a box that was added a moment ago. */
-export const resolveBox = (given: string | undefined, home: Home): Effect.Effect<BoxRef, InvalidRequestError> =>
-  Effect.flatMap(
-    Effect.orElseSucceed(Config.string("BOXSYNC_BOX"), () => ""),
-    (usual) => {
-      const id = given ?? (usual.trim() || LOCAL)
-      return Effect.map(addressOf(id, home), (address) => ({
-        id,
-        kind: address.kind,
-        key: placeKeyOf(address),
-        root: address.kind === "http" ? address.url : address.root,
-        address,
-      }))
-    },
-  )
+export const resolveBox = (given: string | undefined, home: Home): Effect.Effect<BoxRef, InvalidRequestError, Caller> =>
+  Effect.gen(function* () {
+    const id = given ?? (yield* defaultBox(home))
+    const address = yield* addressOf(id, home)
+    const root = address.kind === "http" ? address.url : address.root
+    return { id, kind: address.kind, key: placeKeyOf(address), root, address }
+  })

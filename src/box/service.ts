@@ -51,7 +51,7 @@ export interface SyncedHere {
 }
 
 export interface BoxService {
-  /** Without an id: `BOXSYNC_BOX`, else `local`. */
+  /** Without an id: `BOXSYNC_BOX`, else the checkout's own default, else `local`. */
   readonly resolve: (id: string | undefined) => Effect.Effect<BoxRef, InvalidRequestError, Caller>
   /** All operations on one box share a connection, which stays warm after the scope has closed. */
   readonly connect: (box: BoxRef) => Effect.Effect<Endpoint, BoxError, Scope.Scope | Caller>

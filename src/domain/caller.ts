@@ -12,6 +12,8 @@ export type Environment = Readonly<Record<string, string | undefined>>
 /** Whoever made the call. One process may serve several callers, so nothing below a front end asks the process. */
 export interface CallerService {
   readonly cwd: string
+  /** The checkout that the call is about, if it names one. */
+  readonly localPath?: string | undefined
   readonly env: Environment
   readonly umask: number
   readonly voice: Voice

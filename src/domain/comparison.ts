@@ -27,4 +27,6 @@ export interface ExtrasListing {
   readonly ignoreFiles: ReadonlyArray<BoxIgnoreFile>
   /** Once there is such a file: the extras, `ours` aside, that are or hold something that a sync wrote. */
   readonly written: ReadonlyArray<RelPath>
+  /** The extras that a set-up step made. */
+  readonly made: ReadonlyArray<RelPath>
 }

@@ -1,5 +1,6 @@
 import type { Unworded } from "./notes.ts"
 import type { PortPair } from "./ports.ts"
+import type { SetupResult } from "./setup.ts"
 import type { SyncResult } from "./sync-result.ts"
 
 export type Phase =
@@ -30,11 +31,16 @@ export interface OutputChunk {
   readonly tree: TreeName
   readonly stream: StreamName
   readonly bytes: Buffer
+  /** The set-up step that printed it, if the command itself did not. */
+  readonly step?: string
 }
 
 export interface CommandStart {
   readonly tree: TreeName
   readonly jobId: string
+  readonly cmd: string
+  /** The same line, if it is a set-up step's. */
+  readonly step?: string
   /** The box's id. */
   readonly box: string
   /** Where the command runs: relative to the root, and as an absolute path on the box. */
@@ -51,5 +57,6 @@ export type CallEvent =
   | { readonly type: "forwarded"; readonly ports: ReadonlyArray<PortPair> }
   /** A connection to a forwarded port was turned away. This may come long after the call has returned. */
   | { readonly type: "notForwarded"; readonly pair: PortPair; readonly message: string }
+  | { readonly type: "prepared"; readonly result: Unworded<SetupResult> }
   /** A sync is over, and a command follows. */
   | { readonly type: "synced"; readonly result: Unworded<SyncResult> }

@@ -4,23 +4,13 @@ import { backgroundFields, outputFields, UnfinishedResult, waitField } from "./j
 import { noteFields } from "./notes.ts"
 import { forwardedPorts, type PortPair, portsToForward } from "./ports.ts"
 import { changeFields, pullField } from "./pull.ts"
-import { BoxId, field, optional, Positive, Strings, Text } from "./schema.ts"
+import { BoxId, field, optional, Positive, Strings, Text, Variables } from "./schema.ts"
+import { type SetupResult, setupField, setupFields } from "./setup.ts"
 import { SyncRequest } from "./sync-request.ts"
 import { SyncResult } from "./sync-result.ts"
 import { DOUBT_CODES, VERDICTS } from "./verdict.ts"
 
 export const DEFAULT_TIMEOUT_SEC = 600
-
-const complaintAbout = ([name, value]: [string, string]): string | undefined => {
-  if (!/^[A-Za-z_]\w*$/.test(name))
-    return `has the name ${JSON.stringify(name)}, but a shell passes on only names of letters, digits and _`
-  return value.includes("\0") ? `must not hold a NUL, as ${name} does` : undefined
-}
-
-const Variables: Schema.Schema<Readonly<Record<string, string>>> = Schema.Record({
-  key: Schema.String,
-  value: Schema.String,
-}).pipe(Schema.filter((env) => Object.entries(env).map(complaintAbout).find(Boolean), { jsonSchema: {} }))
 
 const commandFields = {
   cmd: field(Text, "A shell line."),
@@ -97,7 +87,14 @@ export const ExecResult = Schema.Struct({
 })
 export type ExecResult = typeof ExecResult.Type
 
-export const RunRequest = Schema.Struct({ ...SyncRequest.fields, ...commandFields, ...onceFields, ...pullField })
+export const RunRequest = Schema.Struct({
+  ...SyncRequest.fields,
+  ...commandFields,
+  cmd: optional(Text, "A shell line. The default is the one in boxsync.json."),
+  ...setupField,
+  ...onceFields,
+  ...pullField,
+})
 export type RunRequest = typeof RunRequest.Type
 
 export const RunResult = Schema.Struct({
@@ -107,7 +104,11 @@ export const RunResult = Schema.Struct({
   ),
   jobId: optional(Schema.String, "The command's job."),
   sync: field(SyncResult, "The sync's result."),
-  exec: optional(ExecResult, "The command's result. There is none after a dry run or a failed baseline."),
+  ...setupFields,
+  exec: optional(
+    ExecResult,
+    "The command's result. There is none after a dry run, a failed baseline or failed set-up.",
+  ),
   ports: forwardedPorts,
   ...changeFields,
   ...noteFields,
@@ -126,6 +127,7 @@ export const WatchRequest = Schema.Struct({
   ...SyncRequest.fields,
   ...commandFields,
   cmd: optional(Text, "A shell line to run in dest after each sync that changed something."),
+  ...setupField,
 })
 export type WatchRequest = typeof WatchRequest.Type
 
@@ -133,6 +135,7 @@ export type WatchEvent =
   | { readonly type: "forwarded"; readonly ports: ReadonlyArray<PortPair> }
   | { readonly type: "synced"; readonly result: SyncResult }
   | { readonly type: "notSynced"; readonly error: SyncError }
+  | { readonly type: "prepared"; readonly result: SetupResult }
   | { readonly type: "running"; readonly cmd: string }
   | { readonly type: "ran"; readonly result: ExecResult }
   | { readonly type: "notRun"; readonly error: InvalidRequestError | BoxError }

@@ -1,4 +1,5 @@
 import type { Lockfile } from "./lockfiles.ts"
+import type { Widening } from "./project.ts"
 import { optional, Strings } from "./schema.ts"
 import type { Fields, Operation, Terms } from "./voice.ts"
 
@@ -92,6 +93,16 @@ export interface NoteFacts {
   "pull-refused": { readonly because: string }
   "content-kept": SomePaths & { readonly folder: string }
   "special-files": Required<SomePaths>
+
+  "needs-allow": Widening & { readonly folder: string }
+  "inputs-unmatched": SomePaths & { readonly cmd: string }
+  "inputs-changed": SomePaths & { readonly cmd: string }
+  "installer-missing": { readonly installer: string }
+  "service-failed": { readonly name: string; readonly exitCode: number | undefined }
+  "baseline-not-ready": object
+  "no-test-command": object
+  "build-left-out": { readonly cmd: string }
+  "box-overridden": object
 
   "relative-path": { readonly path: string }
 }

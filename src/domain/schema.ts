@@ -30,7 +30,18 @@ export const Positive: Schema.Schema<number> = Schema.Number.pipe(
 
 export const Strings: Schema.Schema<ReadonlyArray<string>> = Schema.Array(Schema.String)
 
-export const BoxId = optional(Text, "The box. The default is BOXSYNC_BOX, else local.")
+const faultOfVariable = ([name, value]: [string, string]): string | undefined => {
+  if (!/^[A-Za-z_]\w*$/.test(name))
+    return `has the name ${JSON.stringify(name)}, but a shell passes on only names of letters, digits and _`
+  return value.includes("\0") ? `must not hold a NUL, as ${name} does` : undefined
+}
+
+export const Variables: Schema.Schema<Readonly<Record<string, string>>> = Schema.Record({
+  key: Schema.String,
+  value: Schema.String,
+}).pipe(Schema.filter((env) => Object.entries(env).map(faultOfVariable).find(Boolean), { jsonSchema: {} }))
+
+export const BoxId = optional(Text, "The box. The default is BOXSYNC_BOX, else the checkout's own, else local.")
 
 const loosely = (name: string): string => name.replace(/[-_]/g, "").toLowerCase()
 

@@ -2,6 +2,7 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { FsError, GitError } from "./errors.ts"
 import type { RelPath } from "./path.ts"
+import type { Project } from "./project.ts"
 import type { SyncRequest } from "./sync-request.ts"
 import type { Tree } from "./tree.ts"
 import type { BaselineAhead } from "./verdict.ts"
@@ -13,6 +14,7 @@ export type Choice = Pick<
   | "commit"
   | "alsoPaths"
   | "includeIgnored"
+  | "include"
   | "exclude"
   | "submodules"
   | "prune"
@@ -39,6 +41,8 @@ export interface LocalPlace {
 export interface FoundPath {
   readonly path: RelPath
   readonly isFolder: boolean
+  /** On the box: a sync wrote this file, and it has not changed since. */
+  readonly isOurs?: boolean
 }
 
 /** Where to read an entry: the absolute path of a file or link, or the bytes themselves. */
@@ -89,6 +93,8 @@ export interface Selection {
   readonly isInGit: boolean
   /** The top of the repository that `folder` lies in. There is none for one file. */
   readonly repositoryTop: string | undefined
+  /** What the project file in `folder` says. */
+  readonly project: Project
   /** One sentence on how the files were picked. */
   readonly summary: string
   /**

@@ -15,6 +15,7 @@ export const SyncRequest = Schema.Struct({
     "Paths below the local folder to take from the working tree: on top of the commit if one is given, else only these.",
   ),
   includeIgnored: optional(Schema.Boolean, "Send ignored files too, everything but .git."),
+  include: optional(Schema.Array(Text), "Globs of ignored files to send too, also to the baseline."),
   exclude: optional(
     Schema.Array(Text),
     "Globs to leave alone on both sides. One without a slash matches that name at any depth.",

@@ -2,7 +2,7 @@ import * as Schema from "effect/Schema"
 import { field, optional, Text } from "./schema.ts"
 import { SyncRequest } from "./sync-request.ts"
 
-const { localPath, commit, alsoPaths, includeIgnored, exclude, submodules } = SyncRequest.fields
+const { localPath, commit, alsoPaths, includeIgnored, include, exclude, submodules } = SyncRequest.fields
 
 export const WhyRequest = Schema.Struct({
   localPath,
@@ -10,6 +10,7 @@ export const WhyRequest = Schema.Struct({
   commit,
   alsoPaths,
   includeIgnored,
+  include,
   exclude,
   submodules,
 })

@@ -1,6 +1,7 @@
 // What both of the library's entry points export. Every name here is a promise to its users.
 import type { CallOptions } from "./operations/call.ts"
 
+export type { BuildRequest, BuildResult } from "../domain/build.ts"
 export { CloneError, CloneTimeoutError } from "../domain/clone-errors.ts"
 export {
   BoxError,
@@ -36,6 +37,14 @@ export type {
 } from "../domain/jobs.ts"
 export type { ForwardRequest, ForwardResult, PortPair } from "../domain/ports.ts"
 export type { PullRequest, PullResult } from "../domain/pull.ts"
+export type {
+  AllowResult,
+  InitResult,
+  ProjectRequest,
+  SetupResult,
+  UseBoxRequest,
+  UseBoxResult,
+} from "../domain/setup.ts"
 export type { SyncRequest } from "../domain/sync-request.ts"
 export type { SyncResult } from "../domain/sync-result.ts"
 export type { WhyRequest, WhyResult } from "../domain/why.ts"
@@ -48,6 +57,6 @@ export type Options = Pick<CallOptions, "onProgress" | "progressMs">
 
 export type ExecOptions = Options & Pick<CallOptions, "onOutput" | "onForwarded" | "onNotForwarded">
 
-export type RunOptions = ExecOptions & Pick<CallOptions, "onSynced">
+export type RunOptions = ExecOptions & Pick<CallOptions, "onSynced" | "onPrepared">
 
 export type ForwardOptions = Pick<CallOptions, "onNotForwarded">

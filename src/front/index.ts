@@ -1,12 +1,25 @@
 import type * as Effect from "effect/Effect"
-import type { ExecOptions, ExecResult, ForwardOptions, MayGoOn, Options, RunOptions, RunResult } from "./api.ts"
+import type {
+  BuildResult,
+  ExecOptions,
+  ExecResult,
+  ForwardOptions,
+  MayGoOn,
+  Options,
+  RunOptions,
+  RunResult,
+} from "./api.ts"
 import * as Jobs from "./operations/jobs.ts"
 import {
+  allow as allowOperation,
+  build as buildOperation,
   exec as execOperation,
   forward as forwardOperation,
+  init as initOperation,
   pull as pullOperation,
   run as runOperation,
   sync as syncOperation,
+  useBox as useBoxOperation,
   why as whyOperation,
 } from "./operations/operations.ts"
 import { watch as watchOperation } from "./operations/watch.ts"
@@ -64,3 +77,15 @@ export const waitForJob: Public<typeof Jobs.waitForJob, ExecOptions> = Jobs.wait
 
 /** Ends a job and all that it started. */
 export const stopJob: Public<typeof Jobs.stopJob, Options> = Jobs.stopJob
+
+/** Runs an install or a build in a folder on a box, unless its output is there or in the cache. */
+export const build = buildOperation as PublicWaitable<typeof buildOperation, ExecOptions, BuildResult>
+
+/** Writes a `boxsync.json` from the checkout's manifests. */
+export const init: Public<typeof initOperation, Options> = initOperation
+
+/** Stores the user's consent to the `include` and `git` that `boxsync.json` now has. */
+export const allow: Public<typeof allowOperation, Options> = allowOperation
+
+/** Makes a named box a checkout's default. */
+export const useBox: Public<typeof useBoxOperation, Options> = useBoxOperation

@@ -6,7 +6,23 @@ import * as Fiber from "effect/Fiber"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import * as Stream from "effect/Stream"
 import type * as Api from "./api.ts"
-import { exec, forward, jobLogs, listJobs, pull, run, stopJob, sync, waitForJob, watch, why } from "./index.ts"
+import {
+  allow,
+  build,
+  exec,
+  forward,
+  init,
+  jobLogs,
+  listJobs,
+  pull,
+  run,
+  stopJob,
+  sync,
+  useBox,
+  waitForJob,
+  watch,
+  why,
+} from "./index.ts"
 import { layer, type Services } from "./layer.ts"
 import { settle } from "./settle.ts"
 
@@ -49,6 +65,18 @@ export interface Client {
   waitForJob(request: Api.WaitJobRequest, options?: Api.ExecOptions & Abortable): Promise<Api.JobResult>
   /** Ends a job and all that it started. */
   stopJob(request: Api.StopJobRequest, options?: Api.Options & Abortable): Promise<Api.StoppedJob>
+  /** Runs an install or a build in a folder on a box, unless its output is there or in the cache. */
+  build(
+    request: Api.BuildRequest & Api.MayGoOn,
+    options?: Api.ExecOptions & Abortable,
+  ): Promise<Api.BuildResult | Api.UnfinishedResult>
+  build(request: Api.BuildRequest, options?: Api.ExecOptions & Abortable): Promise<Api.BuildResult>
+  /** Writes a `boxsync.json` from the checkout's manifests. */
+  init(request: Api.ProjectRequest, options?: Api.Options & Abortable): Promise<Api.InitResult>
+  /** Stores the user's consent to the `include` and `git` that `boxsync.json` now has. */
+  allow(request: Api.ProjectRequest, options?: Api.Options & Abortable): Promise<Api.AllowResult>
+  /** Makes a named box a checkout's default. */
+  useBox(request: Api.UseBoxRequest, options?: Api.Options & Abortable): Promise<Api.UseBoxResult>
   /** Stops all work but background jobs, and ends all connections. */
   close(): Promise<void>
 }
@@ -86,6 +114,10 @@ export const createClient = (): Client => {
     pull: promised(pull),
     forward: promised(forward),
     why: promised(why),
+    build: promised(build),
+    init: promised(init),
+    allow: promised(allow),
+    useBox: promised(useBox),
     listJobs: promised(listJobs),
     jobLogs: promised(jobLogs),
     waitForJob: promised(waitForJob),

@@ -6,13 +6,16 @@ import type { ContentInlet } from "../domain/content.ts"
 import type { Entry } from "../domain/entry.ts"
 import { FsError, type InvalidRequestError, type PullError } from "../domain/errors.ts"
 import type { Glob } from "../domain/glob.ts"
+import type { Manifests } from "../domain/installers.ts"
 import type { RelPath } from "../domain/path.ts"
+import type { Project, ProjectFile } from "../domain/project.ts"
 import type { Choice, LocalPlace, RevisionField, Selection } from "../domain/selection.ts"
 import { Slices } from "../domain/slices.ts"
 import type { Checkout, Snapshotting } from "../domain/snapshot.ts"
 import { messageOf } from "../domain/text.ts"
 import type { Changes } from "../domain/tree.ts"
 import type { HashedFile } from "./hash.ts"
+import type { Preferences } from "./preferences.ts"
 
 /** Where a pull writes. */
 export interface PullTarget {
@@ -59,6 +62,16 @@ export interface FsService {
     field: RevisionField,
     select: Snapshotting<Selection>,
   ) => Effect.Effect<Checkout, never, Caller>
+  /** The settings of the checkout at this real folder. They are empty if it has no project file. */
+  readonly project: (folder: string) => Effect.Effect<Project, InvalidRequestError | FsError, Caller>
+  /** Writes a new project file, and gives its path. */
+  readonly createProject: (folder: string, settings: ProjectFile) => Effect.Effect<string, FsError>
+  /** The manifests among these files of a checkout. */
+  readonly manifests: (folder: string, files: Iterable<RelPath>) => Manifests
+  /** Records the user's choices for a checkout, and gives the file that holds them. */
+  readonly storePreferences: (folder: string, changes: Preferences) => Effect.Effect<string, FsError, Caller>
+  /** The top of the repository that holds a folder or, outside git, that folder. */
+  readonly repositoryAround: (folder: string) => string
   /** How a sync that the user runs tells a watch, in any process, of itself. `what` names the files and their dest. */
   readonly userSyncs: (...what: ReadonlyArray<unknown>) => Effect.Effect<UserSyncs, never, Caller>
   /** Those of these gists that the last sync from `folder` to this dest did not have. They are stored for the next. */

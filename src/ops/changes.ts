@@ -67,6 +67,7 @@ export type Surveying<A> = Effect.Effect<A, SurveyError, Caller | Scope.Scope>
 export const watchChanges = (
   endpoint: Endpoint,
   { opened, snapshot, extras, plan, applied }: SyncedTree,
+  hasSetupRun = false,
 ): Effect.Effect<Surveying<CommandChanges>, SurveyError, Caller> =>
   Effect.gen(function* () {
     const { folder, fileName } = opened
@@ -79,7 +80,7 @@ export const watchChanges = (
       })
 
     const isWhole = selection.staleScope.includes(TOP) && folder !== TOP
-    const isAsSent = isWhole && plan.isClean && !applied.hasKeptModes
+    const isAsSent = isWhole && plan.isClean && !applied.hasKeptModes && !hasSetupRun
     const [, earlier] = isAsSent ? [undefined, []] : yield* Effect.scoped(find(true))
     const reading: Reading = earlier.length === 0 || earlier.length > MOST_HASHED ? "stats" : "quick"
     const before: Changes = earlier.length === 0 ? new Map() : (yield* endpoint.look(folder, earlier, reading)).held

@@ -13,6 +13,8 @@ import { findHome } from "../fs/home.ts"
 import { isJournalOn } from "../fs/journal.ts"
 import { Fs, type FsService } from "../fs/service.ts"
 import { syncedFolder } from "../fs/synced.ts"
+import { nearestMarker } from "../git/repository.ts"
+import { createProject, manifestsOf, readProject, storePreferences } from "./project/project.ts"
 import { compareLocal, obstaclesTo } from "./pull/compare.ts"
 import { pullsFolder, tidyPulls } from "./pull/folders.ts"
 import { openInbox } from "./pull/inbox.ts"
@@ -63,8 +65,9 @@ const makeCheckouts = (isLongLived: boolean): Effect.Effect<FsService["checkout"
     return (place, choice, field, select) =>
       Effect.gen(function* () {
         const { env, umask } = yield* Caller
-        const { commit, alsoPaths, includeIgnored, exclude, submodules, prune, baseline, baselineCopy } = choice
-        const fields = [commit, alsoPaths, includeIgnored, exclude, submodules, prune, baseline, baselineCopy]
+        const { commit, alsoPaths, includeIgnored, include, exclude, submodules, prune, baseline, baselineCopy } =
+          choice
+        const fields = [commit, alsoPaths, includeIgnored, include, exclude, submodules, prune, baseline, baselineCopy]
         const key: ScannerKey = {
           folder: place.folder,
           cacheFolder: findHome(env).cache,
@@ -97,6 +100,11 @@ export const makeFsLayer = ({ isLongLived }: Pick<FsService, "isLongLived">): La
       isLongLived,
       locate: findPlace,
       checkout,
+      project: readProject,
+      createProject,
+      manifests: manifestsOf,
+      storePreferences,
+      repositoryAround: (folder) => nearestMarker(folder) ?? folder,
       userSyncs,
       newsAmong,
       pullTarget,

@@ -35,6 +35,7 @@ const whySent = ({ path, selection, draft, rules, ignoreRule: rule, terms }: Pat
       reason: owner === TOP ? `It is in commit ${commit}.` : `It is in the recorded commit of submodule ${owner}.`,
     }
   if (draft.scope.has(path)) return { reason: "It is named outright, so no ignore rule applies." }
+  if (draft.included.has(path)) return { reason: "It is ignored, but a glob in include names it." }
   if (owner !== undefined && owner !== TOP)
     return { reason: `It is in submodule ${owner}, which goes as it is on disk.` }
   if (rules.tracks(path))

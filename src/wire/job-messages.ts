@@ -40,6 +40,8 @@ export const jobFields = {
   shell: commandFields.shell,
   timeoutSec: commandFields.timeoutSec,
   isBackground: v.boolean(),
+  /** Its name, if it is a tree's service. */
+  service: v.optional(v.string()),
 }
 
 const stateFields = {

@@ -7,6 +7,7 @@ import type * as ExecMessages from "./exec-messages.ts"
 import { type Message, type MessageSchema, message } from "./fields.ts"
 import type * as JobMessages from "./job-messages.ts"
 import type * as PortMessages from "./port-messages.ts"
+import type * as PrepareMessages from "./prepare-messages.ts"
 import type * as PullMessages from "./pull-messages.ts"
 import type * as SyncMessages from "./sync-messages.ts"
 
@@ -17,7 +18,7 @@ export const AGENT_MARKER = "\nboxsync-agent-ready\n"
 export const PROTOCOL = 1
 
 /** What this agent can do beyond the protocol's first form. The client needs each of them. */
-export const FEATURES: ReadonlyArray<string> = ["streams", "ports", "verdict", "jobs", "changes"]
+export const FEATURES: ReadonlyArray<string> = ["streams", "ports", "verdict", "setup", "jobs", "changes"]
 
 /** The agent's first message. The client answers with packets (`multiplexer.ts`), or with one stream's bare frames. */
 export const Hello = message("hello", {
@@ -59,5 +60,6 @@ export type WireMessage =
   | MessagesIn<typeof ExecMessages>
   | MessagesIn<typeof PortMessages>
   | MessagesIn<typeof JobMessages>
+  | MessagesIn<typeof PrepareMessages>
   | MessagesIn<typeof PullMessages>
   | MessagesIn<typeof SyncMessages>

@@ -85,6 +85,7 @@ export const Extras = message("extras", {
   isSame: v.boolean(),
   ignoreFiles: v.optional(v.array(v.object({ folder: Path, text: v.string() }))),
   written: v.optional(v.array(EntryPath)),
+  made: v.optional(v.array(EntryPath)),
 })
 export const Explore = message("explore", { folders: v.array(EntryPath) })
 export const Sign = message("sign", { paths: v.array(EntryPath) })

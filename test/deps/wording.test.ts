@@ -14,7 +14,7 @@ const notes = ({ request = {}, facts = {}, deps = [], retriedBecause, ...local }
   }
   const synced = {
     dest: "app",
-    snapshot: { selection: { mode: "worktree", isInGit: true, facts: { ...none, ...facts } } },
+    snapshot: { selection: { project: {}, mode: "worktree", isInGit: true, facts: { ...none, ...facts } } },
     opened: { isNew: false, source: "here", lastSource: "here" },
     plan: { uploadBytes: 0, stale: [], madeOnBox: [] },
     local: { scriptsNotExecutable: [], ignoredSettings: [], uncommitted: [], ...local },

@@ -7,9 +7,15 @@ import { startMcp } from "../support/mcp.ts"
 import { childrenOf, eventually, isRunning } from "../support/processes.ts"
 
 describe("the MCP server", () => {
-  it("lists four tools, in a form that strict clients take", async () => {
+  it("lists its tools, in a form that strict clients take", async () => {
     const { tools } = await startMcp()
-    expect(tools.map(({ name }) => name)).toEqual(["sandbox_sync", "sandbox_exec", "sandbox_pull", "sandbox_list"])
+    expect(tools.map(({ name }) => name)).toEqual([
+      "sandbox_sync",
+      "sandbox_exec",
+      "sandbox_build",
+      "sandbox_pull",
+      "sandbox_list",
+    ])
     for (const { description, inputSchema, outputSchema, annotations } of tools) {
       expect(description.length).toBeLessThan(2000)
       expect(annotations).toHaveProperty("readOnlyHint")

@@ -15,6 +15,7 @@ const FLAGS = {
   commit: "--commit",
   alsoPaths: "--also",
   includeIgnored: "--include-ignored",
+  include: "--include",
   exclude: "--exclude",
   prune: "--prune",
   submodules: "--submodules",
@@ -113,6 +114,7 @@ it.each(Object.entries(FRONT_ENDS))("every field of a sync works through %s", as
   expect(first.uploadedBytes).toBeGreaterThan(0)
   expect(first.notes.join()).toContain(name === "the command" ? "--prune" : "prune")
 
+  expect(await sync({ include: [".env"], dryRun: true })).toMatchObject({ sentPaths: [".env", "media/clip"] })
   expect(await sync({ includeIgnored: true })).toMatchObject({ sentPaths: [".env", "media/clip"] })
   expect(await sync({ commit: "HEAD", alsoPaths: ["src/a"], submodules: true, prune: true })).toMatchObject({
     commitSha: sha,

@@ -65,7 +65,7 @@ export const makeDraft = async (
       const entries = readdirSync(from, { withFileTypes: true })
       const isInVenv = next.isInVenv || entries.some((entry) => entry.name === VENV_MARK)
       for (const entry of entries)
-        if (!isCache(name, entry.name))
+        if (item.keepsCaches || !isCache(name, entry.name))
           pending.push({ path: `${path}/${entry.name}` as RelPath, kind: entry, folderName: name, isApart, isInVenv })
     } else if (kind.isSymbolicLink()) symlinkSync(repointLink(trees, path), to)
     if (slices.isOver()) await slices.pause()

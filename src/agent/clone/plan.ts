@@ -18,6 +18,8 @@ export interface CloneItem {
   readonly path: RelPath
   /** The `baselineCopy` paths that it is or holds. They are never hard-linked. */
   readonly copied: ReadonlyArray<RelPath>
+  /** A step's output is cloned whole, with whatever it has put in a cache's place. */
+  readonly keepsCaches?: boolean
 }
 
 export interface ClonePlan {

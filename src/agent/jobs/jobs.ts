@@ -37,10 +37,11 @@ const acceptsAt = async (port: number, host: string): Promise<boolean> => {
 }
 
 /** A server that binds `localhost` may be on either address. */
-const accepts = async (port: number): Promise<boolean> => (await acceptsAt(port, "127.0.0.1")) || acceptsAt(port, "::1")
+export const accepts = async (port: number): Promise<boolean> =>
+  (await acceptsAt(port, "127.0.0.1")) || acceptsAt(port, "::1")
 
 /** Tells whether the pieces so far have held `text`, which may lie across several. */
-const lookingFor = (text: string): ((piece: LogPiece) => boolean) => {
+export const lookingFor = (text: string): ((piece: LogPiece) => boolean) => {
   const recent = { stdout: NO_BYTES, stderr: NO_BYTES }
   return ({ stream, bytes }) => {
     const window = Buffer.concat([recent[stream], bytes])

@@ -1,8 +1,11 @@
 // A background job has a process of its own, which keeps its log and records its end when the agent is long gone.
+
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { messageOf } from "../../domain/text.ts"
+import { removeAll } from "../../fs/disk.ts"
 import { ownEnvironment } from "../exec/environment.ts"
+import { watchLease } from "./lease.ts"
 import { type JobPlan, supervise } from "./supervise.ts"
 
 /** The build wraps the agent's bundle in a function of this name. Its file may be gone, or never have been written. */
@@ -47,7 +50,10 @@ export const keepJob = async (): Promise<void> => {
   const job = await supervise(plan).catch((cause) => reply({ fault: messageOf(cause) }).then(() => undefined))
   if (job === undefined) return
   job.stdin?.end(Buffer.from(inputBase64, "base64"))
+  const { lease } = plan
+  if (lease !== undefined) watchLease(plan, lease, job.stop)
   await reply({})
   await job.exit
   await job.finish()
+  if (lease !== undefined) removeAll(lease.dataFolder)
 }

@@ -7,6 +7,7 @@ import { watchBursts } from "../bursts.ts"
 import { forgetLoginPath } from "../exec/login-path.ts"
 import { type Launch, startShell } from "../exec/shell.ts"
 import { LONGEST_TIMER_MS } from "../timer.ts"
+import type { Lease } from "./lease.ts"
 import { LogWriter } from "./log.ts"
 import {
   addToRecord,
@@ -33,6 +34,8 @@ export interface JobPlan {
   readonly root: string
   readonly facts: JobFacts
   readonly launch: Launch
+  /** Only a service has one. */
+  readonly lease?: Lease
 }
 
 export interface SupervisedJob {

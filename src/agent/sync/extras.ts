@@ -18,6 +18,7 @@ import {
 import type { Slices } from "../../domain/slices.ts"
 import { lstatIfPresent, quietly } from "../../fs/disk.ts"
 import { digestOf, EXTRAS, LIST_QUALITY } from "../../wire/sync-messages.ts"
+import { madePaths } from "../prepare/made.ts"
 import type { Job } from "./job.ts"
 import { isStandIn } from "./moves.ts"
 
@@ -81,7 +82,15 @@ export class ExtrasList {
     const isWritten = (path: RelPath): boolean => extras.get(path) !== "ours" && this.job.dest.holdsWritten(path)
     const written = this.toldIgnoreFiles.size === 0 ? [] : [...extras.keys()].filter(isWritten)
     const rules = this.toldIgnoreFiles.size === 0 ? {} : { ignoreFiles, written }
-    await this.job.agent.channel.send({ type: "extras", isSame, ...rules }, isSame ? undefined : listed, LIST_QUALITY)
+    const made =
+      extras.size === 0
+        ? []
+        : madePaths(this.job.dest).filter((path) => extras.has(path) && extras.get(path) !== "ours")
+    await this.job.agent.channel.send(
+      { type: "extras", isSame, ...rules, ...(made.length > 0 && { made }) },
+      isSame ? undefined : listed,
+      LIST_QUALITY,
+    )
   }
 
   /** Those that no sync wrote. The scan knows of the ones above the scope too. */

@@ -15,6 +15,7 @@ import type { BoxRef } from "../service.ts"
 import { adoptOn, lookOn, surveyOn } from "./changes.ts"
 import type { LastSyncs } from "./last-sync.ts"
 import { dialOn, sharesLoopback } from "./ports.ts"
+import { prepareOn } from "./prepare.ts"
 import { jobsOn, spawnOn } from "./process.ts"
 import { listFiles, readFiles, sourceName } from "./read.ts"
 import { openWorkspace } from "./workspace.ts"
@@ -73,6 +74,7 @@ export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSy
           Effect.map(({ dest }) => dest),
         ),
       ),
+    prepare: (order) => Effect.flatMap(openStream, (link) => prepareOn(link, order)),
     findBaseline: ({ cwd, orRoot }) =>
       onStream((link) => Effect.andThen(link.send({ type: "findBaseline", cwd, orRoot }), link.receive(BaselineFound))),
     surveyTree: (question) =>

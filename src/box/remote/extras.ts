@@ -24,9 +24,15 @@ export const exploredAmong = (extras: Extras | undefined): Array<RelPath> =>
 /** `known` is the list whose digest the box was given. */
 export const receiveExtras = (link: Link, known?: Extras): BoxStep<ExtrasListing> =>
   Effect.gen(function* () {
-    const { isSame, body, ignoreFiles = [], written = [] } = yield* unlessStalled(link, link.receive(Wire.Extras))
+    const {
+      isSame,
+      body,
+      ignoreFiles = [],
+      written = [],
+      made = [],
+    } = yield* unlessStalled(link, link.receive(Wire.Extras))
     const extras = isSame ? new Map(known) : yield* decoded(link, () => Wire.EXTRAS.decode(body))
-    return { extras, ignoreFiles, written }
+    return { extras, ignoreFiles, written, made }
   })
 
 export const exploreOn = (link: Link, folders: ReadonlyArray<RelPath>): BoxStep<ExtrasListing> =>

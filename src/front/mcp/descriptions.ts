@@ -4,7 +4,7 @@ export const INSTRUCTIONS = `boxsync runs local code on a box: a sandbox, contai
 
 export const SYNC = `Make a folder on a box (a sandbox, container or remote machine) hold the files of a local folder, or send one file. Call it after every local edit, before sandbox_exec: only what differs is sent, so it is cheap.
 
-What goes: in a git checkout, tracked files plus untracked ones that git does not ignore, uncommitted edits included. .git and an untracked node_modules stay home, so install dependencies on the box with sandbox_exec. Files that you deleted locally stay on the box, listed in staleInDest, unless prune is true. prune spares ignored files such as node_modules.
+What goes: in a git checkout, tracked files plus untracked ones that git does not ignore, uncommitted edits included. .git and an untracked node_modules stay home, so install dependencies on the box with sandbox_build. Files that you deleted locally stay on the box, listed in staleInDest, unless prune is true. prune spares ignored files such as node_modules.
 
 Common calls:
 - Everything as it is now: {localPath: "/abs/repo", dest: "repo"}
@@ -24,6 +24,8 @@ A command that fails is a normal result, with ok: false. Long output keeps its h
 With baseline: true, after a sandbox_sync with a baseline, it runs in both trees and gives a verdict: passed, no-new-failures, broken (see onlyMine) or inconclusive. Never take inconclusive for a pass: doubts say how to settle it. Run the tests plainly, with no pipe or &.
 
 If the result has a warning, a sync to this box failed and the command may have run on old files: sync again before you trust it.`
+
+export const BUILD = `Run an install or a build in a synced folder, unless its output is current or in the box's cache. Example: {dir: "repo", cmd: "npm ci", out: ["node_modules"]}`
 
 export const PULL = `Copy a file, or a folder's contents, from a box to this machine: snapshots, lockfiles, generated code, reports. Only what differs is written.
 

@@ -2,6 +2,7 @@ import { isAbsolute, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { BoxList } from "../../domain/boxes.ts"
+import { BuildRequest, BuildResult } from "../../domain/build.ts"
 import { ExecRequest, ExecResult } from "../../domain/exec.ts"
 import { UnfinishedResult } from "../../domain/jobs.ts"
 import { PullRequest, PullResult } from "../../domain/pull.ts"
@@ -11,9 +12,9 @@ import { SyncResult } from "../../domain/sync-result.ts"
 import { termsOf } from "../../domain/voice.ts"
 import { type Failure, failure } from "../failure.ts"
 import { noteText } from "../notes/word.ts"
-import { exec, listBoxes, pull, sync } from "../operations/operations.ts"
+import { build, exec, listBoxes, pull, sync } from "../operations/operations.ts"
 import { chooseBox } from "./choose-box.ts"
-import { EXEC, LIST, PULL, SYNC } from "./descriptions.ts"
+import { BUILD, EXEC, LIST, PULL, SYNC } from "./descriptions.ts"
 import { type Tool, tool } from "./tool.ts"
 
 const id = optional(Text, "The box, as sandbox_list names it. Leave it out for the default box.")
@@ -70,6 +71,20 @@ const execTool = tool({
     ),
 })
 
+const buildTool = tool({
+  name: "sandbox_build",
+  title: "Install or build on a box, with a cache",
+  description: BUILD,
+  annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: true },
+  input: Schema.Struct({ ...BuildRequest.fields, id }),
+  output: [BuildResult, UnfinishedResult],
+  call: (request, { defaultBox, options }) =>
+    chooseBox(request.id, defaultBox).pipe(
+      Effect.flatMap((id) => build.decoded({ ...request, id, waitSec: request.waitSec ?? 50 }, options)),
+      Effect.map((result) => ({ result })),
+    ),
+})
+
 const pullTool = tool({
   name: "sandbox_pull",
   title: "Copy files back from a box",
@@ -95,4 +110,4 @@ const listTool = tool({
   call: (_, { defaultBox }) => Effect.map(listBoxes({ id: defaultBox }), (result) => ({ result })),
 })
 
-export const TOOLS: ReadonlyArray<Tool> = [syncTool, execTool, pullTool, listTool]
+export const TOOLS: ReadonlyArray<Tool> = [syncTool, execTool, buildTool, pullTool, listTool]

@@ -3,10 +3,12 @@ import { plural, someOf } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
 import { JOB_NOTES } from "./jobs.ts"
 import { PULL_NOTES } from "./pull.ts"
+import { SETUP_NOTES } from "./setup.ts"
 import { SYNC_NOTES } from "./sync.ts"
 
 export const NOTES: Wordings = {
   ...SYNC_NOTES,
+  ...SETUP_NOTES,
   ...JOB_NOTES,
   subfolder: [
     "A run synced a subfolder of a repository, and not the rest.",

@@ -7,6 +7,7 @@ import type { CallEvent, CommandStart, OutputChunk, Progress } from "../../domai
 import type { Unworded } from "../../domain/notes.ts"
 import type { PortPair } from "../../domain/ports.ts"
 import { decodeRequest } from "../../domain/schema.ts"
+import type { SetupResult } from "../../domain/setup.ts"
 import type { SyncResult } from "../../domain/sync-result.ts"
 import { termsOf, type Voice } from "../../domain/voice.ts"
 import type { ExecDefaults } from "../../ops/exec/exec.ts"
@@ -16,6 +17,8 @@ import { worded } from "../notes/word.ts"
 export interface CallOptions extends ExecDefaults {
   /** Whose terms notes and errors use. The default is `library`. */
   readonly voice?: Voice | undefined
+  /** The checkout whose default box is meant. An operation takes it from its request. */
+  readonly localPath?: string | undefined
   readonly onProgress?: ((progress: Progress) => void) | undefined
   /** How often `onProgress` is called. The default is `BOXSYNC_PROGRESS_MS`, else 10 s. */
   readonly progressMs?: number | undefined
@@ -25,6 +28,8 @@ export interface CallOptions extends ExecDefaults {
   readonly onOutput?: ((chunk: OutputChunk) => void | Promise<void>) | undefined
   /** Called between the sync and the command. */
   readonly onSynced?: ((result: SyncResult) => void) | undefined
+  /** Called between set-up, if there is any, and the command. */
+  readonly onPrepared?: ((result: SetupResult) => void) | undefined
   /** Called once the request's ports are open here. */
   readonly onForwarded?: ((ports: ReadonlyArray<PortPair>) => void) | undefined
   /** Called when a connection to one of them is turned away, also after the call has returned. */
@@ -43,6 +48,8 @@ const deliver = (event: CallEvent, options: CallOptions): void | Promise<void> =
       return void options.onForwarded?.(event.ports)
     case "notForwarded":
       return void options.onNotForwarded?.(event.pair, event.message)
+    case "prepared":
+      return void options.onPrepared?.(worded<SetupResult>(event.result, termsOf(options.voice)))
     case "synced":
       return void options.onSynced?.(worded<SyncResult>(event.result, termsOf(options.voice)))
   }
@@ -53,6 +60,7 @@ const thisProcess = (options: CallOptions, progressMs: number): CallerService =>
   get cwd() {
     return process.cwd()
   },
+  localPath: options.localPath,
   env: { ...process.env },
   umask: process.umask(),
   voice: options.voice ?? "library",
@@ -83,7 +91,7 @@ export const frontOperation =
     operation: (request: Request, options: CallOptions) => Effect.Effect<Unworded<Result>, E, R>,
   ): FrontOperation<Request, Result, E, Exclude<R, Caller>> => {
     const decoded = (request: Request, options: CallOptions = {}): Effect.Effect<Result, E, Exclude<R, Caller>> =>
-      Effect.map(asCall(options)(operation(request, options)), (result) =>
+      Effect.map(asCall({ ...options, localPath: Object(request).localPath })(operation(request, options)), (result) =>
         worded<Result>(result, termsOf(options.voice)),
       )
     const call = (

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import type { BuildResult } from "../../domain/build.ts"
 import type { ExecResult, RunResult, StartedRun } from "../../domain/exec.ts"
 import {
   type JobList,
@@ -15,7 +16,7 @@ import * as Jobs from "../../ops/jobs/jobs.ts"
 import { frontOperation } from "./call.ts"
 
 /** The result of whichever operation the job is. */
-export type JobResult = ExecResult | RunResult | StartedRun | UnfinishedResult
+export type JobResult = ExecResult | BuildResult | RunResult | StartedRun | UnfinishedResult
 
 export const listJobs = frontOperation<JobList>()(ListJobsRequest, Jobs.listJobs)
 export const jobLogs = frontOperation<JobLogs>()(JobLogsRequest, Jobs.jobLogs)

@@ -7,10 +7,18 @@ import {
   type CheckBoxResult,
   RemoveBoxRequest,
 } from "../../domain/boxes.ts"
+import { BuildRequest, type BuildResult } from "../../domain/build.ts"
 import { ExecRequest, type ExecResult, RunRequest, type RunResult, type StartedRun } from "../../domain/exec.ts"
 import type { UnfinishedResult } from "../../domain/jobs.ts"
 import { ForwardRequest, type ForwardResult } from "../../domain/ports.ts"
 import { PullRequest, type PullResult } from "../../domain/pull.ts"
+import {
+  type AllowResult,
+  type InitResult,
+  ProjectRequest,
+  UseBoxRequest,
+  type UseBoxResult,
+} from "../../domain/setup.ts"
 import { SyncRequest } from "../../domain/sync-request.ts"
 import type { SyncResult } from "../../domain/sync-result.ts"
 import { WhyRequest, type WhyResult } from "../../domain/why.ts"
@@ -20,6 +28,8 @@ import * as Exec from "../../ops/exec/exec.ts"
 import * as Run from "../../ops/exec/run.ts"
 import { waitable } from "../../ops/jobs/waitable.ts"
 import * as Ports from "../../ops/ports.ts"
+import * as Build from "../../ops/prepare/build.ts"
+import * as Project from "../../ops/prepare/project.ts"
 import * as Pull from "../../ops/pull/pull.ts"
 import * as Sync from "../../ops/sync/sync.ts"
 import { frontOperation } from "./call.ts"
@@ -38,3 +48,8 @@ export const addBox = frontOperation<BoxChange>()(AddBoxRequest, Boxes.addBox)
 export const removeBox = frontOperation<BoxChange>()(RemoveBoxRequest, Boxes.removeBox)
 export const listBoxes = frontOperation<BoxList>()(CheckBoxRequest, Boxes.listBoxes)
 export const checkBox = frontOperation<CheckBoxResult>()(CheckBoxRequest, Boxes.checkBox)
+export const build = frontOperation<BuildResult | UnfinishedResult>()(BuildRequest, waitable(Build.build))
+export const buildToItsResult = frontOperation<BuildResult>()(BuildRequest, Build.build)
+export const init = frontOperation<InitResult>()(ProjectRequest, Project.init)
+export const allow = frontOperation<AllowResult>()(ProjectRequest, Project.allow)
+export const useBox = frontOperation<UseBoxResult>()(UseBoxRequest, Project.useBox)

@@ -25,7 +25,7 @@ export const watch = (
       const events = yield* Mailbox.make<WatchEvent, InvalidRequestError>(MOST_UNREAD)
       yield* keepSynced(request, (event) => events.offer(worded<WatchEvent>(event, terms))).pipe(
         Effect.scoped,
-        asCall(options),
+        asCall({ ...options, localPath: request.localPath }),
         Mailbox.into(events),
         Effect.forkScoped,
       )

@@ -4,6 +4,7 @@ import type { BoxRef } from "../../box/service.ts"
 import { type Caller, emit } from "../../domain/caller.ts"
 import type { StreamName, TreeName } from "../../domain/events.ts"
 import { type RelPath, shown, under } from "../../domain/path.ts"
+import type { VariableMap } from "../../domain/project.ts"
 import { noOutputs, type Outputs } from "./excerpt.ts"
 import { type CommandInput, feeding } from "./input.ts"
 
@@ -13,6 +14,8 @@ export interface CommandCall {
   readonly endpoint: Endpoint
   readonly command: BoxCommand
   readonly input?: CommandInput | undefined
+  /** The variables that have other values in the baseline. */
+  readonly baselineEnv?: VariableMap | undefined
   /** What it is for, to show in progress. */
   readonly purpose: string | undefined
 }
@@ -26,12 +29,12 @@ export interface FinishedCommand extends CommandExit {
 
 /** Tells the caller that a command has started. */
 export const announce = (
-  { box, endpoint, purpose }: CommandCall,
+  { box, endpoint, command: { cmd }, purpose }: CommandCall,
   tree: TreeName,
   { jobId, cwd }: Pick<Process, "jobId" | "cwd">,
 ): Effect.Effect<void, never, Caller> => {
   const message = `running${purpose ? ` "${purpose}"` : ""}${tree === "baseline" ? " in the baseline" : ""}`
-  const start = { tree, jobId, box: box.id, cwd: shown(cwd), remotePath: under(endpoint.root, cwd) }
+  const start = { tree, jobId, cmd, box: box.id, cwd: shown(cwd), remotePath: under(endpoint.root, cwd) }
   return Effect.andThen(
     emit({ type: "progress", progress: { phase: "running", message }, isTimed: true }),
     emit({ type: "started", start }),
@@ -46,7 +49,8 @@ export const runCommand = (
 ): Effect.Effect<FinishedCommand, BoxFault, Caller> =>
   Effect.gen(function* () {
     const { endpoint, command, input } = call
-    const { jobId, cwd, dest, stdin, drain } = yield* endpoint.spawn({ ...command, hasInput: input !== undefined })
+    const env = [...command.env, ...Object.entries((tree === "baseline" && call.baselineEnv) || {})]
+    const { jobId, cwd, dest, stdin, drain } = yield* endpoint.spawn({ ...command, env, hasInput: input !== undefined })
     yield* announce(call, tree, { jobId, cwd })
     const output = noOutputs()
     const exit = yield* drain((stream, bytes) => {

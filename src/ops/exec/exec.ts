@@ -6,6 +6,7 @@ import { type Caller, enterPhase, withProgressTicks } from "../../domain/caller.
 import { DEFAULT_TIMEOUT_SEC, type ExecRequest, type ExecResult } from "../../domain/exec.ts"
 import type { UnfinishedResult } from "../../domain/jobs.ts"
 import { notesAmong, type Unworded } from "../../domain/notes.ts"
+import type { VariableMap } from "../../domain/project.ts"
 import { checkBackground, startInBackground } from "../jobs/background.ts"
 import { mainJobId } from "../jobs/waitable.ts"
 import { forwardAny } from "../ports.ts"
@@ -23,7 +24,14 @@ export interface ExecDefaults {
   readonly preferredCwd?: string | undefined
   /** Without `stdin`, the command gets this input. */
   readonly input?: CommandInput | undefined
+  /** In a comparison, these variables have other values in the baseline. */
+  readonly baselineEnv?: VariableMap | undefined
 }
+
+export const timeoutOf = (
+  { timeoutSec }: Pick<ExecRequest, "timeoutSec">,
+  defaults: ExecDefaults,
+): number | undefined => timeoutSec ?? (defaults.noDefaultTimeout ? undefined : DEFAULT_TIMEOUT_SEC)
 
 /** A command's result, and whether a sync from another checkout than `ownSource` changed its tree. */
 export interface ExecOutcome<Result = ExecResult> {
@@ -42,10 +50,11 @@ type Running<A> = Effect.Effect<A, BoxFault, Box | Caller>
 /** Connects, and works out the command that a request means. */
 export const commandCall = (
   request: ExecRequest,
-  { noDefaultTimeout, preferredCwd, input: streamed }: ExecDefaults,
+  defaults: ExecDefaults,
 ): Effect.Effect<CommandCall, BoxFault, Box | Caller | Scope.Scope> =>
   Effect.gen(function* () {
     const { cmd, shell, stdin, background, baseline } = request
+    const { preferredCwd, input: streamed, baselineEnv } = defaults
     const given = stdin === undefined ? streamed : Buffer.from(stdin)
     const input = given && baseline ? yield* wholeInput(given) : given
     const boxes = yield* Box
@@ -59,9 +68,9 @@ export const commandCall = (
       cmd,
       shell,
       env: Object.entries(request.env ?? {}),
-      timeoutSec: request.timeoutSec ?? (noDefaultTimeout || background ? undefined : DEFAULT_TIMEOUT_SEC),
+      timeoutSec: background ? request.timeoutSec : timeoutOf(request, defaults),
     }
-    return { box, endpoint, command, input, purpose: request.note }
+    return { box, endpoint, command, input, baselineEnv, purpose: request.note }
   })
 
 const toItsEnd = (call: CommandCall, { baseline, note }: ExecRequest): Running<Ran<ExecResult>> =>

@@ -13,23 +13,29 @@ import { shown } from "../../domain/path.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
 import { checkBackground } from "../jobs/background.ts"
+import { commandFor, leftToSetup, type PreparedTrees, prepareTrees } from "../prepare/trees.ts"
 import { checkPullable, trackChanges } from "../pull/after-command.ts"
 import { type SyncOutcome, syncTrees } from "../sync/sync.ts"
-import { type ExecDefaults, type ExecOutcome, execOn, execOrStartOn } from "./exec.ts"
+import { type ExecDefaults, execOrStartOn, timeoutOf } from "./exec.ts"
 
-/** A run's command, where its sync has landed, which for one file is the folder that it went into. */
-const requestInDest = (request: RunRequest, { own }: SyncOutcome): ExecRequest => ({
-  ...request,
-  cwd: shown(own.opened.folder),
-  baseline: request.baseline !== undefined,
-})
-
-export const execInDest = (
-  request: RunRequest,
-  outcome: SyncOutcome,
-  defaults: ExecDefaults,
-): Effect.Effect<ExecOutcome, BoxFault, Box | Caller> =>
-  execOn(requestInDest(request, outcome), defaults, outcome.own.opened.source)
+/**
+ * A run's command, with what the project and dest's services add to it. It runs where the sync has landed, which for
+ * one file is the folder that it went into.
+ */
+export const requestInDest = (
+  request: RunRequest & Pick<ExecRequest, "cmd">,
+  { own }: SyncOutcome,
+  prepared: Pick<PreparedTrees, "env">,
+): ExecRequest => {
+  const { env, shell } = own.snapshot.selection.project
+  return {
+    ...request,
+    cwd: shown(own.opened.folder),
+    env: { ...env, ...prepared.env, ...request.env },
+    shell: request.shell ?? shell,
+    baseline: request.baseline !== undefined,
+  }
+}
 
 /** A scope for a sync to hold its dest in, and a wrapper for the work whose first command lets go of it. */
 export const holdUntilStart: Effect.Effect<
@@ -50,7 +56,7 @@ export const holdUntilStart: Effect.Effect<
   return { heldFor, releasing }
 })
 
-/** Syncs, removing files that were deleted here, then runs the command in dest. Nothing runs unless all is synced. */
+/** Syncs, removing files that were deleted here, sets the trees up, and runs the command in dest. Nothing runs unless all is synced. */
 export const run = (
   request: RunRequest,
   defaults: ExecDefaults = {},
@@ -58,26 +64,38 @@ export const run = (
   Effect.gen(function* () {
     yield* checkBackground(request)
     yield* checkPullable(request)
+    const cmd = yield* commandFor(request)
     const { heldFor, releasing } = yield* holdUntilStart
-    const outcome = yield* syncTrees(request, { isTidy: true, heldFor })
+    const outcome = yield* syncTrees(request, { isTidy: true, heldFor, madeLater: leftToSetup(request) })
     const { folder, repositoryTop: top = folder } = outcome.own.snapshot.selection
     const notes = notesAmong(...(outcome.result.notes ?? []), top !== folder && { code: "subfolder", folder, top })
     const sync = { ...outcome.result, notes }
     yield* emit({ type: "synced", result: sync })
     if (!sync.ok || request.dryRun) return { ok: sync.ok, sync }
-    const reportChanges = yield* trackChanges(request, outcome.own)
+    const timeoutSec = timeoutOf(request, defaults)
+    const prepared = yield* prepareTrees({ ...request, timeoutSec }, outcome.own)
+    const { result: setup, baselineEnv, hasRun } = prepared
+    if (setup?.ok === false) return { ...setup, sync }
+    const reportChanges = yield* trackChanges(request, outcome.own, hasRun)
     const { result, isOverrun } = yield* releasing(
-      execOrStartOn(requestInDest(request, outcome), defaults, outcome.own.opened.source),
+      execOrStartOn(
+        requestInDest({ ...request, cmd }, outcome, prepared),
+        { ...defaults, baselineEnv },
+        outcome.own.opened.source,
+      ),
     )
     const { jobId, ports } = result
-    if ("running" in result) return { ok: result.ok, running: result.running, jobId, sync, exec: result, ports }
+    if ("running" in result)
+      return { ...setup, ok: result.ok, running: result.running, jobId, sync, exec: result, ports }
     const changes = yield* reportChanges(result)
     return {
+      ...setup,
       ok: result.ok && !isOverrun && changes.pull?.ok !== false,
       jobId,
       sync,
       exec: result,
       ports,
       ...changes,
+      notes: [...(setup?.notes ?? []), ...(changes.notes ?? [])],
     }
   }).pipe(Effect.scoped)

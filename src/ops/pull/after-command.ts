@@ -49,6 +49,7 @@ const doubtAbout = ({ timedOut, treeChanged }: Parameters<ReportChanges>[0]): st
 const beforeCommand = (
   { id }: ChangesRequest,
   synced: SyncedTree,
+  hasSetupRun: boolean,
 ): Effect.Effect<
   { readonly box: BoxRef; readonly endpoint: Endpoint; readonly finding: Surveying<CommandChanges> },
   SurveyError,
@@ -58,7 +59,7 @@ const beforeCommand = (
     const boxes = yield* Box
     const box = yield* boxes.resolve(id)
     const endpoint = yield* boxes.connect(box)
-    return { box, endpoint, finding: yield* watchChanges(endpoint, synced) }
+    return { box, endpoint, finding: yield* watchChanges(endpoint, synced, hasSetupRun) }
   })
 
 /**
@@ -68,9 +69,10 @@ const beforeCommand = (
 export const trackChanges = (
   request: ChangesRequest,
   synced: SyncedTree,
+  hasSetupRun = false,
 ): Effect.Effect<ReportChanges, never, Box | Caller | Scope.Scope> =>
   Effect.map(
-    Effect.either(beforeCommand(request, synced)),
+    Effect.either(beforeCommand(request, synced, hasSetupRun)),
     (begun) => (ran) =>
       Effect.gen(function* () {
         const terms = yield* callerTerms

@@ -5,7 +5,7 @@ import { Box } from "../../box/service.ts"
 import { type Caller, withProgressTicks } from "../../domain/caller.ts"
 import { NODE_MODULES } from "../../domain/lockfiles.ts"
 import { type Note, notesAmong, type Unworded } from "../../domain/notes.ts"
-import { baselineOf, child, nameOf, parentOf, parseRelPath, type RelPath, shown } from "../../domain/path.ts"
+import { baselineOf, child, enclosing, nameOf, parentOf, parseRelPath, type RelPath, shown } from "../../domain/path.ts"
 import type { Choice } from "../../domain/selection.ts"
 import type { Snapshotting } from "../../domain/snapshot.ts"
 import { DEFAULT_CLONE_TIMEOUT_MS, type SyncRequest, syncAgain } from "../../domain/sync-request.ts"
@@ -14,13 +14,22 @@ import type { Tree } from "../../domain/tree.ts"
 import type { Fs } from "../../fs/service.ts"
 import { installNotes, sendAlso, shortfallNotes, treeNotes } from "./notes.ts"
 import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
-import { treeResult } from "./report.ts"
+import { treeResult, withoutInstalls } from "./report.ts"
 
 /** What selects the baseline's files. */
-export const baselineChoice = ({ localPath, commit, baseline, exclude, submodules, baselineCopy }: Choice): Choice => ({
+export const baselineChoice = ({
+  localPath,
+  commit,
+  baseline,
+  include,
+  exclude,
+  submodules,
+  baselineCopy,
+}: Choice): Choice => ({
   localPath,
   commit: baseline,
   head: commit,
+  include,
   exclude,
   submodules,
   baselineCopy,
@@ -36,9 +45,17 @@ const installsOf = (own: SyncedTree, baseline: Tree): Array<RelPath> => {
   return [...new Set([...listed, ...manifests.map((path) => child(parentOf(path), NODE_MODULES))])].sort()
 }
 
-const cloneRequest = (request: SyncRequest, own: SyncedTree, baseline: Tree): CloneRequest => ({
+const cloneRequest = (
+  request: SyncRequest,
+  own: SyncedTree,
+  baseline: Tree,
+  madeLater: ReadonlySet<RelPath>,
+): CloneRequest => ({
   from: own.opened.folder,
-  nodeModules: request.baselineDeps === false ? [] : installsOf(own, baseline),
+  nodeModules:
+    request.baselineDeps === false
+      ? []
+      : installsOf(own, baseline).filter((path) => enclosing(path, madeLater) === undefined),
   copy: (request.baselineCopy ?? []).flatMap((typed) => parseRelPath(typed) ?? []),
   timeoutMs: request.cloneTimeoutMs ?? DEFAULT_CLONE_TIMEOUT_MS,
 })
@@ -65,12 +82,13 @@ export const syncBaseline = (
   own: SyncedTree,
   commit: string,
   snapshot: Snapshotting,
+  madeLater: ReadonlySet<RelPath>,
 ): Effect.Effect<Unworded<Pick<SyncResult, "ok" | "baseline" | "note">>, never, Box | Fs | Caller> =>
   Effect.gen(function* () {
     const { request, box } = ownTask
     const dest = baselineOf(own.dest)
     const clone = (tree: Tree): CloneRequest | undefined =>
-      request.dryRun ? undefined : cloneRequest(request, own, tree)
+      request.dryRun ? undefined : cloneRequest(request, own, tree, madeLater)
     const syncing = syncTree({
       ...ownTask,
       snapshot,
@@ -81,7 +99,10 @@ export const syncBaseline = (
       guard: undefined,
       heldFor: undefined,
       seed: { dest: own.dest, tree: own.snapshot.tree, clone },
-    }).pipe(withProgressTicks(" (baseline)"))
+    }).pipe(
+      Effect.map((synced) => withoutInstalls(synced, madeLater)),
+      withProgressTicks(" (baseline)"),
+    )
     const unsynced = yield* (yield* Box).unsynced(box)
     return yield* Effect.match(request.dryRun ? syncing : unsynced.guard(dest)(syncing), {
       onFailure: ({ message }) => ({ ok: false, baseline: { dest: shown(dest), commit, error: message } }),

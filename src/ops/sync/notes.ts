@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
 import type { DepsTrouble } from "../../box/endpoint.ts"
 import type { Caller } from "../../domain/caller.ts"
-import { LOCKFILES } from "../../domain/lockfiles.ts"
+import { frozenInstall } from "../../domain/installers.ts"
+import { LOCKFILES, NODE_MODULES } from "../../domain/lockfiles.ts"
 import { type Fix, type Note, notesAmong } from "../../domain/notes.ts"
 import { child, type RelPath, shown, under } from "../../domain/path.ts"
 import { DEFAULT_MAX_MB, type SyncRequest, syncAgain } from "../../domain/sync-request.ts"
@@ -59,20 +60,15 @@ export const shortfallNotes = (request: SyncRequest, { snapshot, plan, opened, s
   )
 }
 
-const installCommand = ({ lock, yarn = 1 }: DepsTrouble): string => {
-  const manager = LOCKFILES[lock]
-  if (manager === "npm") return "npm ci"
-  return `${manager} install ${manager === "yarn" && yarn > 1 ? "--immutable" : "--frozen-lockfile"}`
-}
-
 /** `isCloned`: the tree's installs came from another's. */
 export const installNotes = ({ id }: SyncRequest, synced: SyncedTree, isCloned: boolean): Array<Note> => {
   const { applied, standing, snapshot, opened } = synced
   const folder = snapshot.selection.mode === "file" ? opened.folder : synced.dest
   const noteOn = (trouble: DepsTrouble): Note => {
-    const { dir, lock, detail, state } = trouble
+    const { dir, lock, detail, state, yarn = 1 } = trouble
     if (state === "unreadable") return { code: "lockfile-unreadable", path: child(dir, lock), lock, detail }
-    const fix: Fix = { operation: "exec", fields: { id, cwd: shown(child(folder, dir)), cmd: installCommand(trouble) } }
+    const cmd = frozenInstall(LOCKFILES[lock], yarn > 1)
+    const fix: Fix = { operation: "build", fields: { id, dir: shown(child(folder, dir)), cmd, out: [NODE_MODULES] } }
     const install = { remotePath: under(standing.remotePath, dir), lock, detail, fix }
     return state === "missing"
       ? { code: "install-missing", ...install }
@@ -156,10 +152,11 @@ export const treeNotes = (request: SyncRequest, synced: SyncedTree): Array<Note>
 export const destNotes = (request: SyncRequest, synced: SyncedTree, changed: ReadonlyArray<RelPath>): Array<Note> => {
   const { opened, standing } = synced
   const [{ remotePath }, { source, lastSource }] = [standing, opened]
-  const { mode, isInGit } = synced.snapshot.selection
+  const { mode, isInGit, folder, project } = synced.snapshot.selection
   const settings = opened.isNew ? [] : changed.filter((path) => RELOADS.test(path))
   return notesAmong(
     ...shortfallNotes(request, synced),
+    project.unallowed && { code: "needs-allow", folder, ...project.unallowed },
     ...installNotes(request, synced, false),
     ...madeOnBoxNotes(request, synced),
     ...treeNotes(request, synced),

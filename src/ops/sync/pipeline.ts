@@ -75,6 +75,8 @@ export interface TreeTask {
   /** Whether to delete stale files that a sync wrote and that the box has not changed since. */
   readonly isTidy: boolean
   readonly guard?: SyncGuard | undefined
+  /** The paths that set-up will make after this sync. They are not cloned, and their lack gets no note. */
+  readonly madeLater?: ((own: Snapshot) => Effect.Effect<ReadonlySet<RelPath>, never, Fs>) | undefined
   /** No other sync lands in the workspace until this scope closes. */
   readonly heldFor?: Scope.Scope | undefined
   readonly syncId: string

@@ -13,7 +13,7 @@ const compile = (text: string): Effect.Effect<Ignore> =>
 
 /**
  * The one judge of what is protected in dest, for pruning and for telling what changed there. It goes by the
- * checkout's rules, by the ignore files that the box made, and by the repositories that it holds.
+ * checkout's rules, by the ignore files that the box made, by what steps made there, and by the repositories that it holds.
  */
 export class Protection {
   /** A protected folder stands for its contents. */
@@ -28,15 +28,16 @@ export class Protection {
   ) {}
 
   /** Judges what the box has listed. Listings come outermost first. */
-  judge({ extras, ignoreFiles, written }: ExtrasListing): Effect.Effect<void, SelectError> {
+  judge({ extras, ignoreFiles, written, made }: ExtrasListing): Effect.Effect<void, SelectError> {
     return Effect.gen(this, function* () {
       for (const { folder, text } of ignoreFiles) this.boxRules.set(folder, yield* compile(text))
       // A folder in the way is judged by its contents alone, since an empty one can always go.
       const found = [...extras].flatMap(([path, extra]) =>
-        this.wanted.has(path) ? [] : { path, isFolder: isFolderExtra(extra) },
+        this.wanted.has(path) ? [] : { path, isFolder: isFolderExtra(extra), isOurs: extra === "ours" },
       )
       if (found.length > 0) for (const path of yield* this.selection.protects(found)) this.paths.add(path)
       for (const [path, extra] of extras) if (extra === "repository") this.paths.add(path)
+      for (const path of made) if (!this.wanted.has(path)) this.paths.add(path)
       if (this.boxRules.size === 0) return
       const bySyncs = new Set(written)
       for (const one of found) {

@@ -1,7 +1,8 @@
 import { FOLDER } from "../../domain/entry.ts"
 import { MOST_STALE_COUNTED, PATHS_SHOWN, SENT_PATHS_SHOWN } from "../../domain/limits.ts"
+import { NODE_MODULES } from "../../domain/lockfiles.ts"
 import type { Note, Unworded } from "../../domain/notes.ts"
-import { type RelPath, shown } from "../../domain/path.ts"
+import { child, enclosing, type RelPath, shown } from "../../domain/path.ts"
 import type { Snapshot } from "../../domain/snapshot.ts"
 import type { TreeResult } from "../../domain/sync-result.ts"
 import { toMB } from "../../domain/text.ts"
@@ -80,4 +81,10 @@ export const treeResult = (
     ...(request.dryRun && dryRunFields(synced)),
     notes,
   }
+}
+
+/** Leaves out what the box has said of the installs at these paths. */
+export const withoutInstalls = (synced: SyncedTree, paths: ReadonlySet<RelPath>): SyncedTree => {
+  const deps = synced.applied.deps.filter(({ dir }) => enclosing(child(dir, NODE_MODULES), paths) === undefined)
+  return { ...synced, applied: { ...synced.applied, deps } }
 }

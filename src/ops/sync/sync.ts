@@ -5,7 +5,7 @@ import { Box } from "../../box/service.ts"
 import { type Caller, hearing, withProgressTicks } from "../../domain/caller.ts"
 import { type FsError, InvalidRequestError, type SyncError } from "../../domain/errors.ts"
 import type { Unworded } from "../../domain/notes.ts"
-import { under } from "../../domain/path.ts"
+import { type RelPath, under } from "../../domain/path.ts"
 import type { Choice, LocalPlace, RevisionField } from "../../domain/selection.ts"
 import type { Checkout, Snapshotting } from "../../domain/snapshot.ts"
 import type { SyncRequest } from "../../domain/sync-request.ts"
@@ -19,7 +19,7 @@ import { asSyncError, untouched } from "./failure.ts"
 import { destNotes, withoutOldNews } from "./notes.ts"
 import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
 import { checkDest } from "./refusals.ts"
-import { changedBy, treeResult } from "./report.ts"
+import { changedBy, treeResult, withoutInstalls } from "./report.ts"
 import { rememberSync } from "./unsent.ts"
 
 type Syncing<A> = Effect.Effect<A, SyncError, Box | Git | Fs | Caller>
@@ -55,7 +55,7 @@ const takeAhead = ({ snapshot }: Checkout): Snapshotting<Snapshotting> =>
 /** Syncs dest, and then its baseline if one is asked for. */
 export const syncTrees = (
   asked: SyncRequest,
-  options: Pick<TreeTask, "isTidy" | "heldFor" | "guard">,
+  options: Pick<TreeTask, "isTidy" | "heldFor" | "guard" | "madeLater">,
 ): Syncing<SyncOutcome> =>
   Effect.gen(function* () {
     const [boxes, fs] = [yield* Box, yield* Fs]
@@ -90,12 +90,17 @@ export const syncTrees = (
     }).pipe(withProgressTicks())
 
     const unsynced = yield* boxes.unsynced(box)
-    const { task, checkout, own } = yield* request.dryRun ? syncOwn : unsynced.guard(dest)(syncOwn)
-    yield* rememberSync(task, checkout, own)
+    const { task, checkout, own: synced } = yield* request.dryRun ? syncOwn : unsynced.guard(dest)(syncOwn)
+    yield* rememberSync(task, checkout, synced)
+    const asksOfInstalls = request.baseline !== undefined || synced.applied.deps.length > 0
+    const madeLater =
+      options.madeLater && asksOfInstalls ? yield* options.madeLater(synced.snapshot) : new Set<RelPath>()
+    const own = withoutInstalls(synced, madeLater)
     const notes = [...overwrittenNotes(request, own, yield* fs.pullsFolder), ...destNotes(request, own, changedBy(own))]
     const result = treeResult(task, own, yield* withoutOldNews(task, own, notes))
     const snapshot = yield* Ref.get(baselineSnapshot)
-    const added = request.baseline && snapshot && (yield* syncBaseline(task, own, request.baseline, snapshot))
+    const added =
+      request.baseline && snapshot && (yield* syncBaseline(task, own, request.baseline, snapshot, madeLater))
     return { result: { ...result, ...added }, own, checkout }
   })
 

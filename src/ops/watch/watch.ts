@@ -12,8 +12,10 @@ import { nameOf } from "../../domain/path.ts"
 import type { Checkout } from "../../domain/snapshot.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
-import { execInDest } from "../exec/run.ts"
+import { execOn } from "../exec/exec.ts"
+import { requestInDest } from "../exec/run.ts"
 import { forwardAny } from "../ports.ts"
+import { leftToSetup, prepareTrees } from "../prepare/trees.ts"
 import { changedBy } from "../sync/report.ts"
 import { type SyncOutcome, syncTrees, userSyncsOf } from "../sync/sync.ts"
 import { ProtectionGuard } from "./guard.ts"
@@ -89,14 +91,21 @@ export const keepSynced = (
       }),
     )
     const runAfter = (outcome: SyncOutcome, cmd: string): Effect.Effect<unknown, never, Box | Caller> =>
-      tell({ type: "running", cmd }).pipe(
-        Effect.andThen(execInDest({ ...request, cmd, ports: undefined }, outcome, { noDefaultTimeout: true })),
-        Effect.matchEffect({
-          onSuccess: ({ result }) => tell({ type: "ran", result }),
-          onFailure: (error) =>
-            Effect.andThen(tell({ type: "notRun", error }), isConnectionLost(error) ? runAgain : Effect.void),
-        }),
+      Effect.gen(function* () {
+        const prepared = yield* prepareTrees(request, outcome.own)
+        const { result: setup, baselineEnv } = prepared
+        if (setup !== undefined) yield* tell({ type: "prepared", result: setup })
+        if (setup?.ok === false) return
+        yield* tell({ type: "running", cmd })
+        const inDest = requestInDest({ ...request, cmd, ports: undefined }, outcome, prepared)
+        const { result } = yield* execOn(inDest, { noDefaultTimeout: true, baselineEnv }, outcome.own.opened.source)
+        yield* tell({ type: "ran", result })
+      }).pipe(
+        Effect.catchAll((error) =>
+          Effect.andThen(tell({ type: "notRun", error }), isConnectionLost(error) ? runAgain : Effect.void),
+        ),
       )
+    const madeLater = cmd === undefined ? undefined : leftToSetup(request)
 
     let ports = request.dryRun ? undefined : request.ports
     // If the box is lost just now, the next sync tells of that, and this is tried again after it.
@@ -109,7 +118,7 @@ export const keepSynced = (
     let complaint = { message: "", at: 0 }
     for (; ; isFirst = false) {
       yield* runWasLost.close
-      const outcome = yield* Effect.either(syncTrees(request, { isTidy: true, guard }))
+      const outcome = yield* Effect.either(syncTrees(request, { isTidy: true, guard, madeLater }))
       if (Either.isLeft(outcome)) {
         const error = outcome.left
         if (isFirst && error instanceof InvalidRequestError) return yield* error

@@ -34,6 +34,8 @@ export const checkCount = (count: number): void => {
 /** What selecting has found so far. Paths count from `folder`. */
 export class Draft {
   readonly fromDisk = new Map<RelPath, boolean | undefined>()
+  /** The ignored files that `include` has picked. */
+  readonly included = new Set<RelPath>()
   readonly excluded = new Set<string>()
   /** The repository (at `TOP`) and its submodules, by path. It is empty outside git. */
   readonly owners = new Map<RelPath, OwningRepository>()

@@ -42,7 +42,7 @@ export class Exclusion {
 }
 
 /** `tops` are the spellings of the folder that an absolute pattern may start with. */
-const compileGlob = async (pattern: string, tops: ReadonlyArray<string>): Promise<Glob> => {
+export const compileGlob = async (pattern: string, tops: ReadonlyArray<string> = []): Promise<Glob> => {
   const whole = pattern.replace(/(?<!\/)\/+$/, "")
   const top = tops.find((folder) => whole.startsWith(`${folder}/`))
   const names = whole.slice(top?.length).split("/")

@@ -78,7 +78,11 @@ export class SelectionRules {
   }
 
   readonly overridesIgnore = (path: RelPath): boolean =>
-    this.draft.includesIgnored || this.draft.scope.has(path) || !!this.ownerOf(path) || this.tracks(path)
+    this.draft.includesIgnored ||
+    this.draft.scope.has(path) ||
+    this.draft.included.has(path) ||
+    !!this.ownerOf(path) ||
+    this.tracks(path)
 
   /** The holdback on each of these paths that has one, by the rules as they are now. */
   holdbacks(found: ReadonlyArray<FoundPath>): Effect.Effect<ReadonlyMap<RelPath, Holdback>, SelectError> {

@@ -3,19 +3,23 @@ import * as Effect from "effect/Effect"
 import { type Caller, callerTerms } from "../../domain/caller.ts"
 import { CLOSED_FOLDER } from "../../domain/entry.ts"
 import { enclosing, TOP } from "../../domain/path.ts"
-import type { Choice, LocalPlace, RevisionField, Selection } from "../../domain/selection.ts"
+import type { Project } from "../../domain/project.ts"
+import type { Choice, FoundPath, LocalPlace, RevisionField, Selection } from "../../domain/selection.ts"
 import { Tree } from "../../domain/tree.ts"
 import type { BaselineAhead } from "../../domain/verdict.ts"
 import { commitsAhead, revisionFiles, sidesOf } from "../../git/commits.ts"
 import { callerGit } from "../../git/process.ts"
 import { findRepository, nearestMarker, type Repository } from "../../git/repository.ts"
 import { readStaged, type StagedChanges } from "../../git/worktree.ts"
+import { projectFiles, readProject } from "../project/project.ts"
+import { outOf } from "../project/steps.ts"
 import { CommitDraft, sourcesOf } from "./commit.ts"
 import { loadIndex, pickFromDisk } from "./disk.ts"
 import { Draft, type Selecting } from "./draft.ts"
 import { IGNORE_FILE, loadExclusion } from "./exclusion.ts"
 import { factsOf, ignoredSettingsOf, summaryOf } from "./facts.ts"
 import { Freshness } from "./freshness.ts"
+import { type Inclusion, loadInclusion } from "./inclusion.ts"
 import { findPlace, realFolder } from "./place.ts"
 import {
   checkFileNotExcluded,
@@ -42,6 +46,8 @@ export interface Findings {
   readonly ahead: BaselineAhead | undefined
   readonly fixed: Tree
   readonly rules: SelectionRules
+  readonly project: Project
+  readonly inclusion: Inclusion | undefined
   /** Only for a whole working tree. */
   readonly staged: StagedChanges | undefined
 }
@@ -122,6 +128,9 @@ export const findFiles = (call: SelectCall): Selecting<Findings, Caller> =>
     if (file !== undefined) yield* checkFileNotExcluded(call, exclusion, file)
 
     const mode = modeOf(call, place, repository !== undefined)
+    freshness.willRead(yield* projectFiles(folder))
+    const project = file === undefined ? yield* readProject(folder) : {}
+    const inclusion = yield* loadInclusion(request, project, mode, terms)
     const scope = new Set(mode === "worktree" || mode === "folder" ? [TOP] : named)
     const draft = new Draft(folder, scope, request.includeIgnored ?? false, exclusion, freshness)
     const commit = new CommitDraft(draft, request.submodules ?? false)
@@ -133,6 +142,7 @@ export const findFiles = (call: SelectCall): Selecting<Findings, Caller> =>
 
     for (const path of draft.emptyFolders) commit.entries.set(path, CLOSED_FOLDER)
     const fixed = Tree.of(commit.entries)
+    if (inclusion !== undefined) yield* inclusion.pick(draft, repository, fixed)
     if (fixed.size + draft.fromDisk.size === 0) yield* checkNotIgnored(call, draft)
     return {
       call,
@@ -144,34 +154,46 @@ export const findFiles = (call: SelectCall): Selecting<Findings, Caller> =>
       ahead,
       fixed,
       rules: new SelectionRules(draft, fixed),
+      project,
+      inclusion,
       staged,
     }
   })
 
-const protectsOf = ({ call, rules }: Findings): Selection["protects"] => {
-  const cloned = new Set(clonedPaths(call))
+const protectsOf = ({ call, rules, project, inclusion }: Findings): Selection["protects"] => {
+  const made = new Set([...clonedPaths(call), ...outOf(project.steps)])
   return (found) =>
     Effect.map(rules.holdbacks(found), (holdbacks) => {
-      const paths = found.map(({ path }) => path)
-      return new Set(paths.filter((path) => holdbacks.has(path) || enclosing(path, cloned) !== undefined))
+      const isHeld = (one: FoundPath): boolean => {
+        const holdback = holdbacks.get(one.path)
+        return holdback !== undefined && !inclusion?.lifts(holdback, one)
+      }
+      return new Set(
+        found.filter((one) => isHeld(one) || enclosing(one.path, made) !== undefined).map(({ path }) => path),
+      )
     })
 }
 
 export const selectionOf = (findings: Findings): Selecting<Selection> =>
   Effect.map(factsOf(findings), (facts) => {
-    const { mode, draft, commit, fixed, rules, staged } = findings
+    const { mode, draft, commit, fixed, rules, project, inclusion, staged } = findings
+    const admits = admitsOf(draft, rules)
     return {
       mode,
       folder: draft.folder,
       isInGit: mode === "file" ? nearestMarker(draft.folder) !== undefined : draft.isInGit,
       repositoryTop: draft.owners.get(TOP)?.repository.top,
+      project,
       summary: summaryOf(findings),
       fromDisk: draft.fromDisk,
       fixed,
       open: sourcesOf(commit),
       staleScope: mode === "file" ? [] : mode === "paths" ? [...draft.scope] : [TOP],
       protects: protectsOf(findings),
-      admits: admitsOf(draft, rules),
+      admits: (found) => {
+        if (found.some((one) => inclusion?.isNews(one))) draft.freshness.expire()
+        return admits(found)
+      },
       isCurrent: () => draft.freshness.isCurrent(),
       uncommitted: staged === undefined ? () => Effect.succeed([]) : uncommittedOf(draft, staged),
       ignoredSettings: ignoredSettingsOf(findings),

@@ -58,7 +58,10 @@ export const uncommittedOf = (draft: Draft, staged: StagedChanges): Selection["u
     if (draft.exclusion.ruleFor(path, tracked?.kind === "submodule") !== undefined) return []
     if (tracked === undefined) {
       if (entry !== undefined && draft.includesIgnored) return undefined
-      return [...(first === " " ? [] : [`${first} `]), ...(entry === undefined ? [] : ["??"])]
+      return [
+        ...(first === " " ? [] : [`${first} `]),
+        ...(entry === undefined || draft.included.has(path) ? [] : ["??"]),
+      ]
     }
     const second = changeTo(path, tracked, entry)
     return second === undefined ? undefined : first + second === "  " ? [] : [first + second]

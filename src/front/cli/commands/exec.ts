@@ -35,7 +35,7 @@ export const execCommand: Command = command({
       const box = yield* nameBox(input.id, output)
       const cmd = lineOf(input.cmd)
       const preferredCwd = input.cwd === undefined ? defaultDest(".") || undefined : undefined
-      const options = { ...liveOptions(cmd, output, preferredCwd), ...inputOptions(stdin) }
+      const options = { ...liveOptions(output, preferredCwd), ...inputOptions(stdin) }
       const result = yield* exec({ ...input, cmd, env: variablesOf(input.env) }, options)
       output.result(result, (style) => outcomeText(result, box, style), "stderr")
       return exitCodeOf(result)

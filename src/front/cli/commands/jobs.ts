@@ -35,7 +35,7 @@ export const logsCommand: Command = command({
   run: ({ json: _, ...request }, output) =>
     Effect.gen(function* () {
       yield* nameBox(request.id, output)
-      const result = yield* jobLogs(request, liveOptions("", output))
+      const result = yield* jobLogs(request, liveOptions(output))
       output.result(result, (style) => notes(result.notes, style), "stderr")
       return 0
     }).pipe(Effect.provide(oneShotLayer)),
@@ -51,7 +51,7 @@ export const waitCommand: Command = command({
     Effect.gen(function* () {
       const box = yield* nameBox(request.id, output)
       // This process has started no job of its own, so the result is a command's.
-      const result = (yield* waitForJob(request, liveOptions("", output))) as ExecResult | UnfinishedResult
+      const result = (yield* waitForJob(request, liveOptions(output))) as ExecResult | UnfinishedResult
       output.result(result, (style) => outcomeText(result, box, style), "stderr")
       return exitCodeOf(result)
     }).pipe(Effect.provide(oneShotLayer)),

@@ -37,7 +37,7 @@ export const pullCommand: Command = command({
   run: ({ json: _, ...input }, output) =>
     Effect.gen(function* () {
       const request = yield* decodeRequest(PullRequest, withPaths(input), termsOf("cli"))
-      const box = yield* nameBox(request.id, output)
+      const box = yield* nameBox(request.id, output, request.localPath)
       const result = yield* pull(request, output.call)
       output.result(result, (style) => pullText(result, box, style))
       return 0

@@ -30,6 +30,17 @@ export const onceFields = {
 
 export const inputOptions = (stdin: boolean | undefined): CallOptions => (stdin ? { input: process.stdin } : {})
 
+/** The request's `setup`, as two switches. */
+export const setupFlags = {
+  setup: optional(Schema.Boolean, "Where boxsync.json has no steps, install what the manifests call for."),
+  noSetup: optional(Schema.Boolean, "Run no set-up step, and start no service."),
+}
+
+export const withSetup = <A extends Schema.Struct.Type<typeof setupFlags>>({
+  noSetup,
+  ...input
+}: A): Omit<A, "noSetup"> => (noSetup === undefined ? input : { ...input, setup: false })
+
 export const lineOf = (words: ReadonlyArray<string>): string => (words.length === 1 ? words.join("") : shellLine(words))
 
 export const variablesOf = (assignments: ReadonlyArray<string> | undefined): ExecRequest["env"] =>
@@ -41,13 +52,13 @@ export const forwardOptions = (output: Output): Pick<CallOptions, "onForwarded" 
 })
 
 /** Shows a command's output as it comes. With `--json` the result holds it. */
-export const liveOptions = (cmd: string, output: Output, preferredCwd?: string): CallOptions => ({
+export const liveOptions = (output: Output, preferredCwd?: string): CallOptions => ({
   ...output.call,
   ...forwardOptions(output),
   noDefaultTimeout: true,
   preferredCwd,
-  onStart: (start) =>
-    output.remark((style) => [...startText(start, cmd, style), ...rootText(start, preferredCwd, style)]),
+  onStart: (start) => output.remark((style) => [...startText(start, style), ...rootText(start, preferredCwd, style)]),
   // The baseline's run is only a yardstick: its output would bury the user's own.
-  onOutput: ({ tree, stream, bytes }) => (output.isJson || tree !== "mine" ? undefined : output.relay(stream, bytes)),
+  onOutput: ({ tree, stream, bytes, step }) =>
+    output.isJson || tree !== "mine" ? undefined : output.relay(step === undefined ? stream : "stderr", bytes),
 })

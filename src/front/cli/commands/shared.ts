@@ -27,9 +27,13 @@ export const withPaths = <A extends { readonly localPath?: string | undefined; r
 }
 
 /** Finds which box is meant, so that all output can name it. */
-export const nameBox = (id: string | undefined, output: Output): Effect.Effect<string, InvalidRequestError, Box> =>
+export const nameBox = (
+  id: string | undefined,
+  output: Output,
+  localPath?: string,
+): Effect.Effect<string, InvalidRequestError, Box> =>
   Effect.map(
-    Effect.flatMap(Box, (boxes) => asCall()(boxes.resolve(id))),
+    Effect.flatMap(Box, (boxes) => asCall({ localPath })(boxes.resolve(id))),
     (box) => {
       output.box = box.id
       return box.id

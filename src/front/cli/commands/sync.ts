@@ -20,7 +20,7 @@ export const syncCommand: Command = command({
   ],
   run: ({ json: _, ...input }, output) =>
     Effect.gen(function* () {
-      const box = yield* nameBox(input.id, output)
+      const box = yield* nameBox(input.id, output, input.localPath)
       const result = yield* sync(withPaths(input), output.call).pipe(
         tellIfInterrupted(box, output, () => !input.dryRun),
       )

@@ -8,10 +8,11 @@ import { layer } from "../../layer.ts"
 import { watch } from "../../operations/watch.ts"
 import { type Command, command } from "../command.ts"
 import { execText } from "../render/exec.ts"
-import { failureJson, failureText } from "../render/parts.ts"
+import { failureJson, failureText, notes as notesText } from "../render/parts.ts"
+import { setupText } from "../render/setup.ts"
 import { briefSyncText } from "../render/sync.ts"
 import type { Style } from "../style.ts"
-import { CMD_DESCRIPTION, commandFields, lineOf, liveOptions, variablesOf } from "./running.ts"
+import { CMD_DESCRIPTION, commandFields, lineOf, liveOptions, setupFlags, variablesOf, withSetup } from "./running.ts"
 import { nameBox, syncFields, withPaths } from "./shared.ts"
 
 /** Tells only what is new: a note that stays true, or a sync that found nothing to do, is not shown again. */
@@ -22,6 +23,8 @@ const eventText = (box: string): ((event: WatchEvent, style: Style) => Array<str
     if (event.type === "notSynced") hasFailedSince = true
     if ("error" in event) return failureText(event.error, box, style)
     if (event.type === "ran") return execText(event.result, box, style)
+    if (event.type === "prepared")
+      return [...setupText(event.result, box, style), ...notesText(event.result.notes, style)]
     if (event.type === "running" || event.type === "forwarded") return []
     const { result } = event
     const notes = result.notes?.filter((note) => !last?.notes?.includes(note)) ?? []
@@ -42,6 +45,7 @@ export const watchCommand: Command = command({
     ...syncFields,
     ...commandFields,
     cmd: optional(Strings, CMD_DESCRIPTION),
+    ...setupFlags,
     json: optional(Schema.Boolean, "Print each event as one line of JSON."),
   }),
   arguments: ["localPath", "dest"],
@@ -52,9 +56,9 @@ export const watchCommand: Command = command({
   ],
   run: ({ json: _, ...input }, output) =>
     Effect.gen(function* () {
-      const textOf = eventText(yield* nameBox(input.id, output))
+      const textOf = eventText(yield* nameBox(input.id, output, input.localPath))
       const cmd = input.cmd && lineOf(input.cmd)
-      const events = watch({ ...withPaths(input), cmd, env: variablesOf(input.env) }, liveOptions(cmd ?? "", output))
+      const events = watch({ ...withPaths(withSetup(input)), cmd, env: variablesOf(input.env) }, liveOptions(output))
       yield* Stream.runForEach(events, (event) =>
         Effect.sync(() => {
           const value = "error" in event ? { ...event, error: failureJson(event.error) } : event

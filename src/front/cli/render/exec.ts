@@ -4,7 +4,7 @@ import type { ExecResult } from "../../../domain/exec.ts"
 import { paragraph, printable, type Style } from "../style.ts"
 import { duration, notes, onBox } from "./parts.ts"
 
-export const startText = ({ box, remotePath, tree }: CommandStart, cmd: string, style: Style): Array<string> => {
+export const startText = ({ box, remotePath, tree, cmd }: CommandStart, style: Style): Array<string> => {
   const aside = tree === "baseline" ? "  (to compare with; output not shown)" : ""
   return [`${onBox(box, style)} ${style.dim(printable(`${remotePath} $ ${cmd}${aside}`))}`]
 }

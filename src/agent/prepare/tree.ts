@@ -1,0 +1,90 @@
+import { readdirSync } from "node:fs"
+import { type Entry, FOLDER } from "../../domain/entry.ts"
+import { isInstallFolder, isManifest, type Manifests } from "../../domain/installers.ts"
+import { MOST_FILES } from "../../domain/limits.ts"
+import { child, parentOf, type RelPath, STATE_FOLDER, TOP, touchesGit, under } from "../../domain/path.ts"
+import { Slices } from "../../domain/slices.ts"
+import { Tree } from "../../domain/tree.ts"
+import { ifPresent, lstatIfPresent, quietly, readTextIfPresent } from "../../fs/disk.ts"
+import { hashPath } from "../../fs/hash.ts"
+import { realFolders } from "../../fs/real-folders.ts"
+import { type Agent, Refusal } from "../context.ts"
+import type { Dest } from "../sync/dest.ts"
+
+/** The tree that steps run in. Paths count from its top. */
+export class StepTree {
+  readonly folder: string
+  readonly stateFolder: string
+  readonly slices: Slices
+  /** All that syncs have written. */
+  readonly synced: Tree
+  /** The part of that which the last sync of the whole tree vouches for. */
+  private readonly sent: Tree
+  private readonly dest: Dest
+
+  constructor(
+    agent: Agent,
+    readonly place: RelPath,
+  ) {
+    this.dest = agent.dests.at(place)
+    this.folder = this.dest.folder
+    this.stateFolder = this.dest.stateFolder
+    this.slices = new Slices(agent.channel.ended, agent.beat)
+    this.dest.load()
+    const [whole, others] = [this.dest.sent.read().tree, this.dest.writtenBesides()]
+    const ifStillThere = (path: RelPath): Entry | undefined =>
+      lstatIfPresent(under(this.folder, path)) && this.dest.lastWritten(path)
+    this.sent = whole.with(new Map(others.map((path) => [path, undefined])))
+    this.synced = whole.with(new Map(others.map((path) => [path, ifStillThere(path)])))
+  }
+
+  /** The synced manifests, and any among `others`. */
+  manifests(others: ReadonlyArray<RelPath> = []): Manifests {
+    const paths = new Set([...this.synced.pathsNamed(isManifest), ...others.filter(isManifest)])
+    const texts = new Map<RelPath, string | undefined>()
+    const read = (path: RelPath): string | undefined => {
+      if (paths.has(path) && !texts.has(path))
+        texts.set(
+          path,
+          quietly(() => readTextIfPresent(under(this.folder, path))),
+        )
+      return texts.get(path)
+    }
+    return { paths, read }
+  }
+
+  /** The files that are on the disk at or below `from`, whoever made them, outside installs and `skipped`. */
+  async filesOnDisk(from: RelPath, skipped: ReadonlySet<RelPath>): Promise<Array<RelPath>> {
+    const files: Array<RelPath> = []
+    if (lstatIfPresent(under(this.folder, from))?.isDirectory() === false) return [from]
+    const waiting = [from]
+    for (let folder = waiting.pop(); folder !== undefined; folder = waiting.pop()) {
+      const place = under(this.folder, folder)
+      for (const item of ifPresent(() => readdirSync(place, { withFileTypes: true })) ?? []) {
+        const path = child(folder, item.name)
+        if (skipped.has(path) || isInstallFolder(path) || touchesGit(item.name) || item.name === STATE_FOLDER) continue
+        ;(item.isDirectory() ? waiting : files).push(path)
+      }
+      if (files.length > MOST_FILES) throw new Refusal("inputs", `${place} holds over ${MOST_FILES} files.`)
+      if (this.slices.isOver()) await this.slices.pause()
+    }
+    return files
+  }
+
+  /** The entries of those of these files that exist. With `isJustSynced`, the last sync's record is taken on trust. */
+  async entries(paths: ReadonlyArray<RelPath>, isJustSynced: boolean): Promise<Tree> {
+    const entries = new Map<RelPath, Entry>()
+    const isRealFolder = realFolders(this.folder)
+    for (const path of paths) {
+      let entry = isJustSynced ? this.sent.get(path) : undefined
+      if (entry === undefined && (parentOf(path) === TOP || isRealFolder(parentOf(path)))) {
+        const stats = lstatIfPresent(under(this.folder, path))
+        if (stats?.isFile() || stats?.isSymbolicLink())
+          entry = this.dest.cache.peek(path, stats) ?? (await hashPath(under(this.folder, path), this.slices))
+        if (this.slices.isOver()) await this.slices.pause()
+      }
+      if (entry !== undefined && entry.mode !== FOLDER) entries.set(path, entry)
+    }
+    return Tree.of(entries)
+  }
+}

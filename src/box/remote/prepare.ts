@@ -1,0 +1,19 @@
+import * as Effect from "effect/Effect"
+import { BoxError } from "../../domain/errors.ts"
+import { Prepared, ServiceDone, StepBusy, StepDone, StepDue } from "../../wire/prepare-messages.ts"
+import type { Preparation, PrepareOrder } from "../endpoint.ts"
+import type { Link } from "../link.ts"
+import { failIfStalled, stallMs } from "../stall.ts"
+
+/** The client's side of the messages that `wire/prepare-messages.ts` draws. */
+export const prepareOn = (link: Link, order: PrepareOrder): Effect.Effect<Preparation, BoxError> =>
+  Effect.gen(function* () {
+    const unlessStalled = failIfStalled(() => link.channel.receivedBytes, yield* stallMs)
+    yield* link.send({ type: "prepare", ...order })
+    return {
+      next: unlessStalled(link.receive(StepBusy, StepDue, StepDone, ServiceDone, Prepared)).pipe(
+        Effect.catchTag("Stalled", ({ message }) => new BoxError({ reason: "cut", message })),
+      ),
+      answer: (ok) => link.send({ type: "answered", ok }),
+    }
+  })

@@ -1,0 +1,86 @@
+// Set-up for the trees that one sync has filled.
+import * as Effect from "effect/Effect"
+import type { BoxFault } from "../../box/endpoint.ts"
+import { Box } from "../../box/service.ts"
+import { Caller, emit } from "../../domain/caller.ts"
+import { type InvalidRequestError, refuse } from "../../domain/errors.ts"
+import type { TreeName } from "../../domain/events.ts"
+import { isManifest } from "../../domain/installers.ts"
+import { notesAmong, type Unworded } from "../../domain/notes.ts"
+import { baselineOf, type RelPath, TOP } from "../../domain/path.ts"
+import { PROJECT_FILE, type VariableMap } from "../../domain/project.ts"
+import type { SetupResult } from "../../domain/setup.ts"
+import type { SyncRequest } from "../../domain/sync-request.ts"
+import { Fs } from "../../fs/service.ts"
+import type { SyncedTree, TreeTask } from "../sync/pipeline.ts"
+import { type PreparedTree, prepare } from "./prepare.ts"
+import { hasWork, outputsOf, type SetupChoice, setupOf } from "./setup.ts"
+
+export interface PreparedTrees {
+  /** Nothing if there was no set-up to do. If it is not ok, no command should run. */
+  readonly result?: Unworded<SetupResult>
+  /** What the services add to the command's variables, in dest and in the baseline. */
+  readonly env?: VariableMap
+  readonly baselineEnv?: VariableMap | undefined
+  /** Whether something ran in dest, and may have changed any file there. */
+  readonly hasRun: boolean
+}
+
+/** For a sync that set-up will follow. */
+export const leftToSetup =
+  (choice: SetupChoice): TreeTask["madeLater"] =>
+  ({ selection: { project, folder }, tree }) =>
+    Effect.map(Fs, (fs) => outputsOf(setupOf(project, choice), fs.manifests(folder, tree.pathsNamed(isManifest))))
+
+const ifAny = <A>(items: ReadonlyArray<A> | undefined): ReadonlyArray<A> | undefined =>
+  items?.length ? items : undefined
+
+/** Dest goes first, so that a baseline with the same inputs gets a clone. */
+export const prepareTrees = (
+  request: Pick<SyncRequest, "id" | "baseline"> & SetupChoice,
+  { opened, snapshot: { selection } }: SyncedTree,
+): Effect.Effect<PreparedTrees, BoxFault, Box | Caller> =>
+  Effect.gen(function* () {
+    const setup = setupOf(selection.project, request)
+    if (!hasWork(setup) || selection.mode === "file") return { hasRun: false }
+    const boxes = yield* Box
+    const box = yield* boxes.resolve(request.id)
+    const endpoint = yield* boxes.connect(box)
+    const inTree = (
+      tree: TreeName,
+      folder: RelPath,
+      isJustSynced: boolean,
+    ): Effect.Effect<PreparedTree, BoxFault, Caller> => prepare({ box, endpoint, folder, tree, isJustSynced }, setup)
+    const mine = yield* inTree("mine", opened.folder, selection.staleScope.includes(TOP))
+    const isCompared = mine.ok && request.baseline !== undefined
+    const baseline = isCompared ? yield* inTree("baseline", baselineOf(opened.folder), true) : undefined
+    const result = {
+      ok: mine.ok && baseline?.ok !== false,
+      setup: setup.isDerived ? mine.setup : ifAny(mine.setup),
+      services: ifAny(mine.services),
+      baselineSetup: ifAny(baseline?.setup),
+      baselineServices: ifAny(baseline?.services),
+      notes: notesAmong(...mine.notes, baseline?.ok === false && { code: "baseline-not-ready" }),
+    }
+    yield* emit({ type: "prepared", result })
+    const hasRun = mine.lastRun !== undefined || mine.services.length > 0
+    return { result, env: mine.env, baselineEnv: baseline?.env, hasRun }
+  }).pipe(Effect.scoped)
+
+/** The request's command, else the project's. It is asked before the sync, so that nothing is sent for want of one. */
+export const commandFor = (request: {
+  readonly localPath: string
+  readonly cmd?: string | undefined
+}): Effect.Effect<string, InvalidRequestError, Fs | Caller> =>
+  Effect.gen(function* () {
+    if (request.cmd !== undefined) return request.cmd
+    const fs = yield* Fs
+    const { cmd } = yield* fs.locate(request.localPath).pipe(
+      Effect.flatMap(({ folder, file }) =>
+        file === undefined ? fs.project(folder) : Effect.succeed({ cmd: undefined }),
+      ),
+      Effect.catchTag("FsError", ({ message }) => refuse("localPath", message)),
+    )
+    const how = (yield* Caller).voice === "cli" ? "Put the command after --" : "Pass cmd"
+    return cmd ?? (yield* refuse("cmd", `${how}, or name one in ${PROJECT_FILE}, which boxsync init writes.`))
+  })

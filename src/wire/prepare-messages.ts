@@ -1,0 +1,97 @@
+import * as v from "valibot"
+import { Count, EntryPath, Id, message, Path } from "./fields.ts"
+
+// prepare → for each step: [stepBusy…] [stepDue → answered] stepDone. For each service: [stepBusy…] serviceDone.
+// Then prepared.
+// The client runs a step that is due as it runs any command, while the box holds the step's locks.
+
+/** Pairs, sorted by name. */
+const Variables = v.array(v.tuple([v.string(), v.string()]))
+
+/** A glob of a step's `inputs`. */
+const StepInput = v.object({
+  text: v.string(),
+  /** The folder or file, counted from the request's folder, below which it can match. */
+  base: Path,
+  /** For paths counted from `base`. */
+  glob: v.optional(v.object({ regex: v.string(), isPath: v.boolean() })),
+})
+
+export const StepSpec = v.object({
+  /** Counted from the request's folder. */
+  dir: Path,
+  cmd: v.string(),
+  /** Counted from `dir`. */
+  out: v.array(EntryPath),
+  inputs: v.optional(v.array(StepInput)),
+  env: Variables,
+})
+export type StepSpec = v.InferOutput<typeof StepSpec>
+
+export const ServiceSpec = v.object({
+  name: v.string(),
+  cmd: v.string(),
+  env: Variables,
+  readyLog: v.optional(v.string()),
+})
+export type ServiceSpec = v.InferOutput<typeof ServiceSpec>
+
+export const ServicesOrder = v.object({
+  /** All that the tree is to have. */
+  specs: v.array(ServiceSpec),
+  /** For each of them. */
+  env: Variables,
+  readyWithinSec: v.number(),
+  idleSec: v.pipe(v.number(), v.gtValue(0)),
+})
+export type ServicesOrder = v.InferOutput<typeof ServicesOrder>
+
+export const Prepare = message("prepare", {
+  folder: Path,
+  steps: v.array(StepSpec),
+  /** Also run the installs that the tree's manifests call for, with these variables. */
+  deriveWith: v.optional(Variables),
+  services: v.optional(ServicesOrder),
+  shell: v.optional(v.string()),
+  /** The folder holds what the box remembers of its last sync, so no file needs a look to tell that a step is current. */
+  isJustSynced: v.boolean(),
+  cacheMB: v.pipe(v.number(), v.minValue(0)),
+})
+
+export const StepBusy = message("stepBusy", {
+  cmd: v.string(),
+  doing: v.picklist(["waiting", "restoring", "storing", "starting"]),
+})
+
+/** `cwd` is counted from the root. */
+export const StepDue = message("stepDue", { cwd: Path, cmd: v.string(), env: Variables })
+
+export const Answered = message("answered", { ok: v.boolean() })
+
+export const StepDone = message("stepDone", {
+  dir: Path,
+  cmd: v.string(),
+  state: v.picklist(["current", "restored", "ran", "failed"]),
+  durationMs: Count,
+  /** Equal keys mean equal output. */
+  key: v.string(),
+  /** All that it may make, counted from the tree's top. */
+  out: v.array(EntryPath),
+  /** Globs of its `inputs` that match no file. */
+  unmatched: v.array(v.string()),
+  /** Inputs that changed while it ran, so that its output is good for this call alone. */
+  unsteady: v.array(Path),
+})
+
+export const ServiceDone = message("serviceDone", {
+  name: v.string(),
+  state: v.picklist(["running", "started", "failed"]),
+  jobId: Id,
+  port: Count,
+  /** What it adds to the command's variables. */
+  env: Variables,
+  /** The end of its output. It has no exit code if it ran out of time. */
+  failure: v.optional(v.object({ exitCode: v.optional(v.number()), stdout: v.string(), stderr: v.string() })),
+})
+
+export const Prepared = message("prepared", {})

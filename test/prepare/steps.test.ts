@@ -1,0 +1,266 @@
+import { existsSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs"
+import { describe, expect, it, vi } from "vitest"
+import { pull } from "../../src/front/operations/operations.ts"
+import { createClient } from "../../src/front/promise.ts"
+import { boxFor, boxsync, boxsyncJson } from "../support/cli.ts"
+import { repo, scratch, write } from "../support/disk.ts"
+import { startMcp } from "../support/mcp.ts"
+import { checkout, counter, settings, statesOf } from "./support.ts"
+
+const COPY = "mkdir dist && cat src/* > dist/all"
+
+const building = (step = {}, files = {}) => {
+  const { tick, runs } = counter()
+  const setup = [{ cmd: `${tick}; ${COPY}`, inputs: ["src/**"], out: ["dist"], ...step }]
+  const it = checkout({ ...settings({ cmd: "cat dist/all", setup }), "src/a": "1", notes: "", ...files })
+  const seen = async (fields = {}) => {
+    const { setup, exec } = await it.go(fields)
+    return `${statesOf(setup)} ${exec?.stdout}`
+  }
+  return { ...it, runs, seen }
+}
+
+it("runs a step when its inputs change, and otherwise keeps or restores its output", async () => {
+  const { seen, edit, runs, dest, go } = building()
+  expect((await go()).setup).toEqual([
+    { dir: ".", cmd: expect.stringContaining(COPY), state: "ran", durationMs: expect.any(Number) },
+  ])
+  edit({ notes: "no input" })
+  expect(await seen()).toBe("current 1")
+  edit({ "src/a": "2" })
+  expect(await seen()).toBe("ran 2")
+  edit({ "src/a": "1" })
+  expect(await seen()).toBe("restored 1")
+  expect(await seen({ dest: "second" })).toBe("restored 1")
+  write(dest, { "dist/all": "edited on the box" })
+  expect([await seen(), await seen({ dest: "second" })]).toEqual(["restored 1", "current 1"])
+  rmSync(dest, { recursive: true })
+  expect([await seen(), runs()]).toEqual(["restored 1", 2])
+})
+
+it("gives the baseline its own output, and skips a step whose folder it lacks", async () => {
+  const { go, edit, onBox } = building()
+  const setup = [
+    { cmd: COPY, inputs: ["src"], out: ["dist"] },
+    { dir: "new", cmd: "cp ../src/a made", inputs: ["../src/a"], out: ["made"] },
+  ]
+  edit({ "src/a": "2", "new/file": "", ...settings({ setup }) })
+  const result = await go({ cmd: "true", baseline: "HEAD" })
+  expect([statesOf(result.setup), statesOf(result.baselineSetup)]).toEqual([["ran", "ran"], ["ran"]])
+  expect([onBox()["dist/all"], onBox()["new/made"], onBox("app-baseline")["dist/all"]]).toEqual(["2", "2", "1"])
+})
+
+it("keys a step by the steps before it, its declared variables and its tools", async () => {
+  const bin = write(scratch(), { tool: { text: "#!/bin/sh\necho old", mode: 0o755 } })
+  const setup = [
+    { cmd: "cp a first", inputs: ["a"], out: ["first"] },
+    { cmd: "echo $(cat first) $MODE $OTHER $(tool) > second", inputs: [], out: ["second"], env: { MODE: "usual" } },
+  ]
+  const { go, edit } = checkout({
+    a: "1",
+    ...settings({ cmd: "cat second", env: { PATH: `${bin}:${process.env.PATH}` }, setup }),
+  })
+  const seen = async (env?) => go({ env }).then(({ setup, exec }) => `${statesOf(setup)} ${exec.stdout.trim()}`)
+  expect(await seen({ OTHER: "x" })).toBe("ran,ran 1 usual old")
+  expect(await seen({ OTHER: "y" })).toBe("current,current 1 usual old")
+  expect(await seen({ MODE: "mine" })).toBe("current,ran 1 mine old")
+  edit({ a: "2" })
+  expect(await seen()).toBe("ran,ran 2 usual old")
+  write(bin, { tool: "#!/bin/sh\necho newer" })
+  expect(await seen()).toBe("current,ran 2 usual newer")
+})
+
+it("shows a failed step's output, runs nothing after it, and keeps nothing of it", async () => {
+  const setup = [
+    { cmd: "mkdir dist; echo half > dist/x; echo said; echo why >&2; exit 7", out: ["dist"] },
+    { cmd: "touch later" },
+  ]
+  const { go, onBox, local } = checkout(settings({ cmd: "touch ran", setup }))
+  for (const dest of ["app", "app", "second"]) {
+    const result = await go({ dest })
+    expect(result).toMatchObject({
+      ok: false,
+      setup: [{ state: "failed", exitCode: 7, stdout: "said\n", stderr: "why\n" }],
+    })
+    expect([result.exec, onBox(dest).ran, onBox(dest).later]).toEqual([undefined, undefined, undefined])
+  }
+  expect(await boxsync(["run"], boxFor(local))).toMatchObject({
+    code: 7,
+    stdout: "",
+    stderr: expect.stringMatching(/said.*failed with exit code 7/s),
+  })
+})
+
+it("says so when set-up fails in the baseline alone", async () => {
+  const { go, edit } = building({ cmd: "test -f fix || { echo lacking; exit 1; }" })
+  edit({ fix: "" })
+  expect(await go({ baseline: "HEAD" })).toMatchObject({
+    ok: false,
+    baselineSetup: [{ state: "failed", stdout: "lacking\n" }],
+    noteCodes: ["baseline-not-ready"],
+  })
+})
+
+it("runs once for eight trees that ask at once, from eight processes", async () => {
+  const { tick, runs } = counter()
+  const setup = [{ cmd: `${tick}; sleep 1; ${COPY}`, out: ["dist"] }]
+  const place = boxFor(repo({ ...settings({ cmd: "cat dist/all", setup }), "src/a": "1" }))
+  const results = await Promise.all(Array.from({ length: 8 }, (_, at) => boxsyncJson(["run", ".", `tree${at}`], place)))
+  expect(results.map(({ json }) => `${statesOf(json.setup)} ${json.exec.stdout}`).sort()).toEqual([
+    "ran 1",
+    ...Array(7).fill("restored 1"),
+  ])
+  expect(runs()).toBe(1)
+})
+
+it("links only installed packages, and finds an edit through a link even if it keeps size and time", async () => {
+  const cmd = "mkdir -p node_modules/dep dist && echo good | tee dist/all > node_modules/dep/index.js"
+  const { go, root } = building({ cmd, out: ["node_modules", "dist"] })
+  const [installed, built] = ["node_modules/dep/index.js", "dist/all"]
+  await go()
+  await go({ dest: "second" })
+  expect(statSync(`${root}/second/${built}`).nlink).toBe(1)
+  const isLinked = statSync(`${root}/second/${installed}`).nlink > 1
+  const { atime, mtimeMs } = statSync(`${root}/app/${installed}`)
+  writeFileSync(`${root}/app/${installed}`, "evil\n")
+  utimesSync(`${root}/app/${installed}`, atime, mtimeMs / 1000)
+  const { setup, exec } = await go({ dest: "third", cmd: `cat ${installed}` })
+  expect([statesOf(setup), exec.stdout]).toEqual([[isLinked ? "ran" : "restored"], "good\n"])
+})
+
+it("does not hand on output that names its tree, or whose inputs changed meanwhile", async () => {
+  const naming = building({ cmd: "mkdir dist && pwd > dist/all" })
+  await naming.go()
+  expect(await naming.seen()).toBe(`current ${naming.dest}\n`)
+  expect(await naming.seen({ dest: "second" })).toBe(`ran ${naming.root}/second\n`)
+
+  const editing = building({ cmd: `echo more >> src/a; ${COPY}` })
+  expect((await editing.go()).notes).toEqual([expect.stringContaining("src/a changed while")])
+  expect(await editing.seen({ dest: "second" })).toBe("ran 1more\n")
+})
+
+it("notes a glob that matches nothing", async () => {
+  expect((await building({ inputs: ["src/**", "scr/*.ts"] }).go()).notes).toEqual([
+    expect.stringContaining("No file matches scr/*.ts"),
+  ])
+})
+
+it("drops what was used longest ago when the cache is full", async () => {
+  vi.stubEnv("BOXSYNC_CACHE_MB", "2.5")
+  const { go, edit } = building({ cmd: `${COPY} && head -c 1000000 /dev/zero > dist/large` })
+  const states = []
+  for (const text of ["1", "2", "1", "3", "1", "2"]) {
+    edit({ "src/a": text })
+    states.push(...statesOf((await go()).setup))
+  }
+  vi.unstubAllEnvs()
+  expect(states).toEqual(["ran", "ran", "restored", "ran", "restored", "ran"])
+})
+
+it("protects out though git does not ignore it", async () => {
+  const { go, sync, onBox, run, request } = building()
+  expect(await go({ cmd: "touch dist/more" })).not.toHaveProperty("changedInDest")
+  expect(await sync({ prune: true })).not.toHaveProperty("staleInDest")
+  const { id, localPath } = request()
+  await run(pull({ id, path: "app", localPath, changed: true }))
+  expect([onBox()["dist/all"], existsSync(`${localPath}/dist`)]).toEqual(["1", false])
+})
+
+it("refuses an out that covers a selected file, or lies beyond a link", async () => {
+  const covering = building({ out: ["src"] })
+  await expect(covering.go()).rejects.toMatchObject({ field: "out", message: expect.stringContaining("src/a") })
+  expect([covering.onBox()["src/a"], covering.runs()]).toEqual(["1", 0])
+
+  const elsewhere = write(scratch(), { "kept/file": "" })
+  for (const step of [{ out: ["link/kept"] }, { dir: "link", out: ["kept"] }]) {
+    await expect(building(step, { link: { link: elsewhere } }).go()).rejects.toMatchObject({
+      _tag: "InvalidRequestError",
+    })
+    expect(readdirSync(`${elsewhere}/kept`)).toEqual(["file"])
+  }
+})
+
+it("runs no step with setup off, and installs nothing unasked where there is no file", async () => {
+  const { go, runs } = building()
+  expect(await go({ setup: false, cmd: "true" })).not.toHaveProperty("setup")
+  expect(runs()).toBe(0)
+  const plain = checkout({ "package.json": '{"dependencies":{"dep":"file:dep.tgz"}}' })
+  expect(Object.keys(await plain.go({ cmd: "true" })).sort()).toEqual(["exec", "jobId", "ok", "sync"])
+  expect(existsSync(`${plain.root}/.boxsync/steps`)).toBe(false)
+})
+
+it("takes cmd, env and shell from the file, unless the call has its own", async () => {
+  const { go } = checkout(settings({ cmd: 'echo "$0 $A $B"', env: { A: "file", B: "file" }, shell: "bash" }))
+  expect((await go({ env: { B: "call" } })).exec.stdout).toBe("bash file call\n")
+  expect((await go({ cmd: 'echo "$0"', shell: "sh" })).exec.stdout).toBe("sh\n")
+  const bare = checkout()
+  await expect(bare.go()).rejects.toMatchObject({ field: "cmd" })
+  expect(existsSync(bare.dest)).toBe(false)
+})
+
+it("sets up before each run of a watch's command", async () => {
+  const { request, edit } = building()
+  const client = createClient()
+  const outputs = []
+  for await (const event of client.watch(request({ cmd: "cat dist/all" }))) {
+    if (event.type === "prepared") outputs.push(...statesOf(event.result.setup))
+    if (event.type !== "ran") continue
+    if (outputs.push(event.result.stdout) > 2) break
+    edit({ "src/a": "2" })
+  }
+  await client.close()
+  expect(outputs).toEqual(["ran", "1", "ran", "2"])
+})
+
+describe("build", () => {
+  const step = { cmd: COPY, out: ["dist"] }
+
+  it("gives exec's result and a state, and goes by the files as they are on the box", async () => {
+    const { sync, build, dest, onBox } = checkout({ "web/src/a": "1" })
+    await sync()
+    await sync({ dest: "second" })
+    expect(await build({ ...step, dir: "app/web", cmd: `echo hi; ${COPY}` })).toMatchObject({
+      ok: true,
+      state: "ran",
+      stdout: "hi\n",
+      cwd: "app/web",
+    })
+    const state = async (dir) => (await build({ ...step, dir })).state
+    expect([await state("app/web"), await state("app/web"), await state("second/web")]).toEqual([
+      "ran",
+      "current",
+      "restored",
+    ])
+    write(dest, { "web/src/a": "edited" })
+    expect([await state("app/web"), onBox()["web/dist/all"]]).toEqual(["ran", "edited"])
+    expect(await build({ ...step, cmd: "exit 3" })).toMatchObject({ ok: false, state: "failed", exitCode: 3 })
+  })
+
+  it("reads a folder that no sync made, and never removes a dest", async () => {
+    const { sync, build, root, onBox } = checkout({ a: "1" })
+    write(root, { "one/src/a": "1", "two/src/a": "2" })
+    for (const dir of ["one", "two"]) await build({ ...step, dir })
+    expect(onBox("two")["dist/all"]).toBe("2")
+    await sync({ dest: "all/app" })
+    for (const fields of [
+      { dir: ".", out: ["all"] },
+      { dir: ".", out: [".boxsync"] },
+      { dir: "one", out: ["../all"] },
+      { dir: "none" },
+    ])
+      await expect(build({ ...step, ...fields })).rejects.toMatchObject({ _tag: "InvalidRequestError" })
+    expect(onBox("all/app").a).toBe("1")
+  })
+
+  it("works through the command and over MCP", async () => {
+    const place = boxFor(repo({ "src/a": "1", ...settings({ cmd: "cat dist/all", setup: [step] }) }))
+    await boxsync(["sync", ".", "app"], place)
+    expect((await boxsyncJson(["build", "--dir", "app", "--out", "dist", "--", COPY], place)).json.state).toBe("ran")
+    await boxsync(["box", "add", "built", place.id])
+    const { call } = await startMcp()
+    expect((await call("build", { id: "built", dir: "app", ...step })).result).toMatchObject({
+      ok: true,
+      state: "current",
+    })
+  })
+})
