@@ -12,10 +12,12 @@ import { ListJobs, ReadJob, StartJob, StopJob } from "../wire/job-messages.ts"
 import { Dial, WhichNetwork } from "../wire/port-messages.ts"
 import { Prepare } from "../wire/prepare-messages.ts"
 import { Fetch, List } from "../wire/pull-messages.ts"
+import { FindReports } from "../wire/report-messages.ts"
 import { Open } from "../wire/sync-messages.ts"
 import { adopt, look, survey } from "./changes.ts"
 import { answerCheck, answerPing } from "./check.ts"
 import { claimDest } from "./claim-dest.ts"
+import { findReports } from "./compare/reports.ts"
 import { compareTrees, surveyTree } from "./compare/survey.ts"
 import { type Agent, type AgentState, Refusal } from "./context.ts"
 import { ParsedFiles } from "./deps/parsed-files.ts"
@@ -53,6 +55,7 @@ const OPERATIONS: ReadonlyMap<unknown, Operation[1]> = new Map([
   operation(SurveyTree, surveyTree),
   operation(CompareTrees, compareTrees),
   operation(Prepare, prepare),
+  operation(FindReports, findReports),
   operation(List, list),
   operation(Fetch, fetch),
   operation(Dial, dial),

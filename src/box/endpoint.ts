@@ -22,6 +22,7 @@ import type { Message, MessageSchema } from "../wire/fields.ts"
 import type { JobState, ReadJob, StartJob } from "../wire/job-messages.ts"
 import type { Prepare, Prepared, ServiceDone, StepBusy, StepDone, StepDue } from "../wire/prepare-messages.ts"
 import type { Listed } from "../wire/pull-messages.ts"
+import type { FindReports } from "../wire/report-messages.ts"
 import type { Compare, Deletion, Finished, Opened } from "../wire/sync-messages.ts"
 import type { Stalled } from "./stall.ts"
 
@@ -70,6 +71,11 @@ export interface Endpoint {
   readonly compareTrees: (
     question: FieldsOf<typeof CompareTrees>,
   ) => Effect.Effect<FieldsOf<typeof TreesCompared>, BoxFault>
+  /** Pours the JUnit reports that a command wrote into `reader`, one after another. `isCut`: there may be more. */
+  readonly readReports: (
+    search: FieldsOf<typeof FindReports>,
+    reader: { readonly open: (path: string) => void; readonly add: (bytes: Buffer) => void },
+  ) => Effect.Effect<{ readonly count: number; readonly isCut: boolean }, BoxFault>
   /** The files below a folder, or one file under its own name. */
   readonly list: (path: RelPath, exclude: ReadonlyArray<Glob>) => BoxStep<BoxListing>
   /** Pours files of a listing into `inlet`. One file comes under the name that `wanted` gives it. */

@@ -25,6 +25,7 @@ const REPEATABLE: ReadonlySet<WireMessage["type"]> = new Set([
   "check",
   "ping",
   "findBaseline",
+  "findReports",
   "readJob",
   "listJobs",
   "stopJob",

@@ -23,6 +23,10 @@ const commandFields = {
 /** For a command that runs once, and not under `watch`. */
 const onceFields = {
   stdin: optional(Schema.String, "Text for the command's input. Without it there is none."),
+  report: optional(
+    Text,
+    "For a comparison: a glob for the JUnit XML that the command writes, if it is not found by itself.",
+  ),
   ...backgroundFields,
   ...waitField,
 }

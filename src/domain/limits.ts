@@ -6,6 +6,10 @@ export const MOST_FILES = 1_000_000
 /** The largest frame on the wire, packed or not. It holds the list of a tree of `MOST_FILES` files. */
 export const MOST_FRAME_BYTES = 256 * MB
 
+/** Of the JUnit reports that one run wrote. */
+export const MOST_REPORT_BYTES = 64 * MB
+export const MOST_REPORTS = 20_000
+
 /** Stale files are counted up to here. */
 export const MOST_STALE_COUNTED = 1000
 

@@ -88,6 +88,8 @@ export interface RunEvidence extends Reading {
   readonly timedOut: boolean
   /** A sync changed its tree while it ran. */
   readonly treeChanged: boolean
+  /** Some of its processes outlived its shell. */
+  readonly leftRunning?: boolean | undefined
   /** The programs that the command starts, as the tree's own files tell. */
   readonly steps: ReadonlyArray<Step>
   /** A sign that it ran code from outside its own tree, and the cure. */

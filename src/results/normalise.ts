@@ -24,7 +24,7 @@ const masked = (text: string, masks: Masks): string =>
 const GENERATED: Masks = [
   [/(?<![\w/])(?:\/private)?\/(?:tmp|var\/folders)\/[^\s'"):\]]+/g, "<temporary>"],
   [/\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/gi, "<uuid>"],
-  [/\b0x[0-9a-f]{6,}/g, "<address>"],
+  [/\b0x[0-9a-f]{6,}|(?<=[A-Z][\w$]{0,80};?)@[0-9a-f]{6,8}\b/g, "<address>"],
   [/\b(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[.,]\d+Z?|(?<![\d.])1[7-9]\d{8}(?:\d{3})?(?:\.\d+)?(?!\d)/g, "<time>"],
   [/(localhost:|127\.0\.0\.1:|\[::1?\]:|\bport[ =:]*)[3-6]\d{4}\b/gi, "$1<port>"],
   [/(\bpid[ =:]*|\(node:)\d+/gi, "$1<pid>"],

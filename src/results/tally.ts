@@ -3,8 +3,8 @@ import type { Failure, Gap, ListedTest, TestOutcome } from "./evidence.ts"
 import { normalise } from "./normalise.ts"
 import type { Cue } from "./read/cues.ts"
 
-/** Knows one runner's output. To add one, write its file and give it a row in `runners/all.ts`. */
-export interface Runner {
+/** Knows how a program that runs tests is called. */
+export interface Program {
   readonly name: string
   /** Matches a command line that starts it. */
   readonly command: RegExp
@@ -14,8 +14,18 @@ export interface Runner {
   readonly narrows?: RegExp
   /** It prints nothing when all is well, as a compiler does. */
   readonly isSilent?: boolean
+}
+
+/** Knows one runner's output. To add one, write its file and give it a row in `runners/all.ts`. */
+export interface Runner extends Program {
+  /** Variables that make it say more, and change nothing else. */
+  readonly env?: ReadonlyArray<[name: string, value: string]>
+  /** While its reader is busy, the lines are a test's output, in which no other runner's results count. */
+  readonly quotesOthers?: boolean
   /** The lines that matter to a reader that is not busy. Others are not shown to it. */
   readonly cue: Cue
+  /** More of them, which are too common in any output to look for unless the command is seen to call it. */
+  readonly cueIfCalled?: Cue
   /** The order of lines between stdout and stderr is lost on the way, so each has its reader. */
   readonly read: (tally: Tally) => Readonly<Record<StreamName, LineReader>>
 }

@@ -16,6 +16,10 @@ const Step = v.object({
   startsPackage: v.optional(Lines),
   /** It has steps of its own that could not be read, and stops at the first that fails. */
   hasHiddenSteps: v.optional(v.boolean()),
+  /** Its settings make it stop at its first failure: how to make it go on. */
+  bailCure: v.optional(v.string()),
+  /** Its script sends some output to a file. */
+  mayBeRedirected: v.optional(v.boolean()),
 })
 export type Step = v.InferOutput<typeof Step>
 

@@ -56,7 +56,8 @@ export const exitFields = {
   isLogCut: v.optional(v.boolean()),
 }
 
-export const Exited = message("exited", exitFields)
+/** `startedAtMs` is by the box's clock. No file that was written before the command has so late a time. */
+export const Exited = message("exited", { ...exitFields, startedAtMs: v.optional(Count) })
 
 export const FindBaseline = message("findBaseline", place)
 

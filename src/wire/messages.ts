@@ -9,6 +9,7 @@ import type * as JobMessages from "./job-messages.ts"
 import type * as PortMessages from "./port-messages.ts"
 import type * as PrepareMessages from "./prepare-messages.ts"
 import type * as PullMessages from "./pull-messages.ts"
+import type * as ReportMessages from "./report-messages.ts"
 import type * as SyncMessages from "./sync-messages.ts"
 
 /** The agent prints this before its first frame. Whatever precedes it is the box's shell talking. */
@@ -18,7 +19,7 @@ export const AGENT_MARKER = "\nboxsync-agent-ready\n"
 export const PROTOCOL = 1
 
 /** What this agent can do beyond the protocol's first form. The client needs each of them. */
-export const FEATURES: ReadonlyArray<string> = ["streams", "ports", "verdict", "setup", "jobs", "changes"]
+export const FEATURES: ReadonlyArray<string> = ["streams", "ports", "verdict", "setup", "jobs", "changes", "reports"]
 
 /** The agent's first message. The client answers with packets (`multiplexer.ts`), or with one stream's bare frames. */
 export const Hello = message("hello", {
@@ -62,4 +63,5 @@ export type WireMessage =
   | MessagesIn<typeof JobMessages>
   | MessagesIn<typeof PrepareMessages>
   | MessagesIn<typeof PullMessages>
+  | MessagesIn<typeof ReportMessages>
   | MessagesIn<typeof SyncMessages>

@@ -1,11 +1,11 @@
 import { spawnSync } from "node:child_process"
 import { resolve } from "node:path"
 import { describe, expect, it } from "vitest"
-import { exec } from "../../src/front/operations/operations.ts"
-import { scratch } from "../support/disk.ts"
+import { exec, run } from "../../src/front/operations/operations.ts"
+import { repo, scratch, write } from "../support/disk.ts"
 import { lacks, lacksProgram } from "../support/needs.ts"
 import { lacksNewest, newest } from "../support/newest.ts"
-import { boxWithBaseline, client, codesOf, said } from "./support.ts"
+import { boxWithBaseline, client, codesOf, newBox, said } from "./support.ts"
 
 const { succeed } = client()
 const node_modules = { link: resolve("node_modules") }
@@ -60,6 +60,34 @@ const rustProject = (values, pad) => ({
   "tests/b.rs": `#[test] fn old() { assert_eq!(${values.broken}, 1); }`,
 })
 
+const mochaProject = (values, pad) => {
+  const test = (name, value) => `it("${name}", () => require("node:assert").equal(${value}, 1))`
+  return {
+    node_modules,
+    "a.test.js": `${pad}describe("sums", () => {\n${each(values, test)}\n})`,
+    "b.test.js": `describe("more", () => { ${test("old", values.broken)} })`,
+  }
+}
+
+const unittestProject = (values, pad) => {
+  const test = (name, value) => `    def test_${name}(self):\n        "Says so."\n        self.assertEqual(${value}, 1)`
+  const head = "import unittest\nclass Sums(unittest.TestCase):\n"
+  return { "test_a.py": pad + head + each(values, test), "test_b.py": head + test("old", values.broken) }
+}
+
+// What a test prints is not taken for another runner's results.
+const ctestProject = (values) => ({
+  "CTestTestfile.cmake": each(
+    { ...values, "old too": values.broken },
+    (name, value) => `add_test("${name}" sh -c "echo 'not ok 1 - inner'; test ${value} = 1")`,
+  ),
+})
+
+const batsProject = (values, pad) => {
+  const test = (name, value) => `@test "${name}" {\n  [ ${value} = 1 ]\n}`
+  return { "a.bats": `${pad}${each(values, test)}\n`, "b.bats": `${test("old too", values.broken)}\n` }
+}
+
 const RUNNERS = [
   {
     cmd: "node_modules/.bin/vitest run --no-cache --no-isolate --no-file-parallelism",
@@ -84,6 +112,35 @@ const RUNNERS = [
     }),
     names: ["test_a.py::test_broken", "test_b.py::test_old", "test_a.py::test_old", "test_a.py::test_fixed"],
     damaged: "test_a.py",
+  },
+  ...["spec", "dot"].map((reporter) => ({
+    cmd: `node_modules/.bin/mocha -R ${reporter} '*.test.js'`,
+    project: mochaProject,
+    names: ["sums > broken", "more > old", "sums > old", "sums > fixed"],
+  })),
+  ...["", " -v"].map((flags) => ({
+    cmd: `python3 -m unittest${flags}`,
+    project: unittestProject,
+    names: ["test_a.Sums.test_broken", "test_b.Sums.test_old", "test_a.Sums.test_old", "test_a.Sums.test_fixed"],
+    damaged: flags === "" && "test_a.py",
+  })),
+  ...["ctest", "ctest -V -j2"].map((cmd) => ({
+    cmd,
+    isMissing: lacksProgram("ctest"),
+    project: ctestProject,
+    names: ["broken", "old too", "old", "fixed"],
+  })),
+  {
+    cmd: "bats .",
+    isMissing: lacksProgram("bats"),
+    project: batsProject,
+    names: ["broken", "old too", "old", "fixed"],
+  },
+  {
+    cmd: "TERM=xterm bats --pretty .",
+    isMissing: lacksProgram("bats"),
+    project: batsProject,
+    names: ["a.bats > broken", "b.bats > old too", "a.bats > old", "a.bats > fixed"],
   },
   { cmd: "go test ./...", isMissing: lacksProgram("go"), project: goProject, names: goNames, damaged: "a/a_test.go" },
   { cmd: "go test -v ./...", isMissing: lacksProgram("go"), project: goProject, names: goNames },
@@ -136,7 +193,7 @@ for (const { cmd, isMissing, project, names, damaged } of RUNNERS)
     it("blames a change that does not compile, and calls nothing fixed", async () => {
       const files = project(BASELINE, "")
       const result = await compared(cmd, { ...files, [damaged]: `${files[damaged]}\n)(` }, files)
-      expect(result.onlyMine.join()).toContain(damaged)
+      expect(result.onlyMine.join()).toContain(damaged.replace(".py", ""))
       expect(result).toMatchObject({ verdict: "broken", alreadyFailing: [], fixedByMine: [] })
       expect(result.notRun.toSorted()).toEqual([old, fixed].toSorted())
     })
@@ -247,6 +304,52 @@ func TestExit(t *testing.T) { if ${isMine} { os.Exit(1) } }`,
   })
 })
 
+describe.concurrent("an old failure does not hide a new one", () => {
+  const fails = (name, isFailing = true) => `it("${name}", () => { if (${isFailing}) throw new Error("no") })\n`
+  const FINE = fails("fine", false) + fails("old")
+
+  // biome-ignore format: a table
+  it.each([
+    ["that Mocha's settings keep from running", (isMine) => ({ ".mocharc.yml": "bail: true", "test/a.js": FINE + fails("new", isMine) })],
+    ["behind a hook of Mocha's", (isMine) => ({ "test/a.js": `${FINE}describe("g", () => { before(() => { throw 1 }); ${fails("new", isMine)} })` })],
+    ["after an error that makes Mocha give up", (isMine) => ({ "test/a.js": `${FINE}it("late", (done) => { setTimeout(() => { done(); throw new Error("x") }, 1) })\n${fails("new", isMine)}` })],
+    ["of the same name in another of Mocha's files", (isMine) => ({ "test/a.js": FINE + fails("x", isMine), "test/b.js": fails("x", !isMine) })],
+    ["that a .only leaves out", (isMine) => ({ "test/a.js": isMine ? `it.only("a", () => {})\n${fails("new")}` : `it("a", () => {})\n${fails("new", false)}` })],
+    ["that exits with 0 before Mocha has printed a result", (isMine) => ({ "test/a.js": `it("a", () => { if (${isMine}) process.exit(0) })` })],
+    ["in a file that Mocha cannot load", (isMine) => ({ "test/a.js": FINE, "test/b.js": isMine ? ")(" : "" })],
+  ])("%s", async (_, project) => {
+    const [local, { id }] = [repo({ "package.json": "{}", ...project(false) }), newBox()]
+    write(local, project(true))
+    const cmd = resolve("node_modules/.bin/mocha")
+    const { exec: result } = await succeed(run({ id, localPath: local, dest: "app", baseline: "HEAD", cmd }))
+    expect(["broken", "inconclusive"], result.stdout).toContain(result.verdict)
+  })
+
+  it.skipIf(lacksProgram("ctest")).each([
+    ["inside one of CTest's tests", "ctest", "different-failure"],
+    ["that CTest stops before", "ctest --stop-on-failure", "stopped-early"],
+  ])("%s", async (_, cmd, doubt) => {
+    const result = await withBoth(cmd, (isMine) => ({
+      "CTestTestfile.cmake": 'add_test(fine true)\nadd_test(suite sh -c "cat log; false")\nadd_test(last true)',
+      log: `[  FAILED  ] A.old (${Number(isMine)} ms)\n[${isMine && cmd === "ctest" ? "  FAILED  " : "       OK "}] A.new\n`,
+    }))
+    expect([result.verdict, codesOf(result)]).toEqual(["inconclusive", [doubt]])
+  })
+
+  it("in another subtest of unittest's", async () => {
+    const result = await withBoth("python3 -m unittest 2>&1", (isMine) => ({
+      "test_a.py": `import unittest
+class A(unittest.TestCase):
+    def test_fine(self): pass
+    def test_sub(self):
+        for i in range(2):
+            with self.subTest(i=i): assert OK[i]
+OK = [0, ${Number(!isMine)}]`,
+    }))
+    expect(result).toMatchObject({ onlyMine: ["test_a.A.test_sub (i=1)"], alreadyFailing: ["test_a.A.test_sub (i=0)"] })
+  })
+})
+
 const nodeTest = (name, fails) =>
   `import { test } from "node:test"\ntest("fine", () => {})\ntest("${name}", () => { if (${fails}) throw new Error("no") })`
 
@@ -325,6 +428,8 @@ it.concurrent.each(
     ["node_modules/.bin/jest --transform={} --cacheDirectory=.cache -t nothing", false],
     ["node --test --test-reporter=tap none/", false],
     [`${python} -m pytest -q`, python === undefined],
+    ["node_modules/.bin/mocha -g nothing --ui qunit a.test.js", false],
+    ["ctest -R nothing", lacksProgram("ctest")],
     ["go test -run Nothing ./...", lacksProgram("go")],
   ].filter(([, isMissing]) => !isMissing),
 )("does not pass %s, which runs no test", async (cmd) => {
@@ -333,6 +438,7 @@ it.concurrent.each(
     node_modules,
     "package.json": "{}",
     "none/.keep": "",
+    "CTestTestfile.cmake": "add_test(a false)",
     "a.test.js": 'test("a", () => { throw 1 })',
     "test_a.py": "import pytest\n@pytest.mark.skip\ndef test_a(): assert 0",
   }))

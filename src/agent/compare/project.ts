@@ -43,13 +43,13 @@ export const upwardFrom = (folder: string): Array<string> =>
 const isPackageFile = (path: RelPath): boolean =>
   nameOf(path) === "package.json" && !`/${path}`.includes(`/${NODE_MODULES}/`)
 
-/** Workspaces are named with `*` and `**`. */
+/** Workspaces and reports are named with `*` and `**`. */
 export const globPattern = (glob: string, anyName = "[^/]*"): RegExp =>
   new RegExp(
     `^${glob
       .replace(/^\.\/|\/$/g, "")
       .replace(/[$()+.?[\\\]^{|}]/g, "\\$&")
-      .replace(/\*+/g, (stars) => (stars === "*" ? anyName : ".*"))}$`,
+      .replace(/\*\*\/|\*+/g, (stars) => (stars === "*" ? anyName : stars === "**/" ? "(?:.*/)?" : ".*"))}$`,
   )
 
 const pnpmGlobsIn = (folder: string): Array<string> => {

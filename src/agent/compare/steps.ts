@@ -2,6 +2,7 @@ import { posix } from "node:path"
 import type { Step } from "../../wire/compare-messages.ts"
 import { type Project, smallText } from "./project.ts"
 import { listedScripts, makeScripts, packageScripts, type Script } from "./scripts.ts"
+import { bailCureOf } from "./settings.ts"
 import { commandsIn } from "./shell-words.ts"
 
 /** A step, with what it takes to start the same program again. */
@@ -23,6 +24,7 @@ const ASSIGNMENT = /^[A-Za-z_]\w*=/
 /** Programs that only start the one that follows. */
 const LAUNCHER =
   /^(?:(?:\S*\/)?(?:env|exec|time|nice|nohup|setsid|cross-env|npx|bunx|c8|nyc|xvfb-run|if|elif|while)|timeout(?: -\S+)* \d\S*|(?:npm|pnpm|yarn|bundle) exec|(?:uv|poetry|pipenv|pdm) run)(?: -\S*)* /
+const TO_FILE = /(?<![=-])>(?!&)|\$\(/
 const SHELL = /^(?:ba|da|z|k)?sh$/
 const SHELL_SCRIPT = /^#!.*\b(?:ba|da|z|k)?sh\b(.*)/
 const PACKAGE_TOOL = /^(?:npm|pnpm|yarn|bun|turbo|lerna)$/
@@ -72,7 +74,7 @@ const lineOf = ([program = "", ...rest]: ReadonlyArray<string>): string =>
     .join(" ")
     // Yarn and pnpm start an installed program by its name, and Node is often given the program's file.
     .replace(
-      /^(?:yarn|pnpm) (?=vitest|jest|tsc)|^node (?:-\S+ )*\S*node_modules\/\S*?([^/\s]+?)(?:\.[cm]?js)?(?= |$)/,
+      /^(?:yarn|pnpm) (?=vitest|jest|mocha|tsc)|^node (?:-\S+ )*\S*node_modules\/\S*?([^/\s]+?)(?:\.[cm]?js)?(?= |$)/,
       "$1",
     )
     .slice(0, MOST_LINE_LENGTH)
@@ -88,7 +90,7 @@ export const stepsOf = (project: Project, cmd: string, cwd: string): Array<Place
   const read = (script: Script, inherited: ReadonlyArray<string>, depth: number): void => {
     let { folder } = script
     let [exported, isStrict, hasPipefail] = [inherited, false, false]
-    const commands = commandsIn(script.text)
+    const [commands, firstStep] = [commandsIn(script.text), steps.length]
     commands.forEach((command, at) => {
       const { words, assignments, launcher } = unwrap(command.words)
       const [program, first = ""] = words
@@ -112,7 +114,17 @@ export const stepsOf = (project: Project, cmd: string, cwd: string): Array<Place
       }
       if (steps.length === from && steps.length <= MOST_STEPS) {
         const hasHiddenSteps = !hasRoom || STEPPER.test(posix.basename(program ?? "")) || undefined
-        steps.push({ line: lineOf(words), next: ";", hasHiddenSteps, words, folder, variables, launcher })
+        const line = lineOf(words)
+        steps.push({
+          line,
+          next: ";",
+          hasHiddenSteps,
+          bailCure: bailCureOf(line, folder),
+          words,
+          folder,
+          variables,
+          launcher,
+        })
       }
       const following = commands[at + 1]?.words[0]
       const stops =
@@ -123,6 +135,8 @@ export const stepsOf = (project: Project, cmd: string, cwd: string): Array<Place
       // A script that ends in the background is still there when it returns.
       if (steps.at(-1)?.next !== "&") amend(steps.length - 1, { next: isDetached ? "&" : stops ? "&&" : command.next })
     })
+    if (TO_FILE.test(script.text))
+      for (let at = firstStep; at < steps.length; at++) amend(at, { mayBeRedirected: true })
   }
   read({ text: cmd, folder: cwd }, [], 0)
   return steps

@@ -24,12 +24,7 @@ export const surveyTree = async ({ root, channel }: Agent, request: Message<type
   const steps = stepsOf(project, request.cmd, places.cwd)
   await channel.send({
     type: "treeSurveyed",
-    steps: steps.map(({ line, next, startsPackage, hasHiddenSteps }) => ({
-      line,
-      next,
-      startsPackage,
-      hasHiddenSteps,
-    })),
+    steps: steps.map(({ words: _words, folder: _folder, variables: _variables, launcher: _launcher, ...step }) => step),
     foreignCode: await foreignCodeIn(places, steps, environmentWith(request.env), [...readCopies(root, place).keys()]),
   })
 }

@@ -65,6 +65,7 @@ export const exec = async ({ root, channel, pace }: Agent, request: Message<type
   channel.ended.throwIfAborted()
 
   pace()
+  const startedAtMs = Date.now() + 1
   const send = (head: WireMessage, bytes?: Buffer): Promise<unknown> =>
     channel.send(head, bytes).catch(() => job.stop())
   const job: SupervisedJob = await supervise(plan, (stream, bytes) => send({ type: "output", stream }, bytes)).catch(
@@ -78,7 +79,7 @@ export const exec = async ({ root, channel, pace }: Agent, request: Message<type
     const exit = await job.exit.finally(() => over.abort())
     // A command that was stopped because the agent is leaving has no exit code of its own to report.
     channel.ended.throwIfAborted()
-    await channel.send({ type: "exited", ...exit })
+    await channel.send({ type: "exited", ...exit, startedAtMs })
   } finally {
     await job.finish()
   }

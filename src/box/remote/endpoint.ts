@@ -18,6 +18,7 @@ import { dialOn, sharesLoopback } from "./ports.ts"
 import { prepareOn } from "./prepare.ts"
 import { jobsOn, spawnOn } from "./process.ts"
 import { listFiles, readFiles, sourceName } from "./read.ts"
+import { readReports } from "./reports.ts"
 import { openWorkspace } from "./workspace.ts"
 
 const PINGS = 5
@@ -81,6 +82,7 @@ export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSy
       onStream((link) => Effect.andThen(link.send({ type: "surveyTree", ...question }), link.receive(TreeSurveyed))),
     compareTrees: (question) =>
       onStream((link) => Effect.andThen(link.send({ type: "compareTrees", ...question }), link.receive(TreesCompared))),
+    readReports: (search, reader) => onStream((link) => readReports(link, search, reader)),
     list: (path, exclude) => onStream((link) => listFiles(link, path, exclude)),
     read: ({ path, isFile }, wanted, inlet) =>
       onStream((link) => readFiles(link, { path, isFile, distance: isLocal ? "same" : "far" }, wanted, inlet)),

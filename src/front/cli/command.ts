@@ -52,6 +52,7 @@ const PLACEHOLDERS: Readonly<Record<string, string>> = {
   alsoPaths: "PATH",
   baselineCopy: "PATH",
   exclude: "GLOB",
+  report: "GLOB",
   include: "GLOB",
   inputs: "GLOB",
   out: "PATH",

@@ -16,6 +16,8 @@ export interface CommandCall {
   readonly input?: CommandInput | undefined
   /** The variables that have other values in the baseline. */
   readonly baselineEnv?: VariableMap | undefined
+  /** A glob for the JUnit reports that it writes. Without it they are looked for. */
+  readonly report?: string | undefined
   /** What it is for, to show in progress. */
   readonly purpose: string | undefined
 }

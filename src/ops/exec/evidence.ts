@@ -7,7 +7,9 @@ import type { RunEvidence } from "../../results/evidence.ts"
 import type { TreeEvidence } from "../../results/judge/doubts.ts"
 import { cleanerFor } from "../../results/normalise.ts"
 import { type LineWatcher, OutputReader } from "../../results/read/output.ts"
+import { RUNNERS } from "../../results/runners/all.ts"
 import { type CommandCall, type FinishedCommand, runCommand } from "./command.ts"
+import { withReports } from "./reports.ts"
 
 /** Where one run of a comparison takes place. */
 export interface RunPlace {
@@ -29,7 +31,7 @@ const commandAt = (command: BoxCommand, { name, cwd }: RunPlace): BoxCommand => 
   // An id serves one run.
   jobId: name === "mine" ? command.jobId : undefined,
   orRoot: false,
-  env: [...command.env, ["BOXSYNC_TREE", name]],
+  env: [...RUNNERS.flatMap(({ env = [] }) => env), ...command.env, ["BOXSYNC_TREE", name]],
 })
 
 /** Asks the box what the command would run there. */
@@ -47,17 +49,14 @@ export const witness = (
 ): Effect.Effect<WitnessedRun, BoxFault, Caller> =>
   Effect.gen(function* () {
     const { name, tree, other } = place
-    const reader = new OutputReader(
-      cleanerFor(call.endpoint.root, name === "mine" ? [tree, other] : [other, tree]),
-      watcher,
-    )
+    const clean = cleanerFor(call.endpoint.root, name === "mine" ? [tree, other] : [other, tree])
+    const reader = new OutputReader(clean, watcher, steps)
     const there = { ...call, command: commandAt(call.command, place) }
     const ran = yield* runCommand(there, name, (stream, bytes) => reader.add(stream, bytes))
-    const { exitCode, timedOut, changedBy = [] } = ran
-    return {
-      ran,
-      evidence: { ...reader.end(), exitCode, timedOut, treeChanged: changedBy.length > 0, steps, foreignCode },
-    }
+    const { exitCode, timedOut, leftRunning, changedBy = [] } = ran
+    const treeChanged = changedBy.length > 0
+    const evidence = { ...reader.end(), exitCode, timedOut, treeChanged, leftRunning, steps, foreignCode }
+    return { ran, evidence: yield* withReports(call, { ...ran, tree }, evidence, clean) }
   })
 
 export const treeEvidence = (

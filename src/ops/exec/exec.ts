@@ -70,7 +70,7 @@ export const commandCall = (
       env: Object.entries(request.env ?? {}),
       timeoutSec: background ? request.timeoutSec : timeoutOf(request, defaults),
     }
-    return { box, endpoint, command, input, baselineEnv, purpose: request.note }
+    return { box, endpoint, command, input, baselineEnv, report: request.report, purpose: request.note }
   })
 
 const toItsEnd = (call: CommandCall, { baseline, note }: ExecRequest): Running<Ran<ExecResult>> =>

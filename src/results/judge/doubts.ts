@@ -8,7 +8,15 @@ import type { FileChanges, SharedInstall } from "../../wire/compare-messages.ts"
 import { failuresOf, hasFailed, type RunEvidence } from "../evidence.ts"
 import { normalise } from "../normalise.ts"
 import { alarmsOnlyIn, type FailureLists, type Side, type SortedFailures, withoutBookkeeping } from "./sort.ts"
-import { backgroundStep, filterOf, hasUnknownStep, isNarrowed, mayHideExit, stepWithoutResult } from "./steps.ts"
+import {
+  backgroundStep,
+  filterOf,
+  hasUnknownStep,
+  isNarrowed,
+  mayHideExit,
+  speechlessStep,
+  stepWithoutResult,
+} from "./steps.ts"
 import { contrast, quoted, someFailures, someTexts } from "./words.ts"
 
 /** What is known of the two trees. */
@@ -58,7 +66,7 @@ const idleRunner = (run: RunEvidence, other: RunEvidence | undefined): string | 
   (
     run.reports.find(({ counts, silentFiles }) => counts?.passed === (isNarrowed(run) ? silentFiles.length : 0)) ??
     other?.reports.find(({ counts }) => !hasFailed(run) && run.reports.length === 0 && counts !== undefined)
-  )?.runner
+  )?.runner ?? speechlessStep(run)
 
 /** Doubts that one run raises, whichever tree's it is. */
 export const doubtsAboutRun = (
@@ -68,7 +76,7 @@ export const doubtsAboutRun = (
 ): Array<WeighedDoubt> => {
   const [Whose, isMine] = about === "mine" ? ["Your run", true] : ["The baseline's run", false]
   const [background, unreported, filter] = [backgroundStep(run), stepWithoutResult(run), filterOf(run)]
-  const idle = idleRunner(run, isMine ? other : undefined)
+  const idle = background === undefined ? idleRunner(run, isMine ? other : undefined) : undefined
   const { shortfalls } = reach
   const alarms =
     isMine && !hasFailed(run) && mayHideExit(run) && hasUnknownStep(run)
@@ -98,7 +106,7 @@ export const doubtsAboutRun = (
       code: "background",
       about,
       explainsFailures: true,
-      message: `${Whose} left ${background} in the background, so its result is unknown. Run it without the &, or end with wait.`,
+      message: `${Whose} left ${background} in the background, so its result is unknown. Run it without the &, or end with wait, and stop any server that it starts.`,
     },
     hidden !== false && {
       code: "hidden-exit",

@@ -12,14 +12,16 @@ import {
   type RunEvidence,
   reportOf,
 } from "../evidence.ts"
+import { junit } from "../junit/reports.ts"
 import { withoutMeasured, withoutNumbers } from "../normalise.ts"
 import { groupBy } from "./match.ts"
-import { bailingStep, isNarrowed, whyStepsWereLeftOut } from "./steps.ts"
+import { isNarrowed, whyItBails, whyStepsWereLeftOut } from "./steps.ts"
 import { someTexts } from "./words.ts"
 
 const COMMENT = /^\s*(?:\/\/|#(?!\[)|\/?\*)/
 const TEST_FILE = /[._-](?:test|spec)\.\w+$/
 const SKIPS = /\.Skip(?:Now|f)?\(/
+const FOCUSES = /\b(?:(?:describe|context|suite|it|test)\.only|fit|fdescribe)\(["'`]/
 /** Each is searched for in the edited lines. */
 const MOST_SEARCHED = 500
 
@@ -41,11 +43,17 @@ class Edits {
     return SKIPS.test(this.here)
   }
 
+  get focusesOnATest(): boolean {
+    return FOCUSES.test(this.here) && !FOCUSES.test(this.there)
+  }
+
   /** The test, or a group of it, is written in the other tree's files more often than in this one's. */
   lacks(title: string): boolean {
-    return title.split(/ > |::|\//).some((part) => {
-      const name = part.replace(/\[.*\]$|\\/g, "").replace(/[$()*+.?[\]^{|}]/g, "\\$&")
-      const written = new RegExp(`["'\`]${name}["'\`]|\\b(?:def|class|func|fn) ${name}\\b`, "g")
+    return [...title.split(/ > |::|\//), /^[\w.]+\.(\w+)$/.exec(title)?.[1] ?? title].some((part) => {
+      const name = part
+        .replace(/(?<=^\w+)(?:\(.*\)| with data set .*)(?:\[.*\])?$|\[.*\]$|\\/g, "")
+        .replace(/[$()*+.?[\]^{|}]/g, "\\$&")
+      const written = new RegExp(`["'\`]${name}["'\`]|\\b(?:def|class|func|fn|fun|function|void|Task) ${name}\\b`, "g")
       return (this.there.match(written)?.length ?? 0) > (this.here.match(written)?.length ?? 0)
     })
   }
@@ -66,11 +74,13 @@ const unaccountedFor = (report: Report, other: Report, othersEdits: Edits): Arra
 
 /** The tests that only the other run had, if they are more than new names can make up for. */
 const lostTests = (report: Report, other: Report | undefined, edits: Edits, othersEdits: Edits): Array<string> => {
-  if (other === undefined || !report.hidesExits || !listsEveryTest(report)) return []
+  if (other === undefined || !listsEveryTest(report)) return []
   const lost = unaccountedFor(other, report, edits)
   const renamed = groupBy(unaccountedFor(report, other, othersEdits), withoutNumbers)
   return lost.filter((title) => renamed.get(withoutNumbers(title))?.pop() === undefined)
 }
+
+const ranIn = (report: Report | undefined): number => (report?.counts?.passed ?? 0) + (report?.counts?.failed ?? 0)
 
 const covers = ({ only, except }: Gap, scope: string): boolean =>
   only === undefined ? !except?.includes(scope) : only === scope
@@ -141,10 +151,10 @@ export class Reach {
 
   /** A namesake that passes proves nothing, so none of that title may have gone missing. */
   private isListedAsPassed(report: Report, failure: Failure): boolean {
-    const ranIn = (one: Report | undefined): Array<ListedTest> =>
+    const listedIn = (one: Report | undefined): Array<ListedTest> =>
       this.namesakes(one, failure).filter(({ outcome }) => outcome !== "skipped")
-    const ran = ranIn(report)
-    const others = ranIn(this.other && reportOf(this.other, report.runner))
+    const ran = listedIn(report)
+    const others = listedIn(this.other && reportOf(this.other, report.runner))
     return ran.some(({ outcome }) => outcome === "passed") && ran.length >= others.length
   }
 
@@ -158,15 +168,20 @@ export class Reach {
 
   /** What the runner itself does not tell. */
   private silentGaps(report: Report): Array<Gap> {
-    const bailing = report.failures.length > 0 ? bailingStep(this.run, report.runner) : undefined
-    if (bailing !== undefined) return [{ why: `${bailing} may stop at its first failure (run it without that option)` }]
+    const bailing = report.failures.length > 0 ? whyItBails(this.run, report.runner) : undefined
+    if (bailing !== undefined) return [{ why: bailing }]
     // A plain script passes in just this way, but seldom has a test's name and stands among files that report tests.
     const isSuspect = report.hidesExits && report.tests.length > 0 && !isNarrowed(this.run)
     const silent = isSuspect ? report.silentFiles.filter((file) => TEST_FILE.test(file)) : []
     if (silent.length > 0)
       return silent.map((file) => ({ why: `${file} reported no test, so it may have exited early`, only: file }))
     if (report.gaps.length > 0) return []
-    const lost = lostTests(report, this.other && reportOf(this.other, report.runner), this.edits, this.othersEdits)
+    const others = this.other && reportOf(this.other, report.runner)
+    if (this.isMine && this.edits.focusesOnATest && ranIn(report) < ranIn(others))
+      return [{ why: "your change adds a `.only`, which leaves out the other tests (take it away)" }]
+    // A part of a build that fails before its tests writes no report.
+    const mayLoseTests = report.hidesExits || (report.runner === junit.name && hasFailed(this.run))
+    const lost = mayLoseTests ? lostTests(report, others, this.edits, this.othersEdits) : []
     if (lost.length === 0) return []
     const why = `${plural(lost.length, "test")} of the other run did not run, though the files do not seem to remove any (${someTexts(lost)}), so a test file may have exited early`
     if (this.isMine) return [{ why }]

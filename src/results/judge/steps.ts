@@ -1,9 +1,10 @@
 // What the shape of a command keeps its output and exit code from showing.
 
 import type { Step } from "../../wire/compare-messages.ts"
-import { hasFailed, type Report, type RunEvidence } from "../evidence.ts"
+import { hasFailed, type Report, type RunEvidence, reportOf } from "../evidence.ts"
+import { junit } from "../junit/reports.ts"
 import { RUNNERS } from "../runners/all.ts"
-import type { Runner } from "../tally.ts"
+import type { Program } from "../tally.ts"
 import { clipped } from "./words.ts"
 
 /** Programs that test nothing, and that no test runner's output comes from. */
@@ -11,22 +12,35 @@ const CHORE =
   /^(?:cd|pushd|popd|export|unset|source|\.|set|trap|umask|ulimit|true|:|false|exit|echo|printf|sleep|wait|kill|mkdir|rm|rimraf|cp|mv|ln|touch|chmod|tee|test|\[\[?|command -v|which|for|fi|esac|(?:npm|pnpm|yarn|bun) (?:ci|i|install)|pip3? install|uv sync)(?: |$)|^$/
 const FILTER = /^(?:head|tail|[ef]?grep|rg|sed|awk|cut|wc|uniq)(?: |$)/
 
-const runnersOf = ({ line }: Step): Array<Runner> => RUNNERS.filter(({ command }) => command.test(line))
+/** With one of these, a runner prints its results in some other way or not at all. */
+const OTHER_OUTPUT = /report|json|format| -[RFQ]\b| -q+ ?-?q| --(?:quiet|silent|version|help)\b/i
+
+const PROGRAMS: ReadonlyArray<Program> = [...RUNNERS, junit]
+
+const runnersOf = ({ line }: Step): Array<Program> => PROGRAMS.filter(({ command }) => command.test(line))
+
+const printedBy = (run: RunEvidence, step: Step): Array<Report> =>
+  run.reports.filter(({ runner }) => runner !== junit.name && runnersOf(step).some(({ name }) => name === runner))
+
+const reliesOnJunit = (run: RunEvidence, step: Step): boolean =>
+  runnersOf(step).includes(junit) && printedBy(run, step).length === 0
 
 const reportsOf = (run: RunEvidence, step: Step): Array<Report> =>
-  run.reports.filter((report) => runnersOf(step).some(({ name }) => name === report.runner))
+  reliesOnJunit(run, step) ? run.reports.filter(({ runner }) => runner === junit.name) : printedBy(run, step)
 
 const isWork = (step: Step, at: number, steps: ReadonlyArray<Step>): boolean =>
   !CHORE.test(step.line) && steps[at - 1]?.next !== "|"
 
-const isTest = (step: Step): boolean => runnersOf(step).some(({ isSilent }) => !isSilent)
+export const isTest = (step: Step): boolean => runnersOf(step).some(({ isSilent }) => !isSilent)
 
 const show = ({ line }: Step): string => `\`${clipped(line, 80)}\``
 
 /** Its runner was seen to start as often as the command calls it. */
 const wasSeen = (run: RunEvidence, step: Step): boolean => {
   const [runner] = runnersOf(step)
-  const calls = run.steps.filter((other) => runnersOf(other)[0] === runner).length
+  const isLike = (other: Step): boolean =>
+    reliesOnJunit(run, step) ? reliesOnJunit(run, other) : runnersOf(other)[0] === runner
+  const calls = run.steps.filter(isLike).length
   return reportsOf(run, step).reduce((sum, { rounds }) => sum + rounds, 0) >= calls
 }
 
@@ -80,26 +94,46 @@ export const whyStepsWereLeftOut = (run: RunEvidence): string | undefined => {
     : "a package that fails keeps those that depend on it from running (run each package's tests by itself)"
 }
 
-/** The step that tells this runner to stop at its first failure. */
-export const bailingStep = (run: RunEvidence, runner: string): string | undefined => {
+/** Why this runner may have stopped at its first failure, in words that follow "because". */
+export const whyItBails = (run: RunEvidence, runner: string): string | undefined => {
   const bails = (step: Step): boolean =>
-    runnersOf(step).some((one) => one.name === runner && one.bails?.test(step.line))
+    runnersOf(step).some((one) => one.name === runner && (step.bailCure !== undefined || one.bails?.test(step.line)))
   const step = run.steps.find(bails)
+  return step && `${show(step)} may stop at its first failure (${step.bailCure ?? "run it without that option"})`
+}
+
+/** A runner that a run which succeeded calls in the usual way, though its output holds no results at all. */
+export const speechlessStep = (run: RunEvidence): string | undefined => {
+  const isDue = (step: Step): boolean =>
+    isTest(step) &&
+    !(runnersOf(step).includes(junit) || OTHER_OUTPUT.test(step.line) || step.mayBeRedirected || step.next === "|")
+  const isPlain = !hasFailed(run) && run.reports.length === 0 && !run.steps.some((step) => step.startsPackage)
+  const step = isPlain ? run.steps.find(isDue) : undefined
   return step && show(step)
 }
+
+/** Whether JUnit reports could tell more than the output has. Looking for them takes a walk through the tree. */
+export const mayNeedReports = (run: RunEvidence): boolean =>
+  run.reports.length === 0 ||
+  run.steps.some((step) => isTest(step) && !wasSeen(run, step)) ||
+  (hasUnknownStep(run) && (hasFailed(run) || mayHideExit(run)))
 
 export const isNarrowed = ({ steps }: RunEvidence): boolean =>
   steps.some((step) => runnersOf(step).some(({ narrows }) => narrows?.test(step.line)))
 
 /** Tests that the command starts and does not wait for. A server beside them is no such step. */
-export const backgroundStep = ({ steps }: RunEvidence): string | undefined => {
+export const backgroundStep = (run: RunEvidence): string | undefined => {
+  const { steps } = run
   const last = steps.findLastIndex((step, at) => isWork(step, at, steps))
   const isLeft = (at: number): boolean => {
     const end = steps.findIndex(({ next }, other) => other >= at && next !== "|" && next !== "&&")
     return steps[end]?.next === "&" && !steps.slice(end).some(({ line }) => /^wait\b/.test(line))
   }
   const step = steps.find((one, at) => (at === last || isTest(one)) && isLeft(at))
-  return step && show(step)
+  if (step !== undefined) return show(step)
+  // A program can put its work in the background by itself. What is left beside whole results is only a helper.
+  const isUnheard = run.reports.length === 0 || steps.some((one) => isTest(one) && !wasSeen(run, one))
+  return run.leftRunning && isUnheard ? "a process" : undefined
 }
 
 /** The tests' steps, known or last, that have one of these after them. */
@@ -126,8 +160,11 @@ export const stepWithoutResult = (run: RunEvidence): string | undefined => {
 }
 
 /** Whether a program other than a known runner could fail unseen, since the exit code is not its alone. */
-export const hasUnknownStep = (run: RunEvidence): boolean =>
-  run.steps.some((step, at) => isWork(step, at, run.steps) && runnersOf(step).length === 0) || !run.steps.some(isTest)
+export const hasUnknownStep = (run: RunEvidence): boolean => {
+  const hasJunit = reportOf(run, junit.name) !== undefined
+  const isUnknown = (step: Step): boolean => runnersOf(step).every((runner) => runner === junit && !hasJunit)
+  return run.steps.some((step, at) => isWork(step, at, run.steps) && isUnknown(step)) || !run.steps.some(isTest)
+}
 
 /** Whether an exit code of 0 may be that of something that came after a failure. */
 export const mayHideExit = ({ steps }: RunEvidence): boolean =>

@@ -10,7 +10,10 @@ const SPACE = 32
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's sequences start with one.
 const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))/g
 
-export const withoutColours = (text: string): string => (text.includes("\x1b") ? text.replace(ESCAPES, "") : text)
+const TO_FIRST_COLUMN = "\x1b[1G"
+
+export const withoutColours = (text: string): string =>
+  text.includes("\x1b") ? text.replaceAll(TO_FIRST_COLUMN, "\r").replace(ESCAPES, "") : text
 
 /** Cuts bytes into lines as a terminal would show them, and drops the blank ones. */
 export class LineSplitter {

@@ -1,8 +1,9 @@
 import type { StreamName } from "../../domain/events.ts"
+import type { Step } from "../../wire/compare-messages.ts"
 import type { Failure, Gap, Reading, Report, TestOutcome } from "../evidence.ts"
 import { RUNNERS } from "../runners/all.ts"
 import { Allowance, type LineReader, type OpenFailure, type Origin, type Runner, Tally } from "../tally.ts"
-import { CueSearch } from "./cues.ts"
+import { type Cue, CueSearch } from "./cues.ts"
 import { ALARMING, LineCollector, LineSplitter, withoutColours } from "./lines.ts"
 import { WORKSPACE_CUE, Workspaces } from "./workspaces.ts"
 
@@ -24,11 +25,10 @@ interface Listener {
   readonly origins: Partial<Record<StreamName, Origin>>
 }
 
-const ANY_CUE = new CueSearch([WORKSPACE_CUE, ...RUNNERS.map(({ cue }) => cue)])
+const cuesOf = ({ command, cue, cueIfCalled }: Runner, steps: ReadonlyArray<Step>): Array<Cue> =>
+  cueIfCalled !== undefined && steps.some(({ line }) => command.test(line)) ? [cue, cueIfCalled] : [cue]
 
-const RUNNER_SEARCHES = RUNNERS.map(({ cue }) => new CueSearch([cue]))
-
-const closed = ({ origin: _, explanation, ...identity }: OpenFailure, name = ""): Failure => ({
+export const closed = ({ origin: _, explanation, ...identity }: OpenFailure, name = ""): Failure => ({
   ...identity,
   package: name,
   ...explanation.place,
@@ -36,7 +36,11 @@ const closed = ({ origin: _, explanation, ...identity }: OpenFailure, name = "")
   reason: explanation.reason,
 })
 
-const reportOn = (tallies: ReadonlyArray<Tally>, failures: ReadonlyArray<Failure>, isExceeded: boolean): Report => {
+export const reportOn = (
+  tallies: ReadonlyArray<Tally>,
+  failures: ReadonlyArray<Failure>,
+  isExceeded: boolean,
+): Report => {
   const runner = tallies[0]?.runner ?? ""
   const sum = (outcome: TestOutcome): number => tallies.reduce((total, { counts }) => total + counts[outcome], 0)
   const failed = Math.max(sum("failed"), failures.filter(({ kind }) => kind === "test").length)
@@ -70,11 +74,19 @@ export class OutputReader {
   private readonly listeners = new Map<string, ReadonlyArray<Listener>>()
   private readonly splitters = { stdout: this.splitterFor("stdout"), stderr: this.splitterFor("stderr") }
 
+  private readonly searches: ReadonlyArray<CueSearch>
+  private readonly anyCue: CueSearch
+
   /** `clean` takes the tree's own path out of a line. */
   constructor(
     private readonly clean: (line: string) => string,
     private readonly watcher?: LineWatcher,
-  ) {}
+    steps: ReadonlyArray<Step> = [],
+  ) {
+    const cues = RUNNERS.map((runner) => cuesOf(runner, steps))
+    this.searches = cues.map((some) => new CueSearch(some))
+    this.anyCue = new CueSearch([WORKSPACE_CUE, ...cues.flat()])
+  }
 
   add(stream: StreamName, bytes: Buffer): void {
     this.splitters[stream].add(bytes)
@@ -112,7 +124,7 @@ export class OutputReader {
     if (known !== undefined) return known
     const listeners = RUNNERS.map((runner, at) => {
       const tally = new Tally(runner.name, this.allowances[at] as Allowance)
-      return { runner, search: RUNNER_SEARCHES[at] as CueSearch, tally, readers: runner.read(tally), origins: {} }
+      return { runner, search: this.searches[at] as CueSearch, tally, readers: runner.read(tally), origins: {} }
     })
     this.listeners.set(prefix, listeners)
     return listeners
@@ -124,7 +136,7 @@ export class OutputReader {
     if (this.listenersFor("").some(({ readers }) => readers[stream].isBusy())) return false
     const text = withoutColours(lines.toString())
     const isAlarming = !this.collector.isFull("alarming") && ALARMING.test(text)
-    return !isAlarming && !ANY_CUE.isInLines(text) && !this.watcher?.mayMatter(text)
+    return !isAlarming && !this.anyCue.isInLines(text) && !this.watcher?.mayMatter(text)
   }
 
   private read(stream: StreamName, shown: string): void {
@@ -133,8 +145,10 @@ export class OutputReader {
     this.collector.add(line)
     const { text, prefix, origin } = this.workspaces.place(stream, line)
     if (text === "") return
-    const isCue = ANY_CUE.isIn(text)
-    for (const { search, tally, readers, origins } of this.listenersFor(prefix))
+    const isCue = this.anyCue.isIn(text)
+    const listeners = this.listenersFor(prefix)
+    const quoting = listeners.find(({ runner, readers }) => runner.quotesOthers && readers[stream].isBusy())
+    for (const { search, tally, readers, origins } of quoting === undefined ? listeners : [quoting])
       if (readers[stream].isBusy() || (isCue && search.isIn(text))) {
         tally.origin = origins[stream] = origin
         readers[stream].line(text)

@@ -1,5 +1,6 @@
 import type { TestOutcome } from "../evidence.ts"
 import { Explanation, eachStream, type LineReader, type Runner, type Tally } from "../tally.ts"
+import { readBatsPlace } from "./bats.ts"
 import { listEntry, NODE_NARROWS, NODE_TEST, readFrame } from "./node-test.ts"
 
 const POINT = /^( *)(not )?ok (\d+)(?: -)?( .*|)$/
@@ -48,6 +49,8 @@ const readField = (point: Point, text: string): void => {
   else if (point.field === "expected" || point.field === "actual") point.explanation.say(text.replace(/: \|-$/, ":"))
   else if (point.field === "stack" && line !== undefined) readFrame(point.explanation, file, Number(line), text)
   else if (point.field === undefined && /^ *#/.test(text)) point.explanation.say(text.replace(/^ *#/, ""))
+  // Mocha's message stands there as it is.
+  else if (point.field === undefined && !/^ *(?:---$|at )/.test(text)) point.explanation.say(text)
 }
 
 /** Follows the plan, which may come first or last, and is all that shows a TAP stream to be whole. */
@@ -143,7 +146,7 @@ const readTap = (tally: Tally): LineReader => {
   const readComment = (text: string): void => {
     comment = text
     if (/^(?:tests|pass|fail|Looks like you) /.test(text)) commented = undefined
-    commented?.say(text)
+    if (commented !== undefined) readBatsPlace(commented.say(text), text)
     if (/^\w*Error\b/.test(text)) crash.say(text)
     else if (/^suites \d+$/.test(text)) tally.hidesExits = true
     else if (/^pass \d+$/.test(text) && tally.hidesExits) {

@@ -25,6 +25,7 @@ export const commandFields = {
 /** For a command that runs once, and not under `watch`. */
 export const onceFields = {
   stdin: optional(Schema.Boolean, "Pass this process's input on to the command. Without it the command has none."),
+  report: ExecRequest.fields.report,
   ...backgroundFields,
 }
 
