@@ -5,6 +5,7 @@ import { checkBox, exec, forward, pull, sync } from "../../src/front/operations/
 import { askThrough, startEcho } from "../ports/support.ts"
 import { client } from "../support/client.ts"
 import { git, read, readCheckout, repo, scratch, write } from "../support/disk.ts"
+import { jobContract } from "./job-contract.ts"
 import { noise } from "./noise.ts"
 
 /** A root's name that every shell on the way must leave alone. */
@@ -16,6 +17,8 @@ export interface TestBox {
   readonly folder: string
   /** The root, as the box sees it, if that differs. */
   readonly root?: string
+  /** The home folder of the box's user, as this machine sees it, if that is not the tests' own. */
+  readonly home?: string
   /** Cuts the next connection once, in the middle of its upload. */
   readonly cutAfter: (bytes: number) => void
   readonly stop?: () => unknown
@@ -85,6 +88,8 @@ export const contract = (start: () => Promise<TestBox>) => {
       true,
     ])
   })
+
+  jobContract(() => box)
 
   test("finishes a sync whose connection is cut", async () => {
     const files = noise(12, MB)

@@ -66,9 +66,9 @@ test("a command is sent once, on a new connection, when the idle one is silent",
   expect(readFileSync(`${root}/runs`, "utf8")).toBe("ran\n")
 })
 
-test("a command that had left when the connection died is not sent again", async () => {
+test("a command that never reached the box is sent again", async () => {
   const [root, cutter] = [scratch(), makeCutter()]
-  const { run, fail } = client()
+  const { run } = client()
   const id = await named({ root, command: cutter.argv })
   await client().run(checkBox({ id }))
   await client().run(exec({ id, cmd: "true" }))
@@ -76,8 +76,28 @@ test("a command that had left when the connection died is not sent again", async
   await run(exec({ id, cmd: "true" }))
   const spy = vi.spyOn(Multiplexer.prototype, "silentMs", "get").mockReturnValue(0)
   onTestFinished(() => spy.mockRestore())
-  expect((await fail(exec({ id, cmd: "echo ran >> runs" }))).message).toContain("was not run again")
-  expect(cutter.runs()).toBe(3)
+  await run(exec({ id, cmd: "echo ran >> runs" }))
+  expect([cutter.runs(), readFileSync(`${root}/runs`, "utf8")]).toEqual([4, "ran\n"])
+})
+
+test("a command that the box began, unheard, is not run again", async () => {
+  const { run, fail } = client()
+  const [root, folder] = [scratch(), scratch()]
+  // Once `deaf` exists, the first connection's answers are lost, and it ends when the command has run.
+  const transport = `
+    const { existsSync } = require("node:fs"), [folder, ...argv] = process.argv.slice(1), isFirst = !existsSync(folder + "/deaf")
+    const agent = require("node:child_process").spawn(argv[0], argv.slice(1), { stdio: ["inherit", "pipe", "inherit"] })
+    agent.on("close", () => process.exit()).stdout.on("data", (bytes) => {
+      if (!isFirst || !existsSync(folder + "/deaf")) process.stdout.write(bytes)
+      else setInterval(() => existsSync(folder + "/runs") && agent.kill("SIGKILL"), 10)
+    })`
+  const id = await named({ root, command: [process.execPath, "-e", transport, folder] })
+  await run(exec({ id, cmd: "true" }))
+  write(folder, { deaf: "" })
+  const spy = vi.spyOn(Multiplexer.prototype, "silentMs", "get").mockReturnValue(0)
+  onTestFinished(() => spy.mockRestore())
+  expect((await fail(exec({ id, cmd: `echo ran >> ${folder}/runs` }))).message).toContain("shows that it had begun")
+  expect(readFileSync(`${folder}/runs`, "utf8")).toBe("ran\n")
 })
 
 test("a warm sync, and a command that follows another call, wait for no ping", async () => {

@@ -34,15 +34,22 @@ describe.skipIf(lacksSshd())("ssh", () =>
   contract(async () => {
     const sshd = await startSshd()
     const relay = await relayTo(sshd)
-    return { ...relay, id: `ssh://box:${relay.port}/~/${ODD_NAME}`, folder: `${sshd.home}/${ODD_NAME}` }
+    return {
+      ...relay,
+      id: `ssh://box:${relay.port}/~/${ODD_NAME}`,
+      folder: `${sshd.home}/${ODD_NAME}`,
+      home: sshd.home,
+    }
   }),
 )
 
 describe.skipIf(lacksProgram("bwrap"))("a command, in bubblewrap", () =>
   contract(async () => {
     const [work, { argv, cutAfter }, root] = [scratch(), makeCutter(), `/work/${ODD_NAME}`]
-    const id = await named({ root, command: [...argv, ...bubblewrap(work)] })
-    return { id, root, folder: `${work}/${ODD_NAME}`, cutAfter }
+    const home = scratch()
+    const sandbox = bubblewrap(work).toSpliced(-1, 0, "--ro-bind", home, "/home/box")
+    const id = await named({ root, command: [...argv, ...sandbox] })
+    return { id, root, home, folder: `${work}/${ODD_NAME}`, cutAfter }
   }),
 )
 

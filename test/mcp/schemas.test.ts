@@ -25,3 +25,9 @@ it("describes its tools only with keywords that every host takes", async () => {
     for (const part of partsOf(inputSchema)) expect(part.type, name).toBeTypeOf("string")
   }
 })
+
+it("lists all its tools in under 14,000 characters", async () => {
+  const { tools } = await startMcp()
+  const sent = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }))
+  expect(JSON.stringify(sent).length).toBeLessThan(14_000)
+})

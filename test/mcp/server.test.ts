@@ -12,7 +12,9 @@ describe("the MCP server", () => {
     expect(tools.map(({ name }) => name)).toEqual([
       "sandbox_sync",
       "sandbox_exec",
+      "sandbox_run",
       "sandbox_build",
+      "sandbox_jobs",
       "sandbox_pull",
       "sandbox_list",
     ])

@@ -1,11 +1,16 @@
 // Every command has a folder in <root>/.boxsync/jobs, which any agent of that root can read. It holds:
 //   record   lines of JSON that add up to one object. Appending a short line works on a full disk, where a new file fails.
 //   log.N    its output (log.ts)
+//   pulse    a pipe that its owner holds open, for agents that cannot see that process, as from another sandbox
 //   stop     a request to whichever process watches the job. So nobody signals an id that may have been reused.
+import { execFile } from "node:child_process"
 import {
   appendFileSync,
+  closeSync,
+  constants,
   existsSync,
   mkdirSync,
+  openSync,
   readdirSync,
   readFileSync,
   rmSync,
@@ -86,14 +91,35 @@ const readRecord = (folder: string): JobRecord | undefined =>
     return v.parse(JobRecord, Object.assign({}, ...wholeLines.map((line) => JSON.parse(line))))
   })
 
-/** Without `/proc`, a process is known by its id alone, which another may have after a restart. */
-const isWatched = ({ owner, startedAt }: JobRecord): boolean =>
-  isAlive(owner) === true && (ownStart() !== "" || Date.now() - startedAt < uptime() * 1000)
+/** Gives a function that lets go of the pipe. A box that cannot make one does without. */
+export const holdPulse = (folder: string): Promise<() => void> =>
+  new Promise((resolve) => {
+    const hold = (): void => {
+      const fd = quietly(() => openSync(`${folder}/pulse`, constants.O_RDONLY | constants.O_NONBLOCK))
+      resolve(() => fd !== undefined && closeSync(fd))
+    }
+    if (quietly(() => execFile("mkfifo", [`${folder}/pulse`], hold)) === undefined) hold()
+  })
+
+/** Opening a pipe this way fails unless it has a reader. */
+const hasPulse = (folder: string): boolean =>
+  quietly(() => {
+    closeSync(openSync(`${folder}/pulse`, constants.O_WRONLY | constants.O_NONBLOCK))
+    return true
+  }) ?? false
+
+/** Without `/proc`, a process is known by its id alone, which another may have by now. */
+const isWatched = (folder: string, { owner, startedAt }: JobRecord): boolean => {
+  const isThere = isAlive(owner)
+  if (isThere === undefined) return hasPulse(folder)
+  if (!isThere || ownStart() !== "") return isThere
+  return existsSync(`${folder}/pulse`) ? hasPulse(folder) : Date.now() - startedAt < uptime() * 1000
+}
 
 /** Nothing if the box has no such job, or its record is damaged. */
 export const readJob = (root: string, jobId: string): StoredJob | undefined => {
   const first = readRecord(jobFolder(root, jobId))
-  const isRunning = first !== undefined && first.exit === undefined && isWatched(first)
+  const isRunning = first !== undefined && first.exit === undefined && isWatched(jobFolder(root, jobId), first)
   // The owner may have recorded the end, and left, since the first reading.
   const record = isRunning || first?.exit ? first : readRecord(jobFolder(root, jobId))
   if (record === undefined) return undefined
@@ -114,7 +140,7 @@ export const allJobs = (root: string): Array<StoredJob> =>
 /** A background job's owner stays for as long as anything that the job started does. */
 const hasProcesses = (folder: string): boolean => {
   const record = readRecord(folder)
-  return record !== undefined && (record.exit === undefined || record.isBackground) && isWatched(record)
+  return record !== undefined && (record.exit === undefined || record.isBackground) && isWatched(folder, record)
 }
 
 /** A background job whose folder is gone could never be reached again. */

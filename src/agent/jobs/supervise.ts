@@ -11,6 +11,7 @@ import type { Lease } from "./lease.ts"
 import { LogWriter } from "./log.ts"
 import {
   addToRecord,
+  holdPulse,
   isStopAsked,
   type JobExit,
   type JobFacts,
@@ -54,7 +55,8 @@ export const supervise = async (
 ): Promise<SupervisedJob> => {
   const folder = jobFolder(root, facts.jobId)
   // A background job has no other way to be reached. Any other command can do without its record.
-  if (facts.isBackground) recordStart(folder, facts)
+  let pulse = facts.isBackground ? holdPulse(folder) : undefined
+  if (facts.isBackground) await pulse?.then(() => recordStart(folder, facts))
   const log = new LogWriter(folder, () => quietly(() => addToRecord(folder, { isLogCut: true })))
   const changedBy = watchBursts(root, facts.dest?.folder ?? facts.cwd)
   const startedAt = performance.now()
@@ -77,7 +79,11 @@ export const supervise = async (
     },
     Math.min((facts.timeoutSec ?? Number.POSITIVE_INFINITY) * 1000, LONGEST_TIMER_MS),
   )
-  const poll = setInterval(() => isStopAsked(folder, facts.isBackground) && stop(), STOP_POLL_MS)
+  const poll = setInterval(() => {
+    // Making the pipe starts a program, which a short command is spared.
+    pulse ??= holdPulse(folder)
+    if (isStopAsked(folder, facts.isBackground)) stop()
+  }, STOP_POLL_MS)
 
   const awaitExit = async (): Promise<JobExit> => {
     const code = (await shell.exitCode) ?? KILLED
@@ -109,6 +115,7 @@ export const supervise = async (
     await stopping
     shell.stopListening()
     log.close()
+    await pulse?.then((letGo) => letGo())
     sweepJobs(root, log.size > MB)
   }
 

@@ -17,6 +17,8 @@ import { asCall, type CallOptions } from "../operations/call.ts"
 import { settle } from "../settle.ts"
 import { VERSION } from "../version.ts"
 import { INSTRUCTIONS } from "./descriptions.ts"
+import { briefListings } from "./listing.ts"
+import { plainResult, withoutColours } from "./plain.ts"
 import type { Answer } from "./tool.ts"
 import { TOOLS } from "./tools.ts"
 
@@ -36,9 +38,9 @@ const replyTo = (exit: Exit.Exit<Answer<Record<string, unknown>>, Failure>): Cal
   if (Exit.isFailure(exit)) {
     const { _tag, message } = failureOf(exit.cause)
     // As text only: clients check structured content against the result's schema, even in an error.
-    return { isError: true, content: [{ type: "text", text: `${_tag}: ${message}` }] }
+    return { isError: true, content: [{ type: "text", text: withoutColours(`${_tag}: ${message}`) }] }
   }
-  const { result, isError = false } = exit.value
+  const [result, isError] = [plainResult(exit.value.result), exit.value.isError ?? false]
   return { isError, structuredContent: result, content: [{ type: "text", text: JSON.stringify(result) }] }
 }
 
@@ -46,7 +48,7 @@ const stdinClosed = Effect.async<void>((resume) => {
   process.stdin.once("end", () => resume(Effect.void)).once("close", () => resume(Effect.void))
 })
 
-/** Serves MCP on stdio until stdin closes. Calls that are still running then are stopped. */
+/** Serves MCP on stdio until stdin closes. All work but background jobs is then stopped. */
 export const serveMcp = (box: string | undefined): Effect.Effect<void, InvalidRequestError, Services> =>
   Effect.gen(function* () {
     const { id: defaultBox } = yield* asCall()((yield* Box).resolve(box))
@@ -57,7 +59,7 @@ export const serveMcp = (box: string | undefined): Effect.Effect<void, InvalidRe
         { name: "boxsync", version: VERSION },
         { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
       )
-      server.setRequestHandler("tools/list", () => ({ tools: TOOLS.map(({ listing }) => listing) }))
+      server.setRequestHandler("tools/list", () => ({ tools: briefListings(TOOLS.map(({ listing }) => listing)) }))
       server.setRequestHandler("tools/call", async ({ params }, context) => {
         const tool = TOOLS.find(({ listing }) => listing.name === params.name)
         if (tool === undefined) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown tool ${params.name}.`)

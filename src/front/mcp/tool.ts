@@ -35,7 +35,7 @@ type Described = { readonly ast: AST.AST; readonly fields: object }
 interface ToolDefinition<A, I, Output extends Described & Schema.Schema.Any>
   extends Pick<Listing, "name" | "title" | "description" | "annotations"> {
   readonly input: Struct<A, I>
-  /** The forms that a result can have. With none, it is any object. */
+  /** The forms that a result can have. */
   readonly output: ReadonlyArray<Output>
   readonly call: (input: A, call: Call) => Effect.Effect<Answer<NoInfer<Output["Type"]>>, Failure, Services>
 }
@@ -67,16 +67,12 @@ const anyOf = (forms: ReadonlyArray<Listing["inputSchema"]>): Listing["inputSche
   }
 }
 
-/** Hosts pass an input schema on to a model, and Gemini refuses `additionalProperties`. Decoding enforces it anyway. */
-const forModels = (schema: Listing["inputSchema"]): Listing["inputSchema"] =>
-  JSON.parse(JSON.stringify(schema, (key, value) => (key === "additionalProperties" ? undefined : value)))
-
 export const tool = <A, I, Output extends Described & Schema.Schema.Any>(
   definition: ToolDefinition<A, I, Output>,
 ): Tool => {
   const { input, output, call, ...about } = definition
   return {
-    listing: { ...about, inputSchema: forModels(jsonSchemaOf(input)), outputSchema: anyOf(output.map(jsonSchemaOf)) },
+    listing: { ...about, inputSchema: jsonSchemaOf(input), outputSchema: anyOf(output.map(jsonSchemaOf)) },
     call: (given, context) =>
       Effect.flatMap(decodeRequest(input, given, termsOf("mcp")), (request) => call(request, context)),
   }

@@ -1,4 +1,3 @@
-import { isAbsolute, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { BoxList } from "../../domain/boxes.ts"
@@ -6,48 +5,22 @@ import { BuildRequest, BuildResult } from "../../domain/build.ts"
 import { ExecRequest, ExecResult } from "../../domain/exec.ts"
 import { UnfinishedResult } from "../../domain/jobs.ts"
 import { PullRequest, PullResult } from "../../domain/pull.ts"
-import { field, optional, Text } from "../../domain/schema.ts"
 import { SyncRequest } from "../../domain/sync-request.ts"
 import { SyncResult } from "../../domain/sync-result.ts"
-import { termsOf } from "../../domain/voice.ts"
-import { type Failure, failure } from "../failure.ts"
-import { noteText } from "../notes/word.ts"
 import { build, exec, listBoxes, pull, sync } from "../operations/operations.ts"
 import { chooseBox } from "./choose-box.ts"
 import { BUILD, EXEC, LIST, PULL, SYNC } from "./descriptions.ts"
+import { id, localPath, USUAL_WAIT_SEC, waitSec, withPathNote } from "./fields.ts"
+import { jobsTool } from "./jobs-tool.ts"
+import { runTool } from "./run-tool.ts"
 import { type Tool, tool } from "./tool.ts"
-
-const id = optional(Text, "The box, as sandbox_list names it. Leave it out for the default box.")
-
-/** A caller cannot see the server's folder, so it is told where a relative path led, whatever came of it. */
-const withPathNote =
-  (localPath: string) =>
-  <A extends { readonly [Key in "notes" | "noteCodes"]?: ReadonlyArray<string> | undefined }, R>(
-    work: Effect.Effect<A, Failure, R>,
-  ): Effect.Effect<A, Failure, R> => {
-    if (isAbsolute(localPath)) return work
-    const code = "relative-path"
-    const note = noteText({ code, path: resolve(localPath) }, termsOf("mcp"))
-    return Effect.mapBoth(work, {
-      onFailure: ({ _tag, message }) => failure(_tag, `${message}\n${note}`),
-      onSuccess: (result) => ({
-        ...result,
-        notes: [note, ...(result.notes ?? [])],
-        noteCodes: [code, ...(result.noteCodes ?? [])],
-      }),
-    })
-  }
 
 const syncTool = tool({
   name: "sandbox_sync",
   title: "Sync files to a box",
   description: SYNC,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
-  input: Schema.Struct({
-    ...SyncRequest.fields,
-    id,
-    localPath: field(Text, "The absolute path of the local folder, or one file, to send."),
-  }),
+  input: Schema.Struct({ ...SyncRequest.fields, id, localPath }),
   output: [SyncResult],
   call: (request, { defaultBox, options }) =>
     chooseBox(request.id, defaultBox).pipe(
@@ -76,11 +49,11 @@ const buildTool = tool({
   title: "Install or build on a box, with a cache",
   description: BUILD,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: true },
-  input: Schema.Struct({ ...BuildRequest.fields, id }),
+  input: Schema.Struct({ ...BuildRequest.fields, id, waitSec }),
   output: [BuildResult, UnfinishedResult],
   call: (request, { defaultBox, options }) =>
     chooseBox(request.id, defaultBox).pipe(
-      Effect.flatMap((id) => build.decoded({ ...request, id, waitSec: request.waitSec ?? 50 }, options)),
+      Effect.flatMap((id) => build.decoded({ waitSec: USUAL_WAIT_SEC, ...request, id }, options)),
       Effect.map((result) => ({ result })),
     ),
 })
@@ -110,4 +83,4 @@ const listTool = tool({
   call: (_, { defaultBox }) => Effect.map(listBoxes({ id: defaultBox }), (result) => ({ result })),
 })
 
-export const TOOLS: ReadonlyArray<Tool> = [syncTool, execTool, buildTool, pullTool, listTool]
+export const TOOLS: ReadonlyArray<Tool> = [syncTool, execTool, runTool, buildTool, jobsTool, pullTool, listTool]
