@@ -74,6 +74,7 @@ export const warmBoxsync = async (bench, tree, host) => {
     forget,
     close,
     sync: (fields) => call("sync", { localPath: tree.path, dest: "tree", maxMB: MAX_MB, ...fields }),
+    run: (fields) => call("run", { localPath: tree.path, dest: "tree", ...fields }),
     exec: (cmd) => call("exec", { cmd }),
     forward: (port) => call("forward", { ports: [port] }),
   }

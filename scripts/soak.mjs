@@ -9,6 +9,7 @@ const SUITES = [
   { name: "KILLS", file: "test/faults/kills.test.ts", seeds: 200, share: 50 },
   { name: "FUZZ", file: "test/faults/wire.test.ts", seeds: 1000, share: 250, only: "whatever either side says" },
   { name: "VERDICTS", file: "test/exec/model.test.ts", seeds: 2000, share: 100 },
+  { name: "STEPS", file: "test/prepare/model.test.ts", seeds: 100, share: 10 },
   { name: "WARM", file: "test/model/warm.test.ts", seeds: 100, share: 25 },
   { name: "HISTORIES", file: "test/model/histories.test.ts", seeds: 10_000, share: 250 },
 ]

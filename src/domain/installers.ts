@@ -16,7 +16,7 @@ export interface InstallStep {
   readonly out: ReadonlyArray<RelPath>
 }
 
-const VENV = ".venv"
+export const VENV = ".venv"
 
 /** A repository of examples can have hundreds of lockfiles. */
 const MOST_DERIVED = 8

@@ -23,6 +23,7 @@ const FLAGS = {
   baselineDeps: "--no-baseline-deps",
   baselineCopy: "--baseline-copy",
   cloneTimeoutMs: "--clone-timeout-ms",
+  inPlace: "--in-place",
   dryRun: "--dry-run",
   maxMB: "--max-mb",
 }
@@ -124,6 +125,9 @@ it.each(Object.entries(FRONT_ENDS))("every field of a sync works through %s", as
     submodulesMissing: [{ path: "gone", reason: expect.stringContaining("git submodule update --init") }],
   })
   expect(read(`${root}/app/src`)).toEqual({ a: "mine", b: "committed" })
+
+  write(root, { "app/src/a": "edited on the box" })
+  expect(await sync({ inPlace: true })).toMatchObject({ overwritten: { paths: ["src/a"] } })
 
   write(root, { "app/node_modules/dep/package.json": '{"version":"1.0.0"}' })
   // Enough that the clone cannot be over before its timer has had a turn.

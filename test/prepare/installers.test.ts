@@ -46,7 +46,7 @@ const installing = (files, path = USUAL_PATH) => {
 
 const DEPS = { ...tarball("dep", "1.0.0"), ...tarball("dep", "2.0.0") }
 const TAP =
-  'const ok = require("dep") === "dep 1.0.0"; console.log((ok ? "" : "not ") + "ok 1 - uses dep\\n1..1"); process.exitCode = +!ok'
+  'const ok = require("dep") === "dep 1.0.0"; console.log((ok ? "" : "not ") + "ok 1 - uses dep\\nok 2 - other\\n1..2"); process.exitCode = +!ok'
 
 describe.each([
   ["npm", "npm install --package-lock-only", "npm ci", USUAL_PATH, false],
@@ -73,7 +73,7 @@ describe.each([
     "package.json": manifest({
       private: true,
       workspaces: ["packages/*"],
-      scripts: { show: "node packages/web/show.js", test: "node test.js" },
+      scripts: { show: "node show.js", test: "node test.js" },
       dependencies: { dep: `file:./dep-${version}.tgz` },
     }),
   })
@@ -93,7 +93,8 @@ describe.each([
             name: "web",
             dependencies: { lib: manager === "pnpm" ? "workspace:*" : "1.0.0" },
           }),
-          "packages/web/show.js": 'console.log("=", require("lib"), require("dep"))',
+          "packages/web/index.js": 'module.exports = require("lib")',
+          "show.js": 'console.log("=", require("./packages/web"), require("dep"))',
         },
         path,
       )
@@ -174,7 +175,7 @@ it.skipIf(lacksInstallers() || lacksProgram("python3"))(
       "pyproject.toml": `[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.8"\ndependencies = ["dep"]\n[tool.uv.sources]\ndep = { path = "dep-${version}-py3-none-any.whl" }\n`,
     })
     const test =
-      'import dep, sys\nok = dep.VERSION == 1\nprint(("" if ok else "not ") + "ok 1 - uses dep\\n1..1")\nsys.exit(not ok)'
+      'import dep, sys\nok = dep.VERSION == 1\nprint(("" if ok else "not ") + "ok 1 - uses dep\\nok 2 - other\\n1..2")\nsys.exit(not ok)'
     const { here, go, edit, local, root, dest } = installing({ ...using(1), "wheels.py": WHEELS, "check.py": test })
     here("python3 wheels.py && uv lock")
     commit(local)

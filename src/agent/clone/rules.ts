@@ -20,7 +20,9 @@ export const VENV_MARK = "pyvenv.cfg"
 
 /** Whether a file in such an environment may hold paths that decide whose code runs. */
 export const isVenvPointer = (folderName: string, fileName: string): boolean =>
-  folderName === "bin" || (folderName === "site-packages" && /\.pth$|\.egg-link$|^_+editable.*\.py$/.test(fileName))
+  folderName === "bin" ||
+  fileName === "direct_url.json" ||
+  (folderName === "site-packages" && /\.pth$|\.egg-link$|^_+editable.*\.py$/.test(fileName))
 
 /** A test run in a tree without an install leaves such a `node_modules`. */
 export const holdsOnlyCaches = (folder: string): boolean => readdirSync(folder).every((name) => CACHES.has(name))

@@ -1,6 +1,8 @@
 // A tree's record of the steps whose output it holds.
+
 import { readdirSync, type Stats } from "node:fs"
 import * as v from "valibot"
+import { VENV } from "../../domain/installers.ts"
 import { child, isWithin, nameOf, type RelPath, TOP, under } from "../../domain/path.ts"
 import { lstatIfPresent, quietly, readTextIfPresent, writeWhole } from "../../fs/disk.ts"
 import { Path } from "../../wire/fields.ts"
@@ -44,6 +46,8 @@ const writeMade = (tree: StepTree, steps: ReadonlyArray<Made>): void =>
 const markOf = (path: RelPath, stats: Stats | undefined): string => {
   if (stats === undefined) return ""
   if (path === TOP) return `${stats.ino} ${stats.birthtimeMs}`
+  // `uv run` installs a local package anew whenever its source has another time, as it has in every other tree.
+  if (`/${path}`.includes(`/${VENV}/`)) return "present"
   return stats.isDirectory() ? String(stats.ino) : `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.mode}`
 }
 
