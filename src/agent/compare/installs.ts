@@ -9,6 +9,8 @@ import { quietly } from "../../fs/disk.ts"
 import type { SharedInstall } from "../../wire/compare-messages.ts"
 import type { Agent } from "../context.ts"
 import { checkDeps } from "../deps/check.ts"
+import { hasOwnInstall } from "../prepare/made.ts"
+import { StepTree } from "../prepare/tree.ts"
 import { askForJson, type Variables } from "./ask.ts"
 import { type Project, packageIn, smallText, upwardFrom } from "./project.ts"
 import type { PlacedStep } from "./steps.ts"
@@ -125,6 +127,9 @@ const node: Ecosystem = {
   installs: /^(?:(?:npm|pnpm|yarn|bun) (?:ci|i|install)\b|yarn$)/,
   examine: async (question, dir) => {
     const [mine, baseline] = question.trees
+    const isSetUp = ({ place }: Project): Promise<boolean> =>
+      hasOwnInstall(new StepTree(question.agent, place), child(dir, NODE_MODULES))
+    if ((await isSetUp(mine)) && (await isSetUp(baseline))) return undefined
     const used = question.trees.map(({ folder }) =>
       upwardFrom(under(folder, dir))
         .map((one) => realOf(posix.join(one, NODE_MODULES)))

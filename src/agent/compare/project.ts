@@ -63,7 +63,10 @@ export class Project {
   readonly stateFolder: string
   private readonly records = new Map<string, Tree>()
 
-  constructor(root: string, place: RelPath) {
+  constructor(
+    root: string,
+    readonly place: RelPath,
+  ) {
     this.folder = under(root, place)
     this.stateFolder = stateFolderOf(root, place)
   }

@@ -2,9 +2,9 @@
 
 import { readdirSync, type Stats } from "node:fs"
 import * as v from "valibot"
-import { VENV } from "../../domain/installers.ts"
+import { manifestsFor, VENV } from "../../domain/installers.ts"
 import { child, isWithin, nameOf, type RelPath, TOP, under } from "../../domain/path.ts"
-import { lstatIfPresent, quietly, readTextIfPresent, writeWhole } from "../../fs/disk.ts"
+import { keyOf, lstatIfPresent, quietly, readTextIfPresent, writeWhole } from "../../fs/disk.ts"
 import { Path } from "../../wire/fields.ts"
 import { isCache } from "../clone/rules.ts"
 import type { PlacedStep } from "./step.ts"
@@ -21,6 +21,8 @@ const Made = v.object({
   dir: Path,
   cmd: v.string(),
   out: v.array(Path),
+  /** For an install: a digest of the manifests that it went by. */
+  manifests: v.optional(v.string()),
   /** How the outermost of its files and folders looked. */
   marks: v.array(v.tuple([Path, v.string()])),
 })
@@ -66,21 +68,41 @@ const marksOf = (tree: StepTree, out: ReadonlyArray<RelPath>): Made["marks"] => 
   return marks.length > 0 ? marks : [[TOP, markOf(TOP, lstatIfPresent(tree.folder))]]
 }
 
+const isIntact = (tree: StepTree, { marks }: Made): boolean =>
+  marks.every(([path, mark]) => markOf(path, lstatIfPresent(under(tree.folder, path))) === mark)
+
 /** Whether the tree has the output for this key. Files that were added to it since do not count against that. */
 export const isCurrent = (tree: StepTree, key: string): boolean =>
-  readMade(tree)
-    .find((made) => made.key === key)
-    ?.marks.every(([path, mark]) => markOf(path, lstatIfPresent(under(tree.folder, path))) === mark) ?? false
+  readMade(tree).some((made) => made.key === key && isIntact(tree, made))
+
+const manifestsKey = async (tree: StepTree, dir: RelPath): Promise<string> => {
+  const paths = manifestsFor(tree.manifests(), dir).sort()
+  const entries = await tree.entries(paths, false)
+  return keyOf(paths.map((path) => [path, entries.get(path)?.hash]))
+}
+
+/** Whether an installer made this path from the manifests that the tree has now. */
+export const hasOwnInstall = async (tree: StepTree, path: RelPath): Promise<boolean> => {
+  const made = readMade(tree).find(({ out }) => out.includes(path))
+  return made !== undefined && isIntact(tree, made) && made.manifests === (await manifestsKey(tree, made.dir))
+}
 
 /** Comes before `out` is touched, so that a step which is cut short leaves nothing that counts. */
 export const forgetMade = (tree: StepTree, { dir, cmd, out }: PlacedStep): void => {
-  const isReplaced = (made: Made): boolean =>
-    (made.dir === dir && made.cmd === cmd) || made.out.some((old) => out.some((path) => isWithin(old, path)))
+  const isReplaced = (old: RelPath): boolean => out.some((path) => isWithin(old, path))
+  const others = readMade(tree).filter((made) => !(made.dir === dir && made.cmd === cmd) && !made.out.some(isReplaced))
+  // This step may remake a part of another's output, as `prisma generate` does in `node_modules`.
   writeMade(
     tree,
-    readMade(tree).filter((made) => !isReplaced(made)),
+    others.map((made) => ({ ...made, marks: made.marks.filter(([path]) => !isReplaced(path)) })),
   )
 }
 
-export const recordMade = (tree: StepTree, { dir, cmd, out }: PlacedStep, key: string): void =>
-  writeMade(tree, [...readMade(tree), { key, dir, cmd, out: [...out], marks: marksOf(tree, out) }])
+export const recordMade = async (
+  tree: StepTree,
+  { dir, cmd, out, installer }: PlacedStep,
+  key: string,
+): Promise<void> => {
+  const manifests = installer && (await manifestsKey(tree, dir))
+  writeMade(tree, [...readMade(tree), { key, dir, cmd, out: [...out], manifests, marks: marksOf(tree, out) }])
+}

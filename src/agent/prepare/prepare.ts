@@ -73,7 +73,7 @@ const runStep = async (work: StepWork, inputs: Tree, key: string): Promise<StepO
     await tell(work, "storing")
     await cache.store(key, tree, made)
   }
-  recordMade(tree, step, key)
+  await recordMade(tree, step, key)
   return { state: "ran", key, unsteady: [] }
 }
 
@@ -100,7 +100,7 @@ const makeCurrent = (work: StepWork): Promise<StepOutcome> => {
           if (cache.has(key)) {
             await tell(work, "restoring")
             if (await cache.restore(key, tree)) {
-              recordMade(tree, step, key)
+              await recordMade(tree, step, key)
               return { state: "restored", key, unsteady: [] }
             }
             clearOut(work)
