@@ -2,6 +2,7 @@ import { edit, memory, unchanged, wire } from "./again.mjs"
 import { first, http, slow } from "./first.mjs"
 import { forward } from "./forward.mjs"
 import { baseline, clone, commit, rename } from "./git.mjs"
+import { history } from "./history.mjs"
 import { output } from "./output.mjs"
 import { setup } from "./setup.mjs"
 import { delta, huge, scale } from "./size.mjs"
@@ -18,6 +19,6 @@ const rowsOf = (treeName, measures) =>
 /** In the order in which they run. `first` leaves the copies that the others would have to make. */
 export const ROWS = [
   ...rowsOf("mid", { first, unchanged, edit, wire, memory, commit, baseline, rename, http, slow }),
-  ...rowsOf(undefined, { start, exec, forward, output, clone, setup, delta, huge, scale }),
+  ...rowsOf(undefined, { start, exec, forward, output, clone, setup, history, delta, huge, scale }),
   ...rowsOf("large", { first, unchanged, edit, wire, memory }),
 ]

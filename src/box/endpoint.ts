@@ -10,6 +10,7 @@ import type { Entry } from "../domain/entry.ts"
 import type { BoxError, FsError, InvalidRequestError } from "../domain/errors.ts"
 import type { StreamName } from "../domain/events.ts"
 import type { Glob } from "../domain/glob.ts"
+import type { HistoryUpdate } from "../domain/history.ts"
 import type { RelPath } from "../domain/path.ts"
 import type { LocalPlace, SelectError } from "../domain/selection.ts"
 import type { Snapshot } from "../domain/snapshot.ts"
@@ -19,6 +20,7 @@ import type { Checked } from "../wire/check-messages.ts"
 import type { CompareTrees, SurveyTree, TreeSurveyed, TreesCompared } from "../wire/compare-messages.ts"
 import type { BaselineFound, Exec, Exited, Started } from "../wire/exec-messages.ts"
 import type { Message, MessageSchema } from "../wire/fields.ts"
+import type { Repository } from "../wire/history-messages.ts"
 import type { JobState, ReadJob, StartJob } from "../wire/job-messages.ts"
 import type { Prepare, Prepared, ServiceDone, StepBusy, StepDone, StepDue } from "../wire/prepare-messages.ts"
 import type { Listed } from "../wire/pull-messages.ts"
@@ -227,8 +229,11 @@ export type OpenedFolder = Pick<FieldsOf<typeof Opened>, "folder" | "fileName" |
 
 export type CompareOptions = Pick<
   Message<typeof Compare>,
-  "scope" | "dryRun" | "commitSha" | "ahead" | "clone" | "exclude" | "inPlace"
+  "scope" | "dryRun" | "commitSha" | "ahead" | "clone" | "history" | "exclude" | "inPlace"
 >
+
+/** How the folder's git repository stands against the one that is wanted. */
+export type RepositoryReport = FieldsOf<typeof Repository>
 
 /** The box's last word on a sync. */
 export type Applied = FieldsOf<typeof Finished>
@@ -246,14 +251,20 @@ export interface Workspace {
   readonly compare: (
     wanted: Tree,
     options: CompareOptions,
-  ) => BoxStep<{ readonly differences: Differences; readonly extras: ExtrasListing }>
+  ) => BoxStep<{
+    readonly differences: Differences
+    readonly repository: RepositoryReport | undefined
+    readonly extras: ExtrasListing
+  }>
   /** The contents of extra folders. */
   readonly explore: (folders: ReadonlyArray<RelPath>) => BoxStep<ExtrasListing>
   /** Has the next comparison list these extras at once, and spare the wire if they are still the same. */
   readonly expectExtras: (extras: Extras) => Effect.Effect<void>
   /** Uploads these files to a place outside the folder. Gives the snapshot with each file as it went. */
   readonly stage: (snapshot: Snapshot, uploads: FileEntries) => BoxStep<Snapshot, SelectError>
-  /** File content that has crossed the wire, after compression. */
+  /** Uploads what its repository lacks, which `apply` then puts in. */
+  readonly stageHistory: (update: HistoryUpdate) => BoxStep<void, FsError>
+  /** File content and history that have crossed the wire, after compression. */
   readonly uploadedBytes: () => number
   /** Moves what is staged in, and deletes. `onState` hears what the folder may hold if this fails. */
   readonly apply: (

@@ -63,6 +63,9 @@ export interface NoteFacts {
   "nested-repositories": SomePaths
   "ignored-in-submodules": SomePaths
   "no-git": OnBox
+  "needs-git": object
+  "git-left-behind": OnBox
+  "box-commits-kept": OnBox & { readonly branches: ReadonlyArray<string> }
   retried: { readonly because: string }
 
   "clone-failed": { readonly tag: "CloneError" | "CloneTimeoutError"; readonly message: string }

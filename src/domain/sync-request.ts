@@ -1,9 +1,13 @@
 import * as Schema from "effect/Schema"
 import type { Fix } from "./notes.ts"
+import { GitSetting } from "./project.ts"
 import { BoxId, field, optional, Positive, Text } from "./schema.ts"
 
 export const DEFAULT_MAX_MB = 100
 export const DEFAULT_CLONE_TIMEOUT_MS = 60_000
+
+// Some hosts refuse a tool whose schema has a union, so theirs shows only the usual form.
+const GitField = GitSetting.annotations({ jsonSchema: { type: "boolean" } })
 
 export const SyncRequest = Schema.Struct({
   id: BoxId,
@@ -26,6 +30,10 @@ export const SyncRequest = Schema.Struct({
   baselineDeps: optional(Schema.Boolean, "Give the baseline dest's node_modules folders. On by default."),
   baselineCopy: optional(Schema.Array(Text), "Further paths to clone from dest into the baseline, such as .env."),
   cloneTimeoutMs: optional(Positive, "The time that cloning into the baseline may take. The default is 60000."),
+  git: optional(
+    GitField,
+    'Make each tree a git repository at its commit, with recent history. "full" sends all of it.',
+  ),
   inPlace: optional(Schema.Boolean, "Write into existing files, for watchers and mounts that follow an inode."),
   dryRun: optional(Schema.Boolean, "Compare and report. Send, delete and create nothing."),
   maxMB: optional(Positive, "Refuse when the files to upload are larger than this on disk. The default is 100."),

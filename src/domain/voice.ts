@@ -24,6 +24,7 @@ export const flagOf = (field: string): string =>
   FLAGS[field] ?? `--${field.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`
 
 const flagWords = (field: string, value: FieldValue): Array<string> => {
+  if (field === "git") return [value === "full" ? "--git-full" : value ? "--git" : "--no-git"]
   const flag = flagOf(field)
   if (typeof value === "boolean") return value === flag.startsWith("--no-") ? [] : [flag]
   return (typeof value === "object" ? value : [value]).flatMap((item) =>

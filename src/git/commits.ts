@@ -109,18 +109,15 @@ export interface TreeItem {
   readonly id: string
 }
 
-/** In a partial clone, git would fetch each missing blob by itself. */
-export const fetchMissing = (
-  { git, folder, prefix, config }: Repository,
-  commit: string,
-): Effect.Effect<void, GitError> =>
+/** Has a partial clone fetch, all at once, the objects that it lacks of these commits or trees: one on each line. */
+export const fetchLacking = ({ git, folder, config }: Repository, revisions: string): Effect.Effect<void, GitError> =>
   Effect.gen(function* () {
     const promisor = config.matching(/^remote\..+\.promisor$/).find(([key]) => config.isOn(key))?.[0]
     const remote = promisor?.slice("remote.".length, -".promisor".length) ?? config.get("extensions.partialclone")
     if (remote === undefined) return
-    const list = ["rev-list", "--objects", "--no-object-names", "--missing=print", `${commit}:${prefix}`, "--"]
+    const list = ["rev-list", "--objects", "--no-object-names", "--missing=print", "--no-walk", "--stdin"]
     // The commit may lack the folder. Any other trouble shows again when the tree is listed.
-    const { stdout } = yield* git.run(folder, list, { answers: [128] })
+    const { stdout } = yield* git.run(folder, list, { input: revisions, answers: [128] })
     const missing = stdout.toString().match(/(?<=^\?)\w+\n/gm)
     if (missing === null) return
     const quietly = ["--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--no-auto-gc"]
@@ -129,6 +126,10 @@ export const fetchMissing = (
       config: ["fetch.negotiationAlgorithm=noop", ...withoutHooks(config)],
     })
   })
+
+/** In a partial clone, git would fetch each missing blob by itself. */
+export const fetchMissing = (repository: Repository, commit: string): Effect.Effect<void, GitError> =>
+  fetchLacking(repository, `${commit}:${repository.prefix}\n`)
 
 /** A commit's files, links and submodules from the repository's folder down: at least those `within` these paths. */
 export const listTree = (

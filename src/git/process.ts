@@ -7,7 +7,7 @@ import { codeOf } from "../domain/text.ts"
 import { countRecords } from "./records.ts"
 
 export interface GitOptions {
-  readonly input?: string
+  readonly input?: string | Buffer
   readonly env?: Readonly<Record<string, string>>
   /** Settings for this one command, as `key=value`. */
   readonly config?: ReadonlyArray<string>

@@ -2,8 +2,10 @@ import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { Caller } from "../domain/caller.ts"
 import type { GitError, InvalidRequestError } from "../domain/errors.ts"
+import type { History } from "../domain/history.ts"
 import type { RelPath } from "../domain/path.ts"
-import type { Choice, RevisionField, SelectError, Selection } from "../domain/selection.ts"
+import type { Choice, LocalPlace, RevisionField, SelectError, Selection } from "../domain/selection.ts"
+import type { SyncRequest } from "../domain/sync-request.ts"
 import type { WhyRequest, WhyResult } from "../domain/why.ts"
 
 export interface GitService {
@@ -19,6 +21,12 @@ export interface GitService {
     folder: string,
     paths: ReadonlyArray<RelPath>,
   ) => Effect.Effect<ReadonlySet<RelPath>, GitError, Caller>
+  /** What makes a repository of the selected files. It is refused for a part of one, or if git needs an excluded file. */
+  readonly history: (
+    request: Pick<SyncRequest, "git" | "exclude" | "baseline">,
+    place: LocalPlace,
+    selection: Selection,
+  ) => Effect.Effect<History, InvalidRequestError | SelectError, Caller>
 }
 
 /** What boxsync asks of a checkout. `gitLayer` answers with the system's git. */

@@ -5,6 +5,7 @@ import type * as CompareMessages from "./compare-messages.ts"
 import type * as DestChoiceMessages from "./dest-choice-messages.ts"
 import type * as ExecMessages from "./exec-messages.ts"
 import { type Message, type MessageSchema, message } from "./fields.ts"
+import type * as HistoryMessages from "./history-messages.ts"
 import type * as JobMessages from "./job-messages.ts"
 import type * as PortMessages from "./port-messages.ts"
 import type * as PrepareMessages from "./prepare-messages.ts"
@@ -19,7 +20,16 @@ export const AGENT_MARKER = "\nboxsync-agent-ready\n"
 export const PROTOCOL = 1
 
 /** What this agent can do beyond the protocol's first form. The client needs each of them. */
-export const FEATURES: ReadonlyArray<string> = ["streams", "ports", "verdict", "setup", "jobs", "changes", "reports"]
+export const FEATURES: ReadonlyArray<string> = [
+  "streams",
+  "ports",
+  "git",
+  "verdict",
+  "setup",
+  "jobs",
+  "changes",
+  "reports",
+]
 
 /** The agent's first message. The client answers with packets (`multiplexer.ts`), or with one stream's bare frames. */
 export const Hello = message("hello", {
@@ -59,6 +69,7 @@ export type WireMessage =
   | MessagesIn<typeof CompareMessages>
   | MessagesIn<typeof DestChoiceMessages>
   | MessagesIn<typeof ExecMessages>
+  | MessagesIn<typeof HistoryMessages>
   | MessagesIn<typeof PortMessages>
   | MessagesIn<typeof JobMessages>
   | MessagesIn<typeof PrepareMessages>

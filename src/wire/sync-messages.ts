@@ -77,6 +77,8 @@ export const Compare = message("compare", {
   /** The box only remembers these, for a pull of what it changed. */
   exclude: v.optional(v.array(v.string())),
   inPlace: v.optional(v.boolean()),
+  /** The stamp of the repository that dest is to be, if it is to be one. */
+  history: v.optional(Id),
 })
 
 export const Differences = message("differences", {})
@@ -121,6 +123,10 @@ export const Finished = message("finished", {
   overwritten: v.optional(v.array(Overwritten)),
   /** Some file has stayed executable on the box alone. */
   hasKeptModes: v.optional(v.boolean()),
+  /** Dest has a repository that a sync made. */
+  hasRepository: v.optional(v.boolean()),
+  /** The branches that this sync made there, for commits that only the box has. */
+  keptBranches: v.optional(v.array(v.pipe(v.string(), v.maxLength(100)))),
 })
 
 /** `blocking`: in a folder whose place a file takes. `ours`: only if it is still as a sync wrote it. */

@@ -25,6 +25,7 @@ const FLAGS = {
   cloneTimeoutMs: "--clone-timeout-ms",
   inPlace: "--in-place",
   dryRun: "--dry-run",
+  git: "--git",
   maxMB: "--max-mb",
 }
 
@@ -141,6 +142,9 @@ it.each(Object.entries(FRONT_ENDS))("every field of a sync works through %s", as
   })
   expect(await sync({ baseline: "HEAD" })).toMatchObject({ baseline: { depsCopied: ["node_modules"] } })
   expect(read(`${root}/app-baseline`)).toMatchObject({ ".env": "secret", "src/a": "committed" })
+
+  await sync({ git: true })
+  expect(git(`${root}/app`, "rev-parse", "HEAD")).toBe(sha)
 
   expect(asked).toEqual(new Set(Object.keys(SyncRequest.fields)))
   expect(answered).toEqual(new Set(Object.keys({ ...SyncResult.fields, ...BaselineResult.fields })))

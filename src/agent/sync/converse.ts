@@ -4,10 +4,12 @@ import type { Slices } from "../../domain/slices.ts"
 import type { Tree } from "../../domain/tree.ts"
 import { malformed } from "../../domain/wire-error.ts"
 import type { CloneOutcome } from "../../wire/clone-messages.ts"
+import { History, Pack } from "../../wire/history-messages.ts"
 import { Data } from "../../wire/messages.ts"
 import { Apply, DELETIONS, DIFFERENCES, Explore, LIST_QUALITY, Release, Sign } from "../../wire/sync-messages.ts"
 import { recordBurst } from "../bursts.ts"
 import { Refusal } from "../context.ts"
+import { RepositorySync } from "../git/repository.ts"
 import { burst } from "./burst.ts"
 import { findMisspelt } from "./case-blind.ts"
 import { findDiffering } from "./differ.ts"
@@ -75,10 +77,12 @@ const apply = async (
 /** Compares, then does as the client says until it applies or lets go. */
 export const converse = async (job: Job, slices: Slices): Promise<void> => {
   const { agent, request } = job
+  const repository = new RepositorySync(job)
+  await repository.report()
   const comparison = await compare(job, slices)
   const { supplies, extras } = comparison
   // With nothing to write, the answer goes at once, so that such a sync takes one round trip.
-  const isSettled = supplies.size === 0 && !request.dryRun
+  const isSettled = supplies.size === 0 && !repository.isBehind && !request.dryRun
   let clone: CloneOutcome | undefined
   if (isSettled) clone = await settle(job, job.wanted, extras.litter)
   else job.dest.cache.save()
@@ -89,18 +93,20 @@ export const converse = async (job: Job, slices: Slices): Promise<void> => {
   const upload = new Upload(job, supplies, slices)
   try {
     for (;;) {
-      const message = await listen(agent, job.lock, Data, Explore, Sign, Apply, Release)
+      const message = await listen(agent, job.lock, Data, Explore, Sign, Pack, History, Apply, Release)
       if (message.type === "release") return
       if (message.type === "explore") await extras.send(await extras.explore(message.folders))
       else if (request.dryRun) throw malformed(`${message.type} in a dry run`)
       else if (message.type === "sign") await upload.sign(message.paths)
       else if (message.type === "data") await upload.receive(message.body)
+      else if (message.type === "pack" || message.type === "history") repository.receive(message)
       else {
         const { pruned, held } = await apply(job, comparison, upload, message.body, slices)
+        const keptBranches = await repository.install(held)
         const changes = isSettled ? new Map() : job.changes
         const last = { ...request, next: message.next, clone: isSettled ? undefined : request.clone }
         clone = (await settle({ ...job, changes, request: last }, held, extras.litter)) ?? clone
-        await sendFinished(job, { changed: upload.stage.files.size, pruned, clone })
+        await sendFinished(job, { changed: upload.stage.files.size, pruned, clone, keptBranches })
         if (job.open.isHeld) await listen(agent, job.lock, Release)
         return
       }

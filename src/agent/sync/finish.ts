@@ -4,9 +4,11 @@ import { under } from "../../domain/path.ts"
 import type { Tree } from "../../domain/tree.ts"
 import { removeAll } from "../../fs/disk.ts"
 import type { CloneOutcome } from "../../wire/clone-messages.ts"
-import type { Overwritten } from "../../wire/sync-messages.ts"
+import type { Message } from "../../wire/fields.ts"
+import type { Finished, Overwritten } from "../../wire/sync-messages.ts"
 import { cloneIntoBaseline } from "../clone/clone.ts"
 import { checkDeps } from "../deps/check.ts"
+import { isOwnRepository } from "../git/record.ts"
 import { readStatus, writeStatus } from "../status.ts"
 import { hasKeptModes } from "./differ.ts"
 import type { Job } from "./job.ts"
@@ -70,7 +72,7 @@ export const settle = async (
 /** `foretold` is for a dry run: what a real one would overwrite. */
 export const sendFinished = async (
   job: Job,
-  outcome: { changed: number; pruned: number; clone?: CloneOutcome | undefined },
+  outcome: Pick<Message<typeof Finished>, "changed" | "pruned" | "clone" | "keptBranches">,
   foretold?: Array<Overwritten>,
 ): Promise<void> => {
   const { agent, dest, wanted } = job
@@ -79,6 +81,7 @@ export const sendFinished = async (
   const rest = {
     overwritten: overwritten.length > 0 ? overwritten : undefined,
     hasKeptModes: hasKeptModes(job) || undefined,
+    hasRepository: isOwnRepository(dest.folder) || undefined,
   }
   await agent.channel.send({ type: "finished", ...outcome, deps, ...rest })
   if (foretold === undefined) job.overwritten.tidy()

@@ -13,12 +13,14 @@ import { UnsteadyError } from "../../fs/hash.ts"
 import { lineageOf } from "../../fs/lineage.ts"
 import { onDisk } from "../../fs/service.ts"
 import type { Message } from "../../wire/fields.ts"
+import { Repository } from "../../wire/history-messages.ts"
 import type { WireMessage } from "../../wire/messages.ts"
 import * as Wire from "../../wire/sync-messages.ts"
 import type { Applied, BoxFault, BoxStep, Workspace, WorkspaceSpec } from "../endpoint.ts"
 import type { Link } from "../link.ts"
 import { failIfStalled, replyMs, stallMs } from "../stall.ts"
 import { BEAT_MS, exploredAmong, exploreOn, keepLockAlive, receiveExtras } from "./extras.ts"
+import { sendHistory } from "./history.ts"
 import type { LastSync } from "./last-sync.ts"
 import { decoded, sourceName } from "./read.ts"
 import { Uploader } from "./upload.ts"
@@ -77,6 +79,7 @@ export const openWorkspace = (
     /** The box's last word comes at once if nothing differs, and in a dry run. */
     let early: { readonly applied: Applied; readonly isDry: boolean } | undefined
     let uploader: Uploader | undefined
+    let historyBytes = 0
     /** The box's word that it has all that was sent. */
     let receipt: Effect.Effect<void, BoxFault | FsError> = Effect.suspend(() =>
       Effect.flatMap(link.receive(Wire.Received, Wire.Unsteady), failIfUnsteady),
@@ -107,12 +110,14 @@ export const openWorkspace = (
         if (base && changes) yield* send({ ...request, base: base.id }, encodeChanges(changes))
         if (!(base && (yield* opened).knowsBase)) yield* send(request, encodeChanges(wanted.toMap()))
         yield* opened
+        const repository = options.history === undefined ? undefined : yield* unlessStalled(link.receive(Repository))
         const differing = yield* unlessStalled(link.receive(Wire.Differences))
         differences = yield* decoded(link, () => differencesIn(differing.body, wanted))
         const extras = yield* receiveExtras(link, known?.extras)
         const isDry = options.dryRun === true
-        if (differences.size === 0 || isDry) early = { applied: yield* lastWord(unlessStalled), isDry }
-        return { differences, extras }
+        const isSame = differences.size === 0 && (repository === undefined || repository.standing === "current")
+        if (isSame || isDry) early = { applied: yield* lastWord(unlessStalled), isDry }
+        return { differences, repository, extras }
       })
 
     const stage: Workspace["stage"] = (snapshot, uploads) =>
@@ -168,7 +173,16 @@ export const openWorkspace = (
       explore: (folders) => exploreOn(link, folders),
       expectExtras: (extras) => Effect.sync(() => isPartial || lastSync.keepExtras(extras)),
       stage,
-      uploadedBytes: () => uploader?.wireBytes ?? 0,
+      stageHistory: (update) =>
+        early
+          ? Effect.void
+          : Effect.raceFirst(
+              sendHistory(link, update, (bytes) => {
+                historyBytes += bytes
+              }),
+              Effect.andThen(receipt, Effect.never),
+            ),
+      uploadedBytes: () => (uploader?.wireBytes ?? 0) + historyBytes,
       apply,
     }
   })

@@ -98,11 +98,6 @@ export const SYNC_NOTES = {
     ({ paths }) =>
       `A submodule goes as it is on disk, with its ignored files and node_modules: ${someOf(paths, 10)}. To keep those home, list them in .boxsyncignore or exclude them`,
   ],
-  "no-git": [
-    "Dest is no git repository.",
-    ({ remotePath }) =>
-      `.git is never sent, so git commands will not work in ${remotePath}. A build that needs them can run git clone --recurse-submodules on the box.`,
-  ],
   retried: [
     "The connection was cut, and the second try arrived.",
     ({ because }) => `Retried: the upload was sent a second time, and arrived. The first try failed: ${because}`,

@@ -17,6 +17,9 @@ export interface SeenJob extends BoxJobState {
   readonly skippedBytes: number
 }
 
+/** How git and setuptools-scm say that they found no repository. */
+const NO_REPOSITORY = /not a git repository|setuptools[-_]scm was unable to detect version/i
+
 export const endedResult = (
   { cmd, shell, timeoutSec }: Pick<BoxCommand, "cmd" | "shell" | "timeoutSec">,
   ran: FinishedCommand,
@@ -34,6 +37,7 @@ export const endedResult = (
       ran.timedOut && { code: "timed-out", timeoutSec },
       ran.isStopped && { code: "job-stopped" },
       shell === undefined && wantsBash(cmd, output.stderr) && { code: "needs-bash" },
+      ran.exitCode !== 0 && NO_REPOSITORY.test(output.stderr + output.stdout) && { code: "needs-git" },
     ),
     treeChanged: ran.changedBy?.length ? true : undefined,
   }

@@ -1,4 +1,5 @@
 // A baseline is a second workspace, seeded from dest, with a commit's snapshot.
+
 import * as Effect from "effect/Effect"
 import type { CloneRequest } from "../../box/endpoint.ts"
 import { Box } from "../../box/service.ts"
@@ -12,6 +13,7 @@ import { DEFAULT_CLONE_TIMEOUT_MS, type SyncRequest, syncAgain } from "../../dom
 import type { SyncResult } from "../../domain/sync-result.ts"
 import type { Tree } from "../../domain/tree.ts"
 import type { Fs } from "../../fs/service.ts"
+import type { Git } from "../../git/service.ts"
 import { installNotes, sendAlso, shortfallNotes, treeNotes } from "./notes.ts"
 import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
 import { treeResult, withoutInstalls } from "./report.ts"
@@ -83,7 +85,7 @@ export const syncBaseline = (
   commit: string,
   snapshot: Snapshotting,
   madeLater: ReadonlySet<RelPath>,
-): Effect.Effect<Unworded<Pick<SyncResult, "ok" | "baseline" | "note">>, never, Box | Fs | Caller> =>
+): Effect.Effect<Unworded<Pick<SyncResult, "ok" | "baseline" | "note">>, never, Box | Git | Fs | Caller> =>
   Effect.gen(function* () {
     const { request, box } = ownTask
     const dest = baselineOf(own.dest)

@@ -1,7 +1,7 @@
-import type { Entry } from "../../domain/entry.ts"
 import type { RelPath } from "../../domain/path.ts"
 import type { LargeFolder } from "../../domain/sync-result.ts"
 import { plural, toMB } from "../../domain/text.ts"
+import type { SyncPlan } from "./plan.ts"
 
 const MOST_SHOWN = 10
 
@@ -22,7 +22,7 @@ const cutAt = (path: RelPath, depth: number): string => {
   return names.length > depth ? `${names.slice(0, depth).join("/")}/` : path
 }
 
-const weigh = (files: ReadonlyMap<RelPath, Entry>, depth: number): Array<Weight> => {
+const weigh = (files: ReadonlyMap<RelPath, { readonly size: number }>, depth: number): Array<Weight> => {
   const weights = new Map<string, Weight>()
   for (const [file, { size }] of files) {
     const path = cutAt(file, depth)
@@ -34,8 +34,10 @@ const weigh = (files: ReadonlyMap<RelPath, Entry>, depth: number): Array<Weight>
   return [...weights.values()].sort((a, b) => b.bytes - a.bytes)
 }
 
-/** The largest top-level folders and files among these. */
-export const largestOf = (files: ReadonlyMap<RelPath, Entry>): Array<Share> => {
+/** The largest top-level folders and files that a sync would upload. */
+export const largestOf = ({ uploads, historyBytes }: SyncPlan): Array<Share> => {
+  const files = new Map<RelPath, { readonly size: number }>(uploads)
+  if (historyBytes > 0) files.set(".git/pack" as RelPath, { size: historyBytes })
   const subfolders = weigh(files, 2).filter(({ path }) => path.endsWith("/"))
   return weigh(files, 1)
     .slice(0, MOST_SHOWN)

@@ -9,6 +9,7 @@ import { DEFAULT_MAX_MB, type SyncRequest, syncAgain } from "../../domain/sync-r
 import { toMB } from "../../domain/text.ts"
 import { Fs } from "../../fs/service.ts"
 import { madeOnBoxNotes } from "./box-work.ts"
+import { historyNotes } from "./history.ts"
 import { isFirstSync, type SyncedTree, type TreeTask } from "./pipeline.ts"
 import { staleOf } from "./report.ts"
 
@@ -130,6 +131,7 @@ export const treeNotes = (request: SyncRequest, synced: SyncedTree): Array<Note>
       fix: sendAlso(request, ignoredSettings.slice(0, MOST_IN_A_FIX)),
     },
     scriptsNotExecutable.length > 0 && { code: "not-executable", paths: scriptsNotExecutable },
+    ...historyNotes(synced),
     staleNote(request, synced),
     uncommitted.length > 0 && {
       code: "uncommitted",
@@ -164,7 +166,11 @@ export const destNotes = (request: SyncRequest, synced: SyncedTree, changed: Rea
       lastSource !== undefined &&
       lastSource !== source && { code: "other-source", remotePath, source: lastSource },
     settings.length > 0 && { code: "server-reloads", paths: settings, isDry: request.dryRun === true },
-    mode !== "file" && isInGit && isFirstSync(opened) && { code: "no-git", remotePath },
+    mode !== "file" &&
+      isInGit &&
+      isFirstSync(opened) &&
+      !synced.applied.hasRepository &&
+      !synced.history && { code: "no-git", remotePath },
   )
 }
 

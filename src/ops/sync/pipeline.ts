@@ -26,6 +26,7 @@ import {
   type SyncError,
 } from "../../domain/errors.ts"
 import type { Phase } from "../../domain/events.ts"
+import type { History } from "../../domain/history.ts"
 import { child, type RelPath, TOP, under } from "../../domain/path.ts"
 import type { LocalPlace, SelectError } from "../../domain/selection.ts"
 import type { Snapshot, Snapshotting } from "../../domain/snapshot.ts"
@@ -33,8 +34,10 @@ import type { SyncRequest } from "../../domain/sync-request.ts"
 import { Tree } from "../../domain/tree.ts"
 import { UnsteadyError } from "../../fs/hash.ts"
 import { Fs } from "../../fs/service.ts"
+import type { Git } from "../../git/service.ts"
 import { exploreExtras } from "./extras.ts"
 import { asSyncError, type ObstacleError, obstacleError, type Standing, untouched } from "./failure.ts"
+import { checkSteady, gitSettingOf, historyOf, planHistory } from "./history.ts"
 import { type LocalFacts, observe } from "./local-facts.ts"
 import { makePlan, type SyncPlan } from "./plan.ts"
 import { checkKnownToBox, checkNotPruningAll, checkNotPruningRoot } from "./refusals.ts"
@@ -88,6 +91,7 @@ export interface TreeTask {
 export interface SyncedTree {
   readonly dest: RelPath
   readonly snapshot: Snapshot
+  readonly history: History | undefined
   readonly opened: OpenedFolder
   readonly extras: Extras
   readonly plan: SyncPlan
@@ -131,7 +135,8 @@ const open = (
 /** Hashes what the scan could not, unless it must all be uploaded anyway: a new dest reads each file once. */
 const hash = ({ request, from }: TreeTask, workspace: Workspace, snapshot: Snapshot): BoxStep<Snapshot, FsError> =>
   Effect.gen(function* () {
-    const isPutOff = !snapshot.isHashed && !request.dryRun && (yield* workspace.isBare)
+    const isPutOff =
+      !snapshot.isHashed && !request.dryRun && !gitSettingOf(request, snapshot.selection) && (yield* workspace.isBare)
     yield* enterPhase("hashing")
     const hashed = isPutOff ? snapshot : yield* snapshot.hashed
     if (from.file === undefined || hashed.tree.size > 0) return hashed
@@ -149,7 +154,7 @@ const wantedTree = ({ file }: LocalPlace, workspace: Workspace, tree: Tree): Box
 const attempt = (
   task: TreeTask,
   standing: Ref.Ref<Standing>,
-): Effect.Effect<SyncedTree, AttemptError, Box | Fs | Caller | Scope.Scope> =>
+): Effect.Effect<SyncedTree, AttemptError, Box | Git | Fs | Caller | Scope.Scope> =>
   Effect.gen(function* () {
     const { request, seed } = task
     const advance: Advance = (change) => Ref.update(standing, (old) => ({ ...old, ...change(old) }))
@@ -164,6 +169,7 @@ const attempt = (
     yield* Effect.yieldNow()
     const found = yield* task.snapshot
     if (task.guard) yield* task.guard.observe(found)
+    const history = yield* historyOf(task, found)
     yield* enterPhase("connecting")
     const [endpoint, dest, workspace] = yield* Fiber.join(opening)
     const scanned = yield* hash(task, workspace, found)
@@ -172,7 +178,11 @@ const attempt = (
     yield* enterPhase("comparing")
     if (seed === undefined) yield* checkNotPruningAll(request, dest, scanned.tree)
     const wanted = yield* wantedTree(task.from, workspace, scanned.tree)
-    const { differences, extras: outermost } = yield* workspace.compare(wanted, {
+    const {
+      differences,
+      repository,
+      extras: outermost,
+    } = yield* workspace.compare(wanted, {
       scope: [...(dest === TOP ? [] : selection.staleScope), ...selection.facts.unknownPaths],
       dryRun: request.dryRun,
       commitSha: selection.facts.commitSha,
@@ -180,23 +190,32 @@ const attempt = (
       clone: seed?.clone(wanted),
       exclude: request.exclude && [...request.exclude],
       inPlace: request.inPlace,
+      history: history?.stamp,
     })
     const opened = yield* workspace.opened
     yield* advance(() => ({ remotePath: under(endpoint.root, child(opened.folder, opened.fileName ?? TOP)) }))
     yield* checkNotPruningRoot(request, opened.folder)
     yield* checkKnownToBox(selection, outermost.extras)
-    const needsAll = request.prune || task.isTidy || seed !== undefined
+    // Git on the box would not see a deletion while the old file is still there.
+    const isTidy = task.isTidy || history !== undefined
+    const needsAll = request.prune || isTidy || seed !== undefined
     const search = { selection, wanted, needsAll, seeksStale: opened.folder !== TOP }
     const { extras, seen, leftovers } = yield* exploreExtras(workspace, outermost, search)
     yield* workspace.expectExtras(seen)
 
-    const plan = makePlan(task, { wanted, differences, leftovers })
+    const update = yield* planHistory(history, repository, scanned, under(endpoint.root, opened.folder))
+    const plan = makePlan(
+      { ...task, isTidy },
+      { wanted, differences, leftovers, historyBytes: update?.pack.bytes ?? 0 },
+    )
     yield* advance(() => ({ files: plan.changed }))
     if (task.guard) yield* task.guard.approve(scanned, plan)
     if (plan.obstacle) return yield* Effect.flip(obstacleError(task, yield* Ref.get(standing), plan, plan.obstacle))
 
     const snapshot = yield* Effect.ensuring(
-      workspace.stage(scanned, plan.uploads),
+      Effect.tap(workspace.stage(scanned, plan.uploads), ({ tree }) =>
+        update ? Effect.andThen(checkSteady(update, scanned.tree, tree), workspace.stageHistory(update)) : Effect.void,
+      ),
       advance(({ uploadedBytes }) => ({ uploadedBytes: uploadedBytes + workspace.uploadedBytes() })),
     )
     const local = yield* observe(snapshot, wanted, plan.changed, seed === undefined && isFirstSync(opened))
@@ -207,6 +226,7 @@ const attempt = (
     return {
       dest,
       snapshot,
+      history,
       opened,
       extras,
       plan,
@@ -244,7 +264,7 @@ const scopedUnlessHeld =
         )
 
 /** The one pipeline: snapshot, compare, plan, stage, apply. */
-export const syncTree = (task: TreeTask): Effect.Effect<SyncedTree, SyncError, Box | Fs | Caller> =>
+export const syncTree = (task: TreeTask): Effect.Effect<SyncedTree, SyncError, Box | Git | Fs | Caller> =>
   Effect.gen(function* () {
     const standing = yield* Ref.make(untouched(task.remotePath))
     let phase: Phase = "selecting"

@@ -25,7 +25,9 @@ export interface SyncPlan {
   readonly changed: ReadonlyArray<RelPath>
   /** Those of them whose content the box lacks. */
   readonly uploads: ReadonlyMap<RelPath, Entry>
+  /** Their size, and that of git's history if some goes. */
   readonly uploadBytes: number
+  readonly historyBytes: number
   readonly deletions: ReadonlyMap<RelPath, Deletion>
   /** The stale files that stay, sorted. */
   readonly stale: ReadonlyArray<RelPath>
@@ -47,6 +49,7 @@ interface FolderComparison {
   readonly wanted: Tree
   readonly differences: Differences
   readonly leftovers: Leftovers
+  readonly historyBytes?: number
 }
 
 const folderInTheWay = (
@@ -85,11 +88,11 @@ const deletionOf = ({ request, isTidy, seed }: PlanPolicy, extra: Extra): Deleti
 }
 
 export const makePlan = (policy: PlanPolicy, compared: FolderComparison): SyncPlan => {
-  const { wanted, differences, leftovers } = compared
+  const { wanted, differences, leftovers, historyBytes = 0 } = compared
   const { prune = false, dryRun = false, maxMB = DEFAULT_MAX_MB } = policy.request
   const changed = [...differences.keys()].filter((path) => wanted.get(path)?.mode !== FOLDER).sort()
   const uploads = uploadsOf(policy, compared, changed)
-  const uploadBytes = [...uploads.values()].reduce((sum, { size }) => sum + size, 0)
+  const uploadBytes = [...uploads.values()].reduce((sum, { size }) => sum + size, historyBytes)
 
   const deletions = new Map<RelPath, Deletion>()
   const [stale, unreadable]: [Array<RelPath>, Array<RelPath>] = [[], []]
@@ -107,5 +110,5 @@ export const makePlan = (policy: PlanPolicy, compared: FolderComparison): SyncPl
   const obstacle = folderInTheWay(compared, prune) ?? unlisted ?? tooLarge
   const madeOnBox = stale.sort().filter((path) => leftovers.stale.get(path) === "file")
   const isClean = stale.length + leftovers.ignoreFiles.length === 0
-  return { changed, uploads, uploadBytes, deletions, stale, madeOnBox, isClean, obstacle }
+  return { changed, uploads, uploadBytes, historyBytes, deletions, stale, madeOnBox, isClean, obstacle }
 }

@@ -37,7 +37,7 @@ const dryRunFields = ({
   snapshot.tree.forEach(({ size }) => {
     bytes += size
   })
-  const largest = largestOf(plan.uploads).map(asLargeFolder)
+  const largest = largestOf(plan).map(asLargeFolder)
   return { dryRun: true, sendMB: toMB(plan.uploadBytes), totalMB: toMB(bytes), largest }
 }
 

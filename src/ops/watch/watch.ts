@@ -50,7 +50,7 @@ const aborted = (signal: AbortSignal): Effect.Effect<void> =>
     signal.addEventListener("abort", () => resume(Effect.void), { signal: interrupted })
   })
 
-/** Waits until the selection is no longer what this sync sent, or its connection has ended. */
+/** Waits until the selection or its history is no longer what this sync sent, or its connection has ended. */
 const untilDue = ({ own, checkout }: SyncOutcome): Effect.Effect<void, never, Caller> =>
   Effect.gen(function* () {
     const differs = checkout.snapshot.pipe(
@@ -65,7 +65,7 @@ const untilDue = ({ own, checkout }: SyncOutcome): Effect.Effect<void, never, Ca
       const burstEnd = performance.now() + LONGEST_BURST_MS
       while (isStirring && performance.now() < burstEnd && (yield* isEventWithin(checkout, QUIET_MS))) {}
       const began = performance.now()
-      if (yield* differs) return
+      if ((yield* differs) || (own.history && (yield* own.history.hasMoved))) return
       restMs = checkout.isWatched() ? POLL_MS : Math.max(POLL_MS, REST_PER_LOOK * (performance.now() - began))
     }
   }).pipe(Effect.raceFirst(aborted(own.ended)))

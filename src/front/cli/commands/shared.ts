@@ -15,15 +15,24 @@ export const syncFields = {
   localPath: optional(Text, "The local folder, or one file, to send. The default is the current folder."),
   dest: optional(Text, "Where it goes, relative to the box's root. The default is the name of LOCAL."),
   baselineDeps: optional(Schema.Boolean, "Do not give the baseline dest's node_modules folders."),
+  git: optional(Schema.Boolean, "Make each tree a git repository at its commit, with recent history."),
+  gitFull: optional(Schema.Boolean, "As --git, with all ancestors of HEAD and of the base."),
+  noGit: optional(Schema.Boolean, "Send no history, whatever boxsync.json says."),
 }
 
 export const defaultDest = (localPath: string): string => basename(resolve(localPath))
 
-export const withPaths = <A extends { readonly localPath?: string | undefined; readonly dest?: string | undefined }>(
-  input: A,
-): A & Pick<SyncRequest, "localPath" | "dest"> => {
+type TypedSync = Pick<Schema.Struct.Type<typeof syncFields>, "localPath" | "dest" | "git" | "gitFull" | "noGit">
+
+/** A sync's request, from `syncFields`. Of flags that disagree about git, `--no-git` wins. */
+export const withPaths = <A extends TypedSync>({
+  git,
+  gitFull,
+  noGit,
+  ...input
+}: A): Omit<A, "git" | "gitFull" | "noGit"> & Pick<SyncRequest, "localPath" | "dest" | "git"> => {
   const localPath = input.localPath ?? "."
-  return { ...input, localPath, dest: input.dest ?? defaultDest(localPath) }
+  return { ...input, localPath, dest: input.dest ?? defaultDest(localPath), git: noGit ?? (gitFull ? "full" : git) }
 }
 
 /** Finds which box is meant, so that all output can name it. */
