@@ -82,7 +82,7 @@ const JobId = Schema.String.pipe(
 export const StopJobRequest = Schema.Struct({ id: BoxId, jobId: field(JobId, "The job.") })
 export type StopJobRequest = typeof StopJobRequest.Type
 
-export const StoppedJob = Schema.Struct({ ok: field(Schema.Boolean, "Nothing of it runs any more."), ...summaryFields })
+export const StoppedJob = Schema.Struct({ ok: field(Schema.Boolean, "It has ended."), ...summaryFields, ...noteFields })
 export type StoppedJob = typeof StoppedJob.Type
 
 export const WaitJobRequest = Schema.Struct({ ...StopJobRequest.fields, ...waitField })

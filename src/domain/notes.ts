@@ -82,6 +82,7 @@ export interface NoteFacts {
   "not-ready": object
   "ended-early": object
   "job-stopped": object
+  "left-running": object
   "job-lost": object
   "log-cut": { readonly skippedBytes: number }
   "read-doubts": object

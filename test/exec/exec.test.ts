@@ -63,7 +63,7 @@ describe("a command", () => {
     const result = await sh("pwd", { cwd: cwd.replace("ROOT", root) }, { onStart: (start) => starts.push(start) })
     expect(result).toMatchObject({ cwd: "app/sub", stdout: `${root}/app/sub\n` })
     expect(starts).toEqual([
-      { tree: "mine", jobId: result.jobId, box: id, cwd: "app/sub", remotePath: `${root}/app/sub` },
+      { tree: "mine", cmd: "pwd", jobId: result.jobId, box: id, cwd: "app/sub", remotePath: `${root}/app/sub` },
     ])
   })
 

@@ -111,6 +111,11 @@ describe("a background job", () => {
   })
 })
 
+it("says so when a stop cannot reach what a plain command left", async () => {
+  const { jobId } = await succeed(exec({ id, cmd: `(${gate().wait}) >/dev/null 2>&1 &` }))
+  expect(await succeed(stopJob({ id, jobId }))).toMatchObject({ exitCode: 0, noteCodes: ["left-running"] })
+})
+
 describe("waitSec", () => {
   it("leaves a run going on, whose whole result a wait gives", async () => {
     const { wait, open } = gate()

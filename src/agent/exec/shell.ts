@@ -116,10 +116,12 @@ export const startShell = async (
     return code
   })
 
+  const dismissWatchdog = (): void => void (watchdog.writableEnded || watchdog.end("\n"))
+
   // The wrapper is awaited so that each of its processes is collected by its parent. In a container whose first
   // process collects no orphans, they would otherwise stay as zombies.
   const release = async (): Promise<void> => {
-    if (!watchdog.writableEnded) watchdog.end("\n")
+    dismissWatchdog()
     if (isClosed) await within(LEAVING_MS, left)
   }
 
@@ -147,6 +149,10 @@ export const startShell = async (
     stdout.destroy()
     stderr.destroy()
   }
-  const awaitHelpers = async (): Promise<void> => void (await within(HELPERS_MS, closed))
+  const awaitHelpers = async (): Promise<void> => {
+    // Told now, the watchdog leaves while the outputs close.
+    dismissWatchdog()
+    await within(HELPERS_MS, closed)
+  }
   return { stdin, exitCode, awaitHelpers, stop, release, hasProcesses, stopListening }
 }

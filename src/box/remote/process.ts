@@ -23,6 +23,19 @@ const ifCut = (meaning: string): (<A, R>(work: Effect.Effect<A, BoxFault, R>) =>
     error instanceof BoxError && error.reason === "cut" ? cut(`${meaning} ${error.message}`, error) : error,
   )
 
+/** Fails a step that is still unanswered well after the box's own limit, which counts from now. */
+const answeredWithin = (
+  seconds: number | undefined,
+  complaint: string,
+): (<A>(step: Effect.Effect<A, BoxFault>) => Effect.Effect<A, BoxFault>) => {
+  const deadline = performance.now() + (seconds ?? Number.POSITIVE_INFINITY) * 1000
+  return (step) =>
+    Effect.timeoutFail(step, {
+      duration: Math.max(0, deadline - performance.now()) + PATIENCE_MS,
+      onTimeout: () => cut(complaint),
+    })
+}
+
 const HAD_BEGUN = "The box shows that it had begun."
 
 /** Closing the stream would stop the command too, but a caller who cancels may want its port or its files next. */
@@ -54,14 +67,11 @@ const inputTo = (link: Link, room: Effect.Semaphore): Process["stdin"] => ({
 export const spawnOn = (link: Link, command: BoxCommand): Effect.Effect<Process, BoxFault, Scope.Scope> =>
   Effect.gen(function* () {
     const jobId = command.jobId ?? randomId()
-    const deadline = performance.now() + (command.timeoutSec ?? Number.POSITIVE_INFINITY) * 1000
+    const patiently = answeredWithin(command.timeoutSec, "The box gave no answer, even after the command's timeout.")
     let isOver = false
     const inTime = <A>(step: Effect.Effect<A, BoxFault>): Effect.Effect<A, BoxFault> =>
       step.pipe(
-        Effect.timeoutFail({
-          duration: Math.max(0, deadline - performance.now()) + PATIENCE_MS,
-          onTimeout: () => cut("The box gave no answer, even after the command's timeout."),
-        }),
+        patiently,
         Effect.tapError(() => Effect.sync(() => (isOver = true))),
         ifCut("The connection was lost, which ends the command. It may have run in part, and was not run again."),
       )
@@ -93,8 +103,10 @@ export const spawnOn = (link: Link, command: BoxCommand): Effect.Effect<Process,
     }
   })
 
-const jobOn = (link: Link, jobId: string): Effect.Effect<BoxJob, BoxFault> => {
-  const goesOn = ifCut(`The connection was lost, and job ${jobId} may still be running.`)
+const jobOn = (link: Link, jobId: string, withinSec: number | undefined): Effect.Effect<BoxJob, BoxFault> => {
+  const patiently = answeredWithin(withinSec, "The box gave no answer in time.")
+  const goesOn = <A>(step: Effect.Effect<A, BoxFault>): Effect.Effect<A, BoxFault> =>
+    step.pipe(patiently, ifCut(`The connection was lost, and job ${jobId} may still be running.`))
   return Effect.gen(function* () {
     const first = yield* goesOn(link.receive(Started, Begun))
     if (first.type === "begun") return yield* goesOn(cut(HAD_BEGUN))
@@ -113,11 +125,14 @@ const jobOn = (link: Link, jobId: string): Effect.Effect<BoxJob, BoxFault> => {
 export const jobsOn = (openStream: Effect.Effect<Link, BoxError, Scope.Scope>): BoxJobs => ({
   start: ({ jobId = randomId(), ...command }, input) =>
     Effect.flatMap(openStream, (link) =>
-      Effect.andThen(link.send({ type: "startJob", ...command, jobId }, input), jobOn(link, jobId)),
+      Effect.andThen(
+        link.send({ type: "startJob", ...command, jobId }, input),
+        jobOn(link, jobId, command.readyWithinSec),
+      ),
     ),
   read: (jobId, options) =>
     Effect.flatMap(openStream, (link) =>
-      Effect.andThen(link.send({ type: "readJob", jobId, ...options }), jobOn(link, jobId)),
+      Effect.andThen(link.send({ type: "readJob", jobId, ...options }), jobOn(link, jobId, options.followSec ?? 0)),
     ),
   list: Effect.flatMap(openStream, (link) =>
     Effect.andThen(link.send({ type: "listJobs" }), link.receive(JobList)),

@@ -3,7 +3,15 @@ import { toMB } from "../../domain/text.ts"
 
 export const JOB_NOTES: Pick<
   Wordings,
-  "timed-out" | "needs-bash" | "still-running" | "not-ready" | "ended-early" | "job-stopped" | "job-lost" | "log-cut"
+  | "timed-out"
+  | "needs-bash"
+  | "still-running"
+  | "not-ready"
+  | "ended-early"
+  | "job-stopped"
+  | "job-lost"
+  | "log-cut"
+  | "left-running"
 > = {
   "timed-out": [
     "The command was ended by its timeout.",
@@ -24,6 +32,11 @@ export const JOB_NOTES: Pick<
   ],
   "ended-early": ["A background job ended before it was ready.", () => "The job ended before it was ready."],
   "job-stopped": ["The command was told to stop.", () => "The command was stopped before it had finished."],
+  "left-running": [
+    "A stop cannot reach what a plain command left behind.",
+    (_, { set }) =>
+      `This command left a process behind, which may still run and which a stop does not reach. End it by its id, and start it with ${set({ background: true })} next time.`,
+  ],
   "job-lost": [
     "A job is gone, and recorded no end.",
     () =>

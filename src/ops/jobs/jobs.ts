@@ -22,7 +22,7 @@ import { collect } from "./waitable.ts"
 const ENDED_LISTED = 20
 const CMD_CHARS = 200
 /** JSON has no infinity. */
-const FOR_EVER_SEC = Number.MAX_SAFE_INTEGER
+const FOR_EVER_SEC = 1e9
 
 type Asking<A, E = BoxFault> = Effect.Effect<A, E, Box | Caller>
 
@@ -54,7 +54,7 @@ const summaryOf = ({ jobId, cmd, cwd, state, exit, isBackground, ageMs }: BoxJob
 
 const ownSummary = (job: OwnJob): Jobs.JobSummary => ({
   jobId: job.jobId,
-  cmd: clipped(job.cmd, CMD_CHARS),
+  cmd: clipped(job.cmd || (job.command()?.cmd ?? ""), CMD_CHARS),
   cwd: job.command()?.cwd ?? ".",
   running: isGoingOn(job),
   ageSec: Math.round((Date.now() - job.startedAt) / 1000),
@@ -136,10 +136,12 @@ export const waitForJob = (request: Jobs.WaitJobRequest): Asking<object, JobFaul
   }).pipe(withProgressTicks())
 
 /** Ends all that the job started. A job that is over already stays as it is. */
-export const stopJob = ({ id, jobId }: Jobs.StopJobRequest): Asking<Jobs.StoppedJob> =>
+export const stopJob = ({ id, jobId }: Jobs.StopJobRequest): Asking<Unworded<Jobs.StoppedJob>> =>
   Effect.gen(function* () {
     const own = yield* ownJob(jobId)
     if (own !== undefined) yield* Fiber.interrupt(own.fiber)
     if (own !== undefined && own.command()?.jobId !== jobId) return { ok: true, ...ownSummary(own) }
-    return { ok: true, ...summaryOf(yield* onBox(own?.command()?.box ?? id, ({ stop }) => stop(jobId))) }
+    const job = yield* onBox(own?.command()?.box ?? id, ({ stop }) => stop(jobId))
+    const notes = notesAmong(job.exit?.leftRunning && !job.isBackground && { code: "left-running" })
+    return { ok: true, ...summaryOf(job), notes }
   })

@@ -1,5 +1,5 @@
 import type { ExecResult } from "../../../domain/exec.ts"
-import type { JobList, JobSummary, UnfinishedResult } from "../../../domain/jobs.ts"
+import type { JobList, JobSummary, StoppedJob, UnfinishedResult } from "../../../domain/jobs.ts"
 import { termsOf } from "../../../domain/voice.ts"
 import { paragraph, printable, type Style } from "../style.ts"
 import { execText } from "./exec.ts"
@@ -31,8 +31,9 @@ export const jobListText = ({ jobs, older }: JobList, style: Style): Array<strin
   return [style.dim(head), ...lines, ...(older ? [style.dim(`and ${older} older: add --all`)] : [])]
 }
 
-export const stoppedText = (job: JobSummary, box: string, style: Style): Array<string> => [
+export const stoppedText = (job: StoppedJob, box: string, style: Style): Array<string> => [
   `${onBox(box, style)} Job ${job.jobId} is not running any more (${stateOf(job)}).`,
+  ...notes(job.notes, style),
 ]
 
 const unfinishedText = (result: UnfinishedResult, box: string, style: Style): Array<string> => {
