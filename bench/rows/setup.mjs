@@ -1,17 +1,28 @@
-import { lstatSync, writeFileSync } from "node:fs"
+import { lstatSync, readFileSync, writeFileSync } from "node:fs"
 import { fileURLToPath } from "node:url"
 import { warmBoxsync } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
 import { metered, race, timed } from "../measure.mjs"
 import { remove, run, script } from "../process.mjs"
 
-const NPM_CI = "npm ci --ignore-scripts --no-audit --no-fund --prefer-offline"
+const NPM_CI = "npm ci --ignore-scripts --no-audit --no-fund --offline"
 
-/** A clone of this project, whose one step is its install. */
+/** Without an address for each package, npm reads the registry's whole record of it, and takes many times as long. */
+const addAddresses = async (file) => {
+  const [lock, registry] = [JSON.parse(readFileSync(file, "utf8")), await run(["npm", "config", "get", "registry"])]
+  for (const [path, entry] of Object.entries(lock.packages).filter(([, { integrity }]) => integrity)) {
+    const name = entry.name ?? path.split("node_modules/").at(-1)
+    entry.resolved = `${registry.trim().replace(/\/$/, "")}/${name}/-/${name.split("/").at(-1)}-${entry.version}.tgz`
+  }
+  writeFileSync(file, JSON.stringify(lock, undefined, 2))
+}
+
+/** A clone of this project, whose one step is its install. npm's cache must hold its packages, as after `npm ci`. */
 const ownClone = async ({ folder }) => {
   const path = `${folder}/sources/project`
   await remove(path, `${path}-second`)
   await run(["git", "clone", "-q", fileURLToPath(new URL("../..", import.meta.url)), path])
+  await addAddresses(`${path}/package-lock.json`)
   // The box has a home of its own, and must get its packages as the peer does.
   const [cache, userconfig] = await Promise.all(
     ["cache", "userconfig"].map((key) => run(["npm", "config", "get", key])),

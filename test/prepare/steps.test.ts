@@ -252,7 +252,7 @@ describe("build", () => {
     expect(onBox("all/app").a).toBe("1")
   })
 
-  it("works through the command and over MCP", async () => {
+  it("works through the command and over MCP, as set-up in sandbox_run does", async () => {
     const place = boxFor(repo({ "src/a": "1", ...settings({ cmd: "cat dist/all", setup: [step] }) }))
     await boxsync(["sync", ".", "app"], place)
     expect((await boxsyncJson(["build", "--dir", "app", "--out", "dist", "--", COPY], place)).json.state).toBe("ran")
@@ -262,5 +262,7 @@ describe("build", () => {
       ok: true,
       state: "current",
     })
+    const { result } = await call("run", { id: "built", localPath: place.cwd, dest: "second" })
+    expect(result).toMatchObject({ ok: true, setup: [{ state: "restored" }], exec: { stdout: "1" } })
   })
 })
