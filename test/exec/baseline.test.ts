@@ -30,6 +30,7 @@ it("runs at the same place in both trees, and tells each run which it is", async
   expect(result.baseline).toEqual({
     cwd: "team/my app-baseline/pkg",
     commitSha: SHA,
+    jobId: expect.any(String),
     exitCode: 1,
     stdout: printed[1][1],
     stderr: "",

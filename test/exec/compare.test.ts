@@ -171,6 +171,15 @@ describe("the verdict", () => {
     ["(tests &); sleep 1", {}, run("", 0), "background"],
     ["setsid -f tests", {}, run("", 0), "background"],
     ["tape & other", {}, run("", 0), "background"],
+    ["tape >log; echo done", {}, run("", 0), "hidden-exit"],
+    ["if tape >log; then echo fine; fi", {}, run("", 0), "hidden-exit"],
+    ["tape >log; code=$?; rm -r x; exit $code", {}, run("", 0), ""],
+    ["if [ -d t ]; then tape >log; fi", {}, run("", 0), ""],
+    ["tape", {}, run("", 0), "no-tests"],
+    ["vitest --reporter=json", {}, run("{}", 0), ""],
+    ["npm run tset --if-present", scripts({ test: "tape" }), run("", 0), "no-tests"],
+    ["node spawner.js", {}, run("", 0, { leftRunning: true }), "background"],
+    ["server & tape", {}, { ...GREEN, leftRunning: true }, ""],
     ["tape & wait", {}, GREEN, ""],
     ["server & tape", {}, GREEN, ""],
   ])("of %s with %j", (cmd, files, evidence, doubt) => {
@@ -188,6 +197,11 @@ describe("the verdict", () => {
   it("needs no baseline to pass a run, and cannot do more without one", () => {
     const alone = (mine) => judge({ mine }, termsOf()).verdict
     expect([GREEN, suite(), OLD].map(alone)).toEqual(["passed", "inconclusive", "inconclusive"])
+  })
+
+  it("counts the tests that only the baseline ran", () => {
+    const mine = [suite("+a", "-b"), suite("+a", "-b", "~c"), suite("+a", "-b", "+d")]
+    expect(mine.map((one) => compare(one, OLD).newlySkipped)).toEqual([1, 1, 0])
   })
 
   it("gives cures in the caller's terms", () => {

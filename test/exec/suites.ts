@@ -129,21 +129,45 @@ const javascript = (command: string, head: string) => ({
 const python = ["/usr/bin/python3", "python3"].find((name) => spawnSync(name, ["-c", "import pytest"]).status === 0)
 const NODE_HEAD = 'const { test } = require("node:test")'
 
-export const MODEL_RUNNERS = {
-  tap: javascript("node --test --test-reporter=tap", NODE_HEAD),
-  spec: javascript("node --test --test-reporter=spec", NODE_HEAD),
-  vitest: javascript("vitest run --globals --no-cache --no-file-parallelism", ""),
-  jest: javascript("jest -i --transform={} --cacheDirectory=.cache", ""),
-  pytest: {
-    isMissing: lacks("pytest", python !== undefined),
-    cmd: () => `${python} -m pytest -p no:cacheprovider --import-mode=importlib`,
-    files: (suite: Suite) => ({
-      "under_test.py": `import os
+const pythonCode = (suite: Suite) => ({
+  "under_test.py": `import os
 def act(id):
     conduct = ${conducts(suite)}[str(id)]
     if conduct.startswith("exit"): os._exit(conduct == "exit1")
     if conduct == "kill": os.kill(os.getpid(), 9)
     if conduct != "pass": raise Exception(conduct)`,
+})
+
+export const MODEL_RUNNERS = {
+  tap: javascript("node --test --test-reporter=tap", NODE_HEAD),
+  spec: javascript("node --test --test-reporter=spec", NODE_HEAD),
+  vitest: javascript("vitest run --globals --no-cache --no-file-parallelism", ""),
+  jest: javascript("jest -i --transform={} --cacheDirectory=.cache", ""),
+  mocha: javascript("mocha --ui tdd '*.test.js'", ""),
+  unittest: {
+    cmd: () => "python3 -B -m unittest discover -p '*_test.py'",
+    files: (suite: Suite, folders: string[]) => ({
+      ...pythonCode(suite),
+      ...Object.fromEntries(folders.map((folder) => [`${folder}/__init__.py`, ""])),
+      ...testFiles(
+        suite,
+        (path) => `${path}_test.py`,
+        (tests) =>
+          [
+            "import unittest\nfrom under_test import act\nclass T(unittest.TestCase):",
+            ...tests.map(
+              ({ id, name, isSkipped }) =>
+                `${isSkipped ? '  @unittest.skip("")\n' : ""}  def test_${name}(self): act(${id})`,
+            ),
+          ].join("\n"),
+      ),
+    }),
+  },
+  pytest: {
+    isMissing: lacks("pytest", python !== undefined),
+    cmd: () => `${python} -m pytest -p no:cacheprovider --import-mode=importlib`,
+    files: (suite: Suite) => ({
+      ...pythonCode(suite),
       ...testFiles(
         suite,
         (path) => `${path}_test.py`,

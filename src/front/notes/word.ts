@@ -24,9 +24,9 @@ export const NOTES: Wordings = {
   ],
   "read-doubts": ["The comparison has doubts.", () => "Read doubts before you trust the lists."],
   "tests-skipped": [
-    "Your run skipped more tests than the baseline's.",
+    "Your run skipped or lacked more tests than the baseline's.",
     ({ count }) =>
-      `Your run skipped ${plural(count, "test")} more than the baseline's. The verdict says nothing about those.`,
+      `Your run skipped or lacked ${plural(count, "test")} more than the baseline's. The verdict says nothing about those.`,
   ],
   "list-cut": [
     "A list of failures is not shown whole.",

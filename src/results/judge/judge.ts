@@ -1,6 +1,6 @@
 import { DOUBT_CODES, type Doubt, type Verdict } from "../../domain/verdict.ts"
 import type { Terms } from "../../domain/voice.ts"
-import { type Failure, failuresOf, hasFailed, labelOf, type RunEvidence } from "../evidence.ts"
+import { type Failure, failuresOf, hasFailed, labelOf, type RunEvidence, type TestOutcome } from "../evidence.ts"
 import {
   doubtsAboutFailures,
   doubtsAboutRun,
@@ -25,7 +25,7 @@ export interface Judgement extends FailureLists {
   readonly comparedBy: string
   /** The entries of `onlyMine` that a runner named, with their messages. */
   readonly newFailures: ReadonlyArray<Failure>
-  /** How many more tests the user's run skipped than the baseline's. */
+  /** How many more tests the user's run skipped or lacked than the baseline's. */
   readonly newlySkipped: number
   /** A doubt is about the baseline's run, so the user will want its output. */
   readonly isBaselineInDoubt: boolean
@@ -86,8 +86,15 @@ const conclude = (
   return { verdict, doubts, isBaselineInDoubt: all.some(({ about }) => about === "baseline") }
 }
 
-const skippedIn = ({ reports }: RunEvidence): number =>
-  reports.reduce((sum, { counts }) => sum + (counts?.skipped ?? 0), 0)
+const countOf = ({ reports }: RunEvidence, ...outcomes: ReadonlyArray<TestOutcome>): number =>
+  reports.flatMap(({ counts }) => outcomes.map((outcome) => counts?.[outcome] ?? 0)).reduce((sum, one) => sum + one, 0)
+
+/** A test that was deleted, or whose file the runner no longer picks, is left out as much as one that is skipped. */
+const newlyLeftOut = ({ run, reach }: Side, baseline: RunEvidence): number => {
+  const isCounted = reach.shortfalls.length === 0 && run.reports.length === baseline.reports.length
+  const fewer = isCounted ? countOf(baseline, "passed", "failed") - countOf(run, "passed", "failed") : 0
+  return Math.max(0, fewer, countOf(run, "skipped") - countOf(baseline, "skipped"))
+}
 
 const judgeAlone = (run: RunEvidence): Judgement => {
   const doubts = doubtsAboutRun("mine", { run, reach: new Reach(run, undefined, undefined, true) })
@@ -132,7 +139,7 @@ export const judge = ({ mine: ours, against }: Evidence, terms: Terms): Judgemen
     alreadyFailing: isNoneOld ? [] : lists.alreadyFailing,
     fixedByMine: unfit === undefined ? lists.fixedByMine : [],
     notRun: lists.notRun,
-    newlySkipped: unfit === undefined ? Math.max(0, skippedIn(ours) - skippedIn(theirs)) : 0,
+    newlySkipped: unfit === undefined ? newlyLeftOut(mine, theirs) : 0,
     newFailures: isNoneOld
       ? failuresOf(ours)
       : [...sorted.proven, ...sorted.unproven, ...sorted.unsure.map(([one]) => one)],

@@ -10,6 +10,7 @@ import { clipped } from "./words.ts"
 /** Programs that test nothing, and that no test runner's output comes from. */
 const CHORE =
   /^(?:cd|pushd|popd|export|unset|source|\.|set|trap|umask|ulimit|true|:|false|exit|echo|printf|sleep|wait|kill|mkdir|rm|rimraf|cp|mv|ln|touch|chmod|tee|test|\[\[?|command -v|which|for|fi|esac|(?:npm|pnpm|yarn|bun) (?:ci|i|install)|pip3? install|uv sync)(?: |$)|^$/
+const CHECKS_CODE = /^exit$|^(?:exit|test|\[\[?) .*\$/
 const FILTER = /^(?:head|tail|[ef]?grep|rg|sed|awk|cut|wc|uniq)(?: |$)/
 
 /** With one of these, a runner prints its results in some other way or not at all. */
@@ -104,8 +105,9 @@ export const whyItBails = (run: RunEvidence, runner: string): string | undefined
 
 /** A runner that a run which succeeded calls in the usual way, though its output holds no results at all. */
 export const speechlessStep = (run: RunEvidence): string | undefined => {
+  // A script's name stays a step only if no package has such a script.
   const isDue = (step: Step): boolean =>
-    isTest(step) &&
+    (isTest(step) || (run.steps.length === 1 && / --if-present\b/.test(step.line))) &&
     !(runnersOf(step).includes(junit) || OTHER_OUTPUT.test(step.line) || step.mayBeRedirected || step.next === "|")
   const isPlain = !hasFailed(run) && run.reports.length === 0 && !run.steps.some((step) => step.startsPackage)
   const step = isPlain ? run.steps.find(isDue) : undefined
@@ -152,10 +154,17 @@ export const filterOf = ({ steps }: RunEvidence): string | undefined =>
     .find(({ line }) => FILTER.test(line))
     ?.line.split(" ")[0]
 
+/** A known runner with other steps after its `;`, none of which looks at a saved exit code. */
+const isOutlived = (step: Step, at: number, steps: ReadonlyArray<Step>): boolean => {
+  const later = steps.slice(at + 1).filter(({ line }) => !/^(?:fi|esac)$/.test(line))
+  return isTest(step) && step.next === ";" && later.length > 0 && !later.some(({ line }) => CHECKS_CODE.test(line))
+}
+
 /** A step whose exit code is thrown away, and whose output does not make up for that. */
 export const stepWithoutResult = (run: RunEvidence): string | undefined => {
   const isReported = (step: Step): boolean => (isTest(step) ? wasSeen(run, step) : run.reports.length > 0)
-  const step = maskedSteps(run.steps, ["|", "||"]).find((one) => !isReported(one))
+  const masked = [...maskedSteps(run.steps, ["|", "||"]), ...run.steps.filter(isOutlived)]
+  const step = masked.find((one) => !isReported(one))
   return step && show(step)
 }
 
