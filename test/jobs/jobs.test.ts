@@ -49,6 +49,10 @@ describe("a background job", () => {
     })
   })
 
+  // A busy machine may start the shell too late for any one attempt.
+  it("that is mistyped does not count as started", () =>
+    eventually(async () => expect(await inBackground("no-such-program")).toMatchObject({ ok: false, exitCode: 127 })))
+
   it("is refused if something else has its port, or if its fields contradict each other", async () => {
     const server = createServer((socket) => socket.destroy())
     onTestFinished(() => void server.close())

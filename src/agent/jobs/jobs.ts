@@ -13,6 +13,8 @@ import { allJobs, claimJob, jobFolder, KEPT_DAYS, POLL_MS, readJob, type StoredJ
 
 /** How far back a text may begin, beyond its own length, because of colours within it. */
 const COLOUR_BYTES = 256
+/** With no other test of readiness, a job must last this long. A mistyped command is over sooner. */
+const SETTLING_MS = 150
 
 const knownJob = (root: string, jobId: string): StoredJob => {
   const job = readJob(root, jobId)
@@ -113,6 +115,8 @@ export const startJob = async (agent: Agent, request: Received<typeof StartJob>)
   if (claim !== "claimed") throw new Error(`A background job needs a record on the box's disk. ${claim.message}`)
   await startKeeper(plan, body)
 
+  const hasTest = readyPort !== undefined || readyLog !== undefined
+  if (!hasTest) await setTimeout(SETTLING_MS)
   const sees = readyLog === undefined ? undefined : lookingFor(readyLog)
   let [hasSeen, isReady] = [false, false]
   const job = await follow(agent, jobId, {
@@ -125,7 +129,7 @@ export const startJob = async (agent: Agent, request: Received<typeof StartJob>)
     },
   })
   // With nothing to wait for, a quick success must not depend on whether it was seen running.
-  const wasReady = job.exit?.exitCode === 0 && readyPort === undefined && readyLog === undefined
+  const wasReady = job.exit?.exitCode === 0 && !hasTest
   await channel.send({ type: "jobState", ...job, isReady: isReady || wasReady })
 }
 
