@@ -18,7 +18,8 @@ const resolveLinks = (root: string, path: RelPath, field: string): RelPath => {
   if (path === TOP) return TOP
   const absolute = under(root, path)
   const real = ifPresent(() => realpathSync.native(absolute))
-  if (real === undefined && lstatIfPresent(absolute) === undefined)
+  // Another agent may have made the folder since the first look.
+  if (real === undefined && !lstatIfPresent(absolute)?.isSymbolicLink())
     return child(resolveLinks(root, parentOf(path), field), nameOf(path))
   const inside = real === undefined ? undefined : parseRelPath(relative(root, real))
   if (inside !== undefined) return inside
