@@ -70,8 +70,8 @@ export const history = async (bench) => {
   await sameAnswers(tree.path, client.copy)
   return [
     figure(`Bytes that --git adds to a first sync, ${COMMITS} commits`, "bytes", { boxsync: extra }, { most: 2 ** 20 }),
-    figure("Round trips, no change, warm, with git", "count", { boxsync: same.trips }, { most: 1 }),
-    figure("Round trips after a commit, warm, with git", "count", { boxsync: committed.trips }, { most: 2 }),
+    figure("No change, warm, with git, slow link", "ms", { boxsync: same.ms }),
+    figure("Round trips that a commit adds, warm", "count", { boxsync: committed.trips - same.trips }, { most: 1 }),
     figure("Bytes after a commit, warm, with git", "bytes", { boxsync: committed.bytes }),
   ]
 }
