@@ -27,6 +27,15 @@ export const recordBurst = (root: string, place: RelPath, source: string): void 
     if (name.startsWith(key) || (names.length > MOST_UNSWEPT && isOld(name))) removeAll(`${folder}/${name}`)
 }
 
+/** For dests that are gone. */
+export const forgetBursts = (root: string, dests: ReadonlyArray<RelPath>): void => {
+  for (const name of dests.length === 0 ? [] : namesIn(root)) {
+    const file = `${folderIn(root)}/${name}`
+    const place = quietly(() => v.parse(BurstRecord, JSON.parse(readTextIfPresent(file) ?? "")).place)
+    if (place !== undefined && dests.some((dest) => isWithin(place, dest))) quietly(() => removeAll(file))
+  }
+}
+
 /** Gives a function that tells which checkouts have changed `tree`, or a dest around it, since this call. */
 export const watchBursts = (root: string, tree: RelPath): (() => Array<string>) => {
   const before = new Set(namesIn(root))

@@ -1,11 +1,18 @@
 import { writeFileSync } from "node:fs"
 import type { RelPath } from "../domain/path.ts"
-import { makeFolders, quietly, readTextIfPresent } from "../fs/disk.ts"
+import { lstatIfPresent, makeFolders, quietly, readTextIfPresent } from "../fs/disk.ts"
 import type { ClaimDest } from "../wire/dest-choice-messages.ts"
 import type { Message } from "../wire/fields.ts"
 import type { Agent } from "./context.ts"
 import { realPlace } from "./place.ts"
 import { readStatus, stateFolderOf } from "./status.ts"
+
+const CLAIM_MS = 60 * 60 * 1000
+
+/** Whether a checkout has claimed this state's dest, and its first sync may be yet to come. */
+export const isAwaited = (stateFolder: string): boolean =>
+  lstatIfPresent(`${stateFolder}/status.json`) === undefined &&
+  Date.now() - (lstatIfPresent(`${stateFolder}/claim.json`)?.mtimeMs ?? 0) < CLAIM_MS
 
 /** A dest has no owner until its first sync ends. Of checkouts that want it before that, the first to write this wins. */
 const winsClaim = (root: string, dest: RelPath, { source, isDry }: Message<typeof ClaimDest>): boolean => {

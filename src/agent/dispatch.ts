@@ -5,6 +5,7 @@ import type { Channel } from "../wire/channel.ts"
 import { Check, Ping } from "../wire/check-messages.ts"
 import { CompareTrees, SurveyTree } from "../wire/compare-messages.ts"
 import { ClaimDest } from "../wire/dest-choice-messages.ts"
+import { FindGone, ListDests, RemoveDest } from "../wire/dest-messages.ts"
 import { Exec, FindBaseline } from "../wire/exec-messages.ts"
 import { type MessageSchema, parse, type Received, typeOf } from "../wire/fields.ts"
 import type { Frame } from "../wire/frames.ts"
@@ -21,6 +22,8 @@ import { findReports } from "./compare/reports.ts"
 import { compareTrees, surveyTree } from "./compare/survey.ts"
 import { type Agent, type AgentState, Refusal } from "./context.ts"
 import { ParsedFiles } from "./deps/parsed-files.ts"
+import { removeDest } from "./dests/remove.ts"
+import { findGone, listDests } from "./dests/trees.ts"
 import { dial, tellNetwork } from "./dial.ts"
 import { exec } from "./exec/exec.ts"
 import { findBaseline } from "./exec/places.ts"
@@ -58,6 +61,9 @@ const OPERATIONS: ReadonlyMap<unknown, Operation[1]> = new Map([
   operation(FindReports, findReports),
   operation(List, list),
   operation(Fetch, fetch),
+  operation(ListDests, listDests),
+  operation(RemoveDest, removeDest),
+  operation(FindGone, findGone),
   operation(Dial, dial),
   operation(WhichNetwork, tellNetwork),
   operation(Survey, survey),

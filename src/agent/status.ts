@@ -1,6 +1,7 @@
+import { utimesSync } from "node:fs"
 import * as v from "valibot"
 import { type RelPath, STATE_FOLDER } from "../domain/path.ts"
-import { keyOf, readTextIfPresent, writeWhole } from "../fs/disk.ts"
+import { keyOf, quietly, readTextIfPresent, writeWhole } from "../fs/disk.ts"
 import { BaselineAhead } from "../wire/sync-messages.ts"
 
 const DestStatus = v.object({
@@ -19,8 +20,10 @@ const DestStatus = v.object({
 /** How the last sync to a dest ended. */
 export type DestStatus = v.InferOutput<typeof DestStatus>
 
+export const statesFolderIn = (root: string): string => `${root}/${STATE_FOLDER}/dests`
+
 /** The folder that holds the state of one dest, given as its real place. */
-export const stateFolderOf = (root: string, dest: RelPath): string => `${root}/${STATE_FOLDER}/dests/${keyOf(dest)}`
+export const stateFolderOf = (root: string, dest: RelPath): string => `${statesFolderIn(root)}/${keyOf(dest)}`
 
 /** Nothing if the dest was never synced, or its status is lost or damaged. */
 export const readStatus = (root: string, dest: RelPath): DestStatus | undefined => {
@@ -33,3 +36,7 @@ export const readStatus = (root: string, dest: RelPath): DestStatus | undefined 
 
 export const writeStatus = (root: string, dest: RelPath, status: Omit<DestStatus, "version">): void =>
   writeWhole(`${stateFolderOf(root, dest)}/status.json`, JSON.stringify({ version: 1, ...status }), 0o644)
+
+/** The status's time is that of the last good sync. */
+export const touchStatus = (root: string, dest: RelPath): void =>
+  quietly(() => utimesSync(`${stateFolderOf(root, dest)}/status.json`, new Date(), new Date()))

@@ -18,6 +18,7 @@ import type { Changes, Tree } from "../domain/tree.ts"
 import type { Look, Survey, Surveyed } from "../wire/change-messages.ts"
 import type { Checked } from "../wire/check-messages.ts"
 import type { CompareTrees, SurveyTree, TreeSurveyed, TreesCompared } from "../wire/compare-messages.ts"
+import type { DestHasWork, DestList, DestRemoved } from "../wire/dest-messages.ts"
 import type { BaselineFound, Exec, Exited, Started } from "../wire/exec-messages.ts"
 import type { Message, MessageSchema } from "../wire/fields.ts"
 import type { Repository } from "../wire/history-messages.ts"
@@ -56,6 +57,7 @@ export interface Endpoint {
   /** Whether the box's loopback is this machine's. */
   readonly sharesLoopback: Effect.Effect<boolean, BoxFault>
   readonly jobs: BoxJobs
+  readonly dests: BoxDests
   /** Whichever of the two folders is this checkout's, or can be made so. */
   readonly claimDest: (
     from: LocalPlace,
@@ -198,6 +200,17 @@ export interface BoxJobs {
   /** The newest comes first. */
   readonly list: Effect.Effect<ReadonlyArray<BoxJobState>, BoxFault>
   readonly stop: (jobId: string) => Effect.Effect<BoxJobState, BoxFault>
+}
+
+/** The folders that syncs have made, whichever client ran them. */
+export interface BoxDests {
+  readonly list: Effect.Effect<Message<typeof DestList>["dests"], BoxFault, Caller>
+  readonly remove: (
+    dest: RelPath,
+    force: boolean,
+  ) => Effect.Effect<Message<typeof DestRemoved> | Message<typeof DestHasWork>, BoxFault, Caller>
+  /** Has this machine forget its syncs to dests that are gone. If it knows only of `present`, it asks the box nothing. */
+  readonly forgetGone: (present?: RelPath) => Effect.Effect<void, never, Caller>
 }
 
 export interface WorkspaceSpec {

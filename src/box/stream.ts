@@ -21,6 +21,8 @@ const REPEATABLE: ReadonlySet<WireMessage["type"]> = new Set([
   "list",
   "fetch",
   "dial",
+  "listDests",
+  "findGone",
   "whichNetwork",
   "check",
   "ping",

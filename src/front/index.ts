@@ -16,7 +16,9 @@ import {
   exec as execOperation,
   forward as forwardOperation,
   init as initOperation,
+  listDests as listDestsOperation,
   pull as pullOperation,
+  removeDest as removeDestOperation,
   run as runOperation,
   sync as syncOperation,
   useBox as useBoxOperation,
@@ -89,3 +91,9 @@ export const allow: Public<typeof allowOperation, Options> = allowOperation
 
 /** Makes a named box a checkout's default. */
 export const useBox: Public<typeof useBoxOperation, Options> = useBoxOperation
+
+/** Lists the folders that syncs have made on a box. */
+export const listDests: Public<typeof listDestsOperation, Options> = listDestsOperation
+
+/** Removes a dest, with its baseline, jobs and state. Work that only the box has needs `force`. */
+export const removeDest: Public<typeof removeDestOperation, Options> = removeDestOperation

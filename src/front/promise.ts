@@ -13,8 +13,10 @@ import {
   forward,
   init,
   jobLogs,
+  listDests,
   listJobs,
   pull,
+  removeDest,
   run,
   stopJob,
   sync,
@@ -77,6 +79,10 @@ export interface Client {
   allow(request: Api.ProjectRequest, options?: Api.Options & Abortable): Promise<Api.AllowResult>
   /** Makes a named box a checkout's default. */
   useBox(request: Api.UseBoxRequest, options?: Api.Options & Abortable): Promise<Api.UseBoxResult>
+  /** Lists the folders that syncs have made on a box. */
+  listDests(request: Api.ListDestsRequest, options?: Api.Options & Abortable): Promise<Api.DestList>
+  /** Removes a dest, with its baseline, jobs and state. Work that only the box has needs `force`. */
+  removeDest(request: Api.RemoveDestRequest, options?: Api.Options & Abortable): Promise<Api.RemoveDestResult>
   /** Stops all work but background jobs, and ends all connections. */
   close(): Promise<void>
 }
@@ -113,6 +119,8 @@ export const createClient = (): Client => {
     run: promised(run),
     pull: promised(pull),
     forward: promised(forward),
+    listDests: promised(listDests),
+    removeDest: promised(removeDest),
     why: promised(why),
     build: promised(build),
     init: promised(init),

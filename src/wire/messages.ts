@@ -3,6 +3,7 @@ import type * as ChangeMessages from "./change-messages.ts"
 import type * as CheckMessages from "./check-messages.ts"
 import type * as CompareMessages from "./compare-messages.ts"
 import type * as DestChoiceMessages from "./dest-choice-messages.ts"
+import type * as DestMessages from "./dest-messages.ts"
 import type * as ExecMessages from "./exec-messages.ts"
 import { type Message, type MessageSchema, message } from "./fields.ts"
 import type * as HistoryMessages from "./history-messages.ts"
@@ -23,6 +24,7 @@ export const PROTOCOL = 1
 export const FEATURES: ReadonlyArray<string> = [
   "streams",
   "ports",
+  "dests",
   "git",
   "verdict",
   "setup",
@@ -68,6 +70,7 @@ export type WireMessage =
   | MessagesIn<typeof CheckMessages>
   | MessagesIn<typeof CompareMessages>
   | MessagesIn<typeof DestChoiceMessages>
+  | MessagesIn<typeof DestMessages>
   | MessagesIn<typeof ExecMessages>
   | MessagesIn<typeof HistoryMessages>
   | MessagesIn<typeof PortMessages>

@@ -2,7 +2,7 @@ import type { RefList, RepositoryState } from "../../domain/history.ts"
 import { writeWhole } from "../../fs/disk.ts"
 import { asLines, linesOf } from "../../fs/git-folder.ts"
 import type { BoxGit } from "./box-git.ts"
-import type { RepositoryRecord } from "./record.ts"
+import { type RepositoryRecord, readRecord } from "./record.ts"
 
 const KEPT = "boxsync-kept/"
 
@@ -36,6 +36,16 @@ const keepBoxCommits = async (
     kept.map(({ id, name }) => `update refs/heads/${name} ${id}`),
   )
   return kept.map(({ name }) => name)
+}
+
+/** Whether any ref leads to a commit that no sync sent. A repository that git cannot read may have one. */
+export const hasBoxCommits = (git: BoxGit): Promise<boolean> => {
+  const { tips, tagRefs } = readRecord(git.gitDir)
+  const sent = asLines([...tips, ...tagRefs.map(([, id]) => id)].map((id) => `^${id}`))
+  return git.run(["rev-list", "--max-count=1", "--all", "--stdin"], sent).then(
+    (found) => found.length > 0,
+    () => true,
+  )
 }
 
 /** Sets HEAD and the refs. Gives the branches that it made for commits which would have been lost. */

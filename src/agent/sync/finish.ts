@@ -9,7 +9,7 @@ import type { Finished, Overwritten } from "../../wire/sync-messages.ts"
 import { cloneIntoBaseline } from "../clone/clone.ts"
 import { checkDeps } from "../deps/check.ts"
 import { isOwnRepository } from "../git/record.ts"
-import { readStatus, writeStatus } from "../status.ts"
+import { readStatus, touchStatus, writeStatus } from "../status.ts"
 import { hasKeptModes } from "./differ.ts"
 import type { Job } from "./job.ts"
 
@@ -36,6 +36,7 @@ const markSynced = (job: Job): void => {
     exclude: open.isPartial ? old?.exclude : request.exclude,
   }
   if (JSON.stringify(old) !== JSON.stringify({ version: 1, ...status })) writeStatus(agent.root, place, status)
+  touchStatus(agent.root, place)
 }
 
 /** Records that dest holds `wanted`, and gives a baseline its dependencies. */

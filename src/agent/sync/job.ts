@@ -19,6 +19,8 @@ export interface Job {
   readonly dest: Dest
   /** The other tree of the pair, dest or its baseline, whose content can be copied. */
   readonly twin: Dest | undefined
+  /** For a new dest: the box's other dests, whose content can be copied too. */
+  readonly lenders: ReadonlyArray<Dest>
   readonly lock: Lock
   readonly workspace: Staging
   readonly scan: DestScan

@@ -25,6 +25,12 @@ const PLACE = /^\.boxsync\/dests\/[0-9a-f]+\/overwritten\/\d+-[0-9a-f]+(?=\/|$)/
 /** The folder of overwritten files that is or holds this path of the box, if there is one. */
 export const overwrittenFolderAround = (path: RelPath): RelPath | undefined => PLACE.exec(path)?.[0] as RelPath
 
+/** Whether a dest's state has some whose week is not over. */
+export const keepsOverwritten = (stateFolder: string): boolean =>
+  (ifPresent(() => readdirSync(`${stateFolder}/overwritten`)) ?? []).some(
+    (name) => NAME.test(name) && Date.now() - Number.parseInt(name, 10) <= KEPT_MS,
+  )
+
 export const ancestorsOf = (folder: string): StoredTree => new StoredTree(`${folder}.ancestors`)
 
 const filesBelow = (folder: string, parent: RelPath = TOP): Array<RelPath> =>

@@ -1,7 +1,15 @@
 import { mkdirSync, readdirSync } from "node:fs"
-import { removeAll } from "../../fs/disk.ts"
+import { ifPresent, lstatIfPresent, removeAll } from "../../fs/disk.ts"
 
 const STAGE = "stage-"
+const RESUMABLE_MS = 24 * 60 * 60 * 1000
+
+/** Whether a sync was cut short so lately that somebody may still go on with it. */
+export const isResumable = (stateFolder: string): boolean =>
+  (ifPresent(() => readdirSync(stateFolder)) ?? []).some(
+    (name) =>
+      name.startsWith(STAGE) && Date.now() - (lstatIfPresent(`${stateFolder}/${name}`)?.mtimeMs ?? 0) < RESUMABLE_MS,
+  )
 
 /** The temporary folders of one attempt, in dest's state folder, and what earlier attempts left there. */
 export class Staging {

@@ -13,6 +13,8 @@ import type { Job } from "./job.ts"
 const LEAST_FOR_DELTA = 256 * 1024
 /** A pass over the tree, in search of an edit's content, costs for each file what sending this many bytes does. */
 const SEARCH_BYTES_PER_FILE = 10
+/** A new dest stops looking in others once it has been through this many of their files. */
+const MOST_LENT_FILES = 300_000
 
 /** Where a file that differs gets its content. */
 export type Supply =
@@ -62,6 +64,34 @@ const findBasis = (job: Job, path: RelPath, entry: Entry): string | undefined =>
   return versions.filter((file) => sizeOf(file) >= LEAST_FOR_DELTA / 4).sort((a, b) => sizeOf(b) - sizeOf(a))[0]
 }
 
+/** Has other dests supply what would be uploaded. Each is read only if something is still lacking. */
+const borrow = async (
+  { lenders }: Job,
+  sought: ReadonlyMap<RelPath, Entry>,
+  supplies: Map<RelPath, Supply>,
+  slices: Slices,
+): Promise<void> => {
+  const lacking = new Map<string, Array<RelPath>>()
+  for (const [path, { hash }] of sought)
+    if (supplies.get(path)?.from === "client") lacking.get(hash)?.push(path) ?? lacking.set(hash, [path])
+  let searched = 0
+  for (const lender of lenders) {
+    if (lacking.size === 0 || searched > MOST_LENT_FILES) return
+    const { tree } = lender.sent.read()
+    searched += tree.size
+    for (const other of tree.pathsWhere(({ hash }) => lacking.has(hash))) {
+      const { hash } = tree.get(other) as Entry
+      const paths = lacking.get(hash)
+      const held = paths && (await lender.current(other, slices).catch(() => undefined))
+      if (held && paths?.every((path) => sameContent(held, sought.get(path) as Entry))) {
+        for (const path of paths) supplies.set(path, { from: "copy", file: under(lender.folder, other) })
+        lacking.delete(hash)
+      }
+      if (slices.isOver()) await slices.pause()
+    }
+  }
+}
+
 /** Finds for each differing file the cheapest source of its content. */
 export const findSupplies = async (
   job: Job,
@@ -90,5 +120,6 @@ export const findSupplies = async (
     )
     if (slices.isOver()) await slices.pause()
   }
+  if (job.lenders.length > 0) await borrow(job, sought, supplies, slices)
   return supplies
 }

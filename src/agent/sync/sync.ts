@@ -7,6 +7,8 @@ import { UnsteadyError } from "../../fs/hash.ts"
 import type { Message } from "../../wire/fields.ts"
 import { Compare, type Open } from "../../wire/sync-messages.ts"
 import type { Agent } from "../context.ts"
+import { nameState, sweepStates } from "../dests/states.ts"
+import { lendersFor } from "../dests/trees.ts"
 import { realPlace } from "../place.ts"
 import { readStatus } from "../status.ts"
 import { atMostEvery } from "../timer.ts"
@@ -20,6 +22,8 @@ import { Staging } from "./staging.ts"
 import { findTarget, type SyncTarget } from "./target.ts"
 
 const PULSE_MS = 1000
+/** How far a sync looks for the dests of the first release. It must not hold the sync up. */
+const MOST_FOLDERS_WALKED = 2000
 
 const twinOf = (agent: Agent, open: Message<typeof Open>, place: RelPath): Dest | undefined => {
   if (open.baselineOf !== undefined) return agent.dests.at(realPlace(agent.root, open.baselineOf, "dest"))
@@ -42,7 +46,9 @@ const serve = async (
   const place = target.folder
   const twin = twinOf(agent, open, place)
   const isNew = dest.isEmpty()
-  const isBare = isNew && twin === undefined && workspace.oldStages.length === 0
+  nameState(agent.root, place)
+  const lenders = isNew && twin === undefined && !open.isPartial ? lendersFor(agent.root, place) : []
+  const isBare = isNew && twin === undefined && lenders.length === 0 && workspace.oldStages.length === 0
   dest.load()
   const sent = open.isPartial ? { tree: Tree.empty, id: undefined } : dest.sent.read()
   const knowsBase = open.base !== undefined && open.base === sent.id
@@ -55,6 +61,8 @@ const serve = async (
     source: readStatus(agent.root, place)?.source,
   })
 
+  // State grows with each new dest, so this is when to clear it. The client is busy with its own scan.
+  if (isNew && twin === undefined) await sweepStates(agent.root, MOST_FOLDERS_WALKED, slices, place)
   const scan = open.isPartial ? new DestScan(dest.cache) : dest.wholeScan(open.useJournal)
   await scan.refresh(sent.tree, slices)
   let request = await listen(agent, lock, Compare)
@@ -65,7 +73,7 @@ const serve = async (
   if (wanted.size !== request.files) throw malformed("a tree of the wrong size")
   const overwritten = new OverwrittenFiles({ agent, open, place, dest, wanted })
   await converse(
-    { agent, open, request, place, dest, twin, lock, workspace, scan, overwritten, wanted, changes },
+    { agent, open, request, place, dest, twin, lenders, lock, workspace, scan, overwritten, wanted, changes },
     slices,
   )
 }

@@ -13,6 +13,7 @@ import type { BoxFault, Capabilities, Endpoint } from "../endpoint.ts"
 import { type Link, unwritableRoot } from "../link.ts"
 import type { BoxRef } from "../service.ts"
 import { adoptOn, lookOn, surveyOn } from "./changes.ts"
+import { destsOn } from "./dests.ts"
 import type { LastSyncs } from "./last-sync.ts"
 import { dialOn, sharesLoopback } from "./ports.ts"
 import { prepareOn } from "./prepare.ts"
@@ -65,6 +66,7 @@ export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSy
         return yield* openWorkspace(yield* openStream, spec, lastSync, isLocal)
       }),
     spawn: (command) => Effect.flatMap(openStream, (link) => spawnOn(link, command)),
+    dests: destsOn(openStream, box.key),
     dial: (port) => Effect.flatMap(openStream, (link) => dialOn(link, port)),
     sharesLoopback: onStream(sharesLoopback),
     jobs: jobsOn(openStream),

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs"
 import * as Cache from "effect/Cache"
+import * as Data from "effect/Data"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import { Caller } from "../../domain/caller.ts"
@@ -9,7 +10,7 @@ import type { Tree } from "../../domain/tree.ts"
 import { keyOf, quietly, randomId, writeWhole } from "../../fs/disk.ts"
 import { findHome } from "../../fs/home.ts"
 import { StoredTree } from "../../fs/stored-tree.ts"
-import { syncedFolder } from "../../fs/synced.ts"
+import { nameSync, type SyncName, syncedFolder } from "../../fs/synced.ts"
 import { NO_ID } from "../../fs/table-file.ts"
 import { digestOf, EXTRAS } from "../../wire/sync-messages.ts"
 
@@ -30,7 +31,10 @@ export class LastSync {
   /** The box's last list of extras, as it was on the wire. */
   private listed: Buffer | undefined
 
-  constructor(private readonly stem: string) {
+  constructor(
+    private readonly stem: string,
+    private readonly name: SyncName,
+  ) {
     this.whole = new StoredTree(`${stem}.tree`)
   }
 
@@ -40,11 +44,13 @@ export class LastSync {
   }
 
   keepWhole({ tree, id }: BaseTree): void {
+    nameSync(this.stem, this.name)
     quietly(() => this.whole.save(tree, id))
   }
 
   /** Only a pull reads this, to tell what it may overwrite. */
   keepPart(part: Tree): void {
+    nameSync(this.stem, this.name)
     const stored = new StoredTree(`${this.stem}-parts.tree`)
     quietly(() => stored.save(stored.read().tree.with(part.toMap()), randomId()))
   }
@@ -59,6 +65,7 @@ export class LastSync {
   }
 
   keepExtras(extras: Extras): void {
+    nameSync(this.stem, this.name)
     const listed = EXTRAS.encode(extras)
     if (!this.listed?.equals(listed)) quietly(() => writeWhole(`${this.stem}.extras`, listed))
     this.listed = listed
@@ -71,10 +78,12 @@ export const makeLastSyncs: Effect.Effect<LastSyncs> = Effect.map(
   Cache.make({
     capacity: MOST_IN_MEMORY,
     timeToLive: Duration.infinity,
-    lookup: (stem: string) => Effect.succeed(new LastSync(stem)),
+    lookup: ({ stem, ...name }: SyncName & { readonly stem: string }) => Effect.succeed(new LastSync(stem, name)),
   }),
-  (cache) => (boxKey, localFolder, dest) =>
+  (cache) => (boxKey, folder, dest) =>
     Effect.flatMap(Caller, ({ env }) =>
-      cache.get(`${syncedFolder(findHome(env), boxKey, localFolder)}/${keyOf(dest)}`),
+      cache.get(
+        Data.struct({ stem: `${syncedFolder(findHome(env), boxKey, folder)}/${keyOf(dest)}`, boxKey, folder, dest }),
+      ),
     ),
 )

@@ -23,6 +23,8 @@ const COMMANDS = new Map<string, () => Promise<Command>>([
   ["init", async () => (await import("./commands/project.ts")).initCommand],
   ["allow", async () => (await import("./commands/project.ts")).allowCommand],
   ["build", async () => (await import("./commands/build.ts")).buildCommand],
+  ["dests list", async () => (await import("./commands/dests.ts")).listCommand],
+  ["dests remove", async () => (await import("./commands/dests.ts")).removeCommand],
   ["box add", async () => (await import("./commands/box.ts")).addCommand],
   ["box list", async () => (await import("./commands/box.ts")).listCommand],
   ["box use", async () => (await import("./commands/project.ts")).useCommand],

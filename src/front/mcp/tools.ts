@@ -2,12 +2,14 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { BoxList } from "../../domain/boxes.ts"
 import { BuildRequest, BuildResult } from "../../domain/build.ts"
+import { ListedDest } from "../../domain/dests.ts"
 import { ExecRequest, ExecResult } from "../../domain/exec.ts"
 import { UnfinishedResult } from "../../domain/jobs.ts"
 import { PullRequest, PullResult } from "../../domain/pull.ts"
+import { optional, Text } from "../../domain/schema.ts"
 import { SyncRequest } from "../../domain/sync-request.ts"
 import { SyncResult } from "../../domain/sync-result.ts"
-import { build, exec, listBoxes, pull, sync } from "../operations/operations.ts"
+import { build, exec, listBoxes, listDests, pull, sync } from "../operations/operations.ts"
 import { chooseBox } from "./choose-box.ts"
 import { BUILD, EXEC, LIST, PULL, SYNC } from "./descriptions.ts"
 import { id, localPath, USUAL_WAIT_SEC, waitSec, withPathNote } from "./fields.ts"
@@ -78,9 +80,16 @@ const listTool = tool({
   title: "List the boxes",
   description: LIST,
   annotations: { readOnlyHint: true, openWorldHint: false },
-  input: Schema.Struct({}),
-  output: [BoxList],
-  call: (_, { defaultBox }) => Effect.map(listBoxes({ id: defaultBox }), (result) => ({ result })),
+  input: Schema.Struct({ id: optional(Text, "Also list this box's dests.") }),
+  output: [
+    Schema.Struct({ ...BoxList.fields, dests: optional(Schema.Array(ListedDest), "With an id: that box's dests.") }),
+  ],
+  call: ({ id }, { defaultBox, options }) =>
+    Effect.gen(function* () {
+      const boxes = yield* listBoxes({ id: defaultBox })
+      const dests = id === undefined ? {} : yield* listDests({ id: yield* chooseBox(id, defaultBox) }, options)
+      return { result: { ...boxes, ...dests } }
+    }),
 })
 
 export const TOOLS: ReadonlyArray<Tool> = [syncTool, execTool, runTool, buildTool, jobsTool, pullTool, listTool]

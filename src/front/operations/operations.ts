@@ -8,6 +8,7 @@ import {
   RemoveBoxRequest,
 } from "../../domain/boxes.ts"
 import { BuildRequest, type BuildResult } from "../../domain/build.ts"
+import { type DestList, ListDestsRequest, RemoveDestRequest, type RemoveDestResult } from "../../domain/dests.ts"
 import { ExecRequest, type ExecResult, RunRequest, type RunResult, type StartedRun } from "../../domain/exec.ts"
 import type { UnfinishedResult } from "../../domain/jobs.ts"
 import { ForwardRequest, type ForwardResult } from "../../domain/ports.ts"
@@ -24,6 +25,7 @@ import type { SyncResult } from "../../domain/sync-result.ts"
 import { WhyRequest, type WhyResult } from "../../domain/why.ts"
 import { Git } from "../../git/service.ts"
 import * as Boxes from "../../ops/boxes.ts"
+import * as Dests from "../../ops/dests.ts"
 import * as Exec from "../../ops/exec/exec.ts"
 import * as Run from "../../ops/exec/run.ts"
 import { waitable } from "../../ops/jobs/waitable.ts"
@@ -44,6 +46,8 @@ export const forward = frontOperation<ForwardResult>()(ForwardRequest, Ports.for
 export const why = frontOperation<WhyResult>()(WhyRequest, (request) =>
   Effect.flatMap(Git, (git) => git.explain(request)),
 )
+export const listDests = frontOperation<DestList>()(ListDestsRequest, Dests.listDests)
+export const removeDest = frontOperation<RemoveDestResult>()(RemoveDestRequest, Dests.removeDest)
 export const addBox = frontOperation<BoxChange>()(AddBoxRequest, Boxes.addBox)
 export const removeBox = frontOperation<BoxChange>()(RemoveBoxRequest, Boxes.removeBox)
 export const listBoxes = frontOperation<BoxList>()(CheckBoxRequest, Boxes.listBoxes)

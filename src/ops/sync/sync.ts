@@ -13,6 +13,7 @@ import type { SyncResult } from "../../domain/sync-result.ts"
 import { randomId } from "../../fs/disk.ts"
 import { Fs, type UserSyncs } from "../../fs/service.ts"
 import { Git } from "../../git/service.ts"
+import { forgetGoneDests } from "../dests.ts"
 import { baselineChoice, syncBaseline } from "./baseline.ts"
 import { overwrittenNotes } from "./box-work.ts"
 import { asSyncError, untouched } from "./failure.ts"
@@ -92,6 +93,7 @@ export const syncTrees = (
     const unsynced = yield* boxes.unsynced(box)
     const { task, checkout, own: synced } = yield* request.dryRun ? syncOwn : unsynced.guard(dest)(syncOwn)
     yield* rememberSync(task, checkout, synced)
+    if (synced.opened.isNew && !request.dryRun) yield* forgetGoneDests(box, synced.dest)
     const asksOfInstalls = request.baseline !== undefined || synced.applied.deps.length > 0
     const madeLater =
       options.madeLater && asksOfInstalls ? yield* options.madeLater(synced.snapshot) : new Set<RelPath>()
