@@ -1,6 +1,6 @@
 import { DOUBT_CODES, type Doubt, type Verdict } from "../../domain/verdict.ts"
 import type { Terms } from "../../domain/voice.ts"
-import { type Failure, failuresOf, hasFailed, labelOf, type RunEvidence, type TestOutcome } from "../evidence.ts"
+import { type Failure, failuresOf, hasFailed, labelOf, type RunEvidence } from "../evidence.ts"
 import {
   doubtsAboutFailures,
   doubtsAboutRun,
@@ -86,14 +86,22 @@ const conclude = (
   return { verdict, doubts, isBaselineInDoubt: all.some(({ about }) => about === "baseline") }
 }
 
-const countOf = ({ reports }: RunEvidence, ...outcomes: ReadonlyArray<TestOutcome>): number =>
-  reports.flatMap(({ counts }) => outcomes.map((outcome) => counts?.[outcome] ?? 0)).reduce((sum, one) => sum + one, 0)
+const skippedIn = ({ reports }: RunEvidence): number =>
+  reports.reduce((sum, { counts }) => sum + (counts?.skipped ?? 0), 0)
+
+/** A group that fails through its tests may be listed and not counted, though it is counted when it passes. */
+const ranIn = ({ reports }: RunEvidence): number =>
+  reports
+    .map(({ counts, tests }) =>
+      counts ? Math.max(counts.passed + counts.failed, tests.filter(({ outcome }) => outcome !== "skipped").length) : 0,
+    )
+    .reduce((sum, count) => sum + count, 0)
 
 /** A test that was deleted, or whose file the runner no longer picks, is left out as much as one that is skipped. */
 const newlyLeftOut = ({ run, reach }: Side, baseline: RunEvidence): number => {
   const isCounted = reach.shortfalls.length === 0 && run.reports.length === baseline.reports.length
-  const fewer = isCounted ? countOf(baseline, "passed", "failed") - countOf(run, "passed", "failed") : 0
-  return Math.max(0, fewer, countOf(run, "skipped") - countOf(baseline, "skipped"))
+  const fewer = isCounted ? ranIn(baseline) - ranIn(run) : 0
+  return Math.max(0, fewer, skippedIn(run) - skippedIn(baseline))
 }
 
 const judgeAlone = (run: RunEvidence): Judgement => {
