@@ -14,6 +14,7 @@ import { Dial, WhichNetwork } from "../wire/port-messages.ts"
 import { Prepare } from "../wire/prepare-messages.ts"
 import { Fetch, List } from "../wire/pull-messages.ts"
 import { FindReports } from "../wire/report-messages.ts"
+import { HoldScratch, WatchTree } from "../wire/scratch-messages.ts"
 import { Open } from "../wire/sync-messages.ts"
 import { adopt, look, survey } from "./changes.ts"
 import { answerCheck, answerPing } from "./check.ts"
@@ -30,6 +31,7 @@ import { findBaseline } from "./exec/places.ts"
 import { answerListJobs, answerReadJob, answerStopJob, startJob } from "./jobs/jobs.ts"
 import { prepare } from "./prepare/prepare.ts"
 import { fetch, list } from "./pull.ts"
+import { holdScratch, watchTree } from "./scratch.ts"
 import { Dests } from "./sync/dest.ts"
 import { sync } from "./sync/sync.ts"
 import { atMostEvery } from "./timer.ts"
@@ -57,6 +59,8 @@ const OPERATIONS: ReadonlyMap<unknown, Operation[1]> = new Map([
   operation(FindBaseline, findBaseline),
   operation(SurveyTree, surveyTree),
   operation(CompareTrees, compareTrees),
+  operation(HoldScratch, holdScratch),
+  operation(WatchTree, watchTree),
   operation(Prepare, prepare),
   operation(FindReports, findReports),
   operation(List, list),

@@ -80,6 +80,10 @@ export interface Endpoint {
     search: FieldsOf<typeof FindReports>,
     reader: { readonly open: (path: string) => void; readonly add: (bytes: Buffer) => void },
   ) => Effect.Effect<{ readonly count: number; readonly isCut: boolean }, BoxFault>
+  /** Has the box remove this scratch tree of a dest when the scope closes, or the connection does. */
+  readonly holdScratch: (dest: RelPath, id: string) => Effect.Effect<void, BoxFault, Scope.Scope>
+  /** Gives a way to ask whether a sync has changed a tree since now. */
+  readonly watchTree: (tree: RelPath) => Effect.Effect<Effect.Effect<boolean, BoxFault>, BoxFault, Scope.Scope>
   /** The files below a folder, or one file under its own name. */
   readonly list: (path: RelPath, exclude: ReadonlyArray<Glob>) => BoxStep<BoxListing>
   /** Pours files of a listing into `inlet`. One file comes under the name that `wanted` gives it. */
@@ -223,6 +227,8 @@ export interface WorkspaceSpec {
   readonly isPartial: boolean
   /** The workspace beside which it lies, and from which it copies what it can. */
   readonly seed: RelPath | undefined
+  /** Names it, if it is a scratch tree of its seed and not the baseline. */
+  readonly scratch?: string | undefined
   /** Another workspace will be seeded from this one, so its place is checked now. */
   readonly willSeed: boolean
   /** The same in every attempt of one sync. */

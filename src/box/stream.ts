@@ -27,6 +27,8 @@ const REPEATABLE: ReadonlySet<WireMessage["type"]> = new Set([
   "check",
   "ping",
   "findBaseline",
+  "holdScratch",
+  "watchTree",
   "findReports",
   "readJob",
   "listJobs",

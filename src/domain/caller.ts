@@ -51,6 +51,8 @@ export const emit = (event: CallEvent): Effect.Effect<void, never, Caller> =>
 export const enterPhase = (phase: Phase, message: string = phase): Effect.Effect<void, never, Caller> =>
   emit({ type: "progress", progress: { phase, message } })
 
+export const enterStage = (message: string): Effect.Effect<void, never, Caller> => emit({ type: "stage", message })
+
 /** Hands the events of some work to `hear`, which may pass them on. */
 export const hearing =
   (hear: (event: CallEvent, passOn: CallerService["emit"]) => void | Promise<void>) =>

@@ -52,6 +52,8 @@ export interface CommandStart {
 export type CallEvent =
   /** It holds until the next one. With `isTimed`, each report adds how long that has been. */
   | { readonly type: "progress"; readonly progress: Progress; readonly isTimed?: boolean }
+  /** A long operation goes on to its next part. */
+  | { readonly type: "stage"; readonly message: string }
   | { readonly type: "started"; readonly start: CommandStart }
   | { readonly type: "output"; readonly chunk: OutputChunk }
   | { readonly type: "forwarded"; readonly ports: ReadonlyArray<PortPair> }

@@ -214,7 +214,7 @@ export const workspaceCommand = (manifests: Manifests, dir: RelPath, name: strin
   const isModernYarn = nodeInstallAt(manifests, dir)?.endsWith("--immutable")
   return {
     npm: `npm run ${name} --workspaces --if-present`,
-    pnpm: `pnpm -r run ${name}`,
+    pnpm: `pnpm -r ${name === "test" ? "--no-bail " : ""}run ${name}`,
     yarn: isModernYarn ? `yarn workspaces foreach -At run ${name}` : `yarn workspaces run ${name}`,
     bun: `bun run --filter '*' ${name}`,
   }[managerAt(manifests, dir)]
@@ -223,7 +223,7 @@ export const workspaceCommand = (manifests: Manifests, dir: RelPath, name: strin
 const USUAL_TESTS: ReadonlyArray<readonly [manifest: string, cmd: string]> = [
   ["pyproject.toml", "python3 -m pytest"],
   ["setup.py", "python3 -m pytest"],
-  ["Cargo.toml", "cargo test"],
+  ["Cargo.toml", "cargo test --no-fail-fast"],
   ["go.mod", "go test ./..."],
   ["pom.xml", "mvn -B test"],
   ["gradlew", "./gradlew test"],

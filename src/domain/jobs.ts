@@ -3,14 +3,14 @@ import { noteFields } from "./notes.ts"
 import { forwardedPorts } from "./ports.ts"
 import { BoxId, field, optional, Positive, Text } from "./schema.ts"
 
-const whole = (least: number, most: number, complaint: string): Schema.Schema<number> =>
+export const wholeNumber = (least: number, most: number, complaint: string): Schema.Schema<number> =>
   Schema.Number.pipe(
     Schema.filter((number) => (Number.isInteger(number) && number >= least && number <= most) || complaint, {
       jsonSchema: { minimum: least },
     }),
   )
 
-export const Port: Schema.Schema<number> = whole(1, 65_535, "must be a port, from 1 to 65535")
+export const Port: Schema.Schema<number> = wholeNumber(1, 65_535, "must be a port, from 1 to 65535")
 
 export const backgroundFields = {
   background: optional(Schema.Boolean, "Return once it has started, or is ready, and leave it running as a job."),
@@ -92,7 +92,7 @@ export const JobLogsRequest = Schema.Struct({
   ...StopJobRequest.fields,
   follow: optional(Schema.Boolean, "Go on until the job ends."),
   grep: optional(Text, "Only lines that hold this text. It is no pattern."),
-  tail: optional(whole(0, 100_000, "must be a whole number, from 0 to 100000"), "Only the last so many lines."),
+  tail: optional(wholeNumber(0, 100_000, "must be a whole number, from 0 to 100000"), "Only the last so many lines."),
 })
 export type JobLogsRequest = typeof JobLogsRequest.Type
 

@@ -108,6 +108,11 @@ export interface NoteFacts {
   "build-left-out": { readonly cmd: string }
   "box-overridden": object
 
+  "no-culprit": { readonly tests: ReadonlyArray<string> }
+  "no-changed-tests": object
+  "proof-unnamed": { readonly hasFailed: boolean }
+  "not-explained": { readonly because: string }
+
   "relative-path": { readonly path: string }
 }
 

@@ -80,3 +80,5 @@ export const under = (folder: string, path: RelPath): string =>
 export const shown = (path: RelPath): string => (path === TOP ? "." : path)
 
 export const baselineOf = (dest: RelPath): RelPath => `${dest}-baseline` as RelPath
+
+export const scratchOf = (dest: RelPath, id: string): RelPath => `${dest}-scratch-${id}` as RelPath

@@ -23,6 +23,8 @@ export type Choice = Pick<
 > & {
   /** For a baseline: the revision of the tree that it is compared with. The default is HEAD. */
   readonly head?: string | undefined
+  /** A subfolder whose own `.boxsyncignore` counts too. */
+  readonly within?: RelPath | undefined
 }
 
 /** The field of the request that a choice's `commit` came from. Refusals name it. */

@@ -32,6 +32,8 @@ export type Snapshotting<A = Snapshot> = Effect.Effect<A, InvalidRequestError | 
 /** One choice of files in one local folder. A long-lived process looks only at what has changed since the last time. */
 export interface Checkout {
   readonly snapshot: Snapshotting
+  /** The same, but it asks git and looks at every file, whatever has been heard. */
+  readonly fullSnapshot: Snapshotting
   /** Whether changes raise events. If not, only a new snapshot shows them. */
   readonly isWatched: () => boolean
   /** Whether anything has been heard since the last snapshot. */

@@ -2,6 +2,7 @@
 import type { CallOptions } from "./operations/call.ts"
 
 export type { BuildRequest, BuildResult } from "../domain/build.ts"
+export type { CheckRequest, CheckResult } from "../domain/check.ts"
 export { CloneError, CloneTimeoutError } from "../domain/clone-errors.ts"
 export type { DestList, ListDestsRequest, RemoveDestRequest, RemoveDestResult } from "../domain/dests.ts"
 export {

@@ -1,6 +1,7 @@
 import type * as Effect from "effect/Effect"
 import type {
   BuildResult,
+  CheckResult,
   ExecOptions,
   ExecResult,
   ForwardOptions,
@@ -9,6 +10,7 @@ import type {
   RunOptions,
   RunResult,
 } from "./api.ts"
+import { check as checkOperation } from "./operations/check.ts"
 import * as Jobs from "./operations/jobs.ts"
 import {
   allow as allowOperation,
@@ -55,6 +57,9 @@ export const exec = execOperation as PublicWaitable<typeof execOperation, ExecOp
 
 /** Syncs, and then runs a shell line in dest. With `baseline`, it compares the two trees' failures. */
 export const run = runOperation as PublicWaitable<typeof runOperation, RunOptions, RunResult>
+
+/** Tells whether a change is good: it tests it, and tells new failures from old and flaky ones. */
+export const check = checkOperation as PublicWaitable<typeof checkOperation, RunOptions, CheckResult>
 
 /** Copies a file, or a folder's contents, back from a box. */
 export const pull: Public<typeof pullOperation, Options> = pullOperation

@@ -9,6 +9,7 @@ import type * as Api from "./api.ts"
 import {
   allow,
   build,
+  check,
   exec,
   forward,
   init,
@@ -51,6 +52,12 @@ export interface Client {
     options?: Api.RunOptions & Abortable,
   ): Promise<Api.RunResult | Api.StartedRun | Api.UnfinishedResult>
   run(request: Api.RunRequest, options?: Api.RunOptions & Abortable): Promise<Api.RunResult>
+  /** Tells whether a change is good: it tests it, and tells new failures from old and flaky ones. */
+  check(
+    request: Api.CheckRequest & Api.MayGoOn,
+    options?: Api.RunOptions & Abortable,
+  ): Promise<Api.CheckResult | Api.UnfinishedResult>
+  check(request: Api.CheckRequest, options?: Api.RunOptions & Abortable): Promise<Api.CheckResult>
   /** Copies a file, or a folder's contents, back from a box. */
   pull(request: Api.PullRequest, options?: Api.Options & Abortable): Promise<Api.PullResult>
   /** Has ports of this machine's loopback lead to ports of a box, until `close`. They do not keep the process alive. */
@@ -117,6 +124,7 @@ export const createClient = (): Client => {
     sync: promised(sync),
     exec: promised(exec),
     run: promised(run),
+    check: promised(check) as Client["check"],
     pull: promised(pull),
     forward: promised(forward),
     listDests: promised(listDests),

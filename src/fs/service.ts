@@ -9,9 +9,9 @@ import type { Glob } from "../domain/glob.ts"
 import type { Manifests } from "../domain/installers.ts"
 import type { RelPath } from "../domain/path.ts"
 import type { Project, ProjectFile } from "../domain/project.ts"
-import type { Choice, LocalPlace, RevisionField, Selection } from "../domain/selection.ts"
+import type { Choice, LocalPlace, RevisionField, SelectError, Selection } from "../domain/selection.ts"
 import { Slices } from "../domain/slices.ts"
-import type { Checkout, Snapshotting } from "../domain/snapshot.ts"
+import type { Checkout, Snapshot, Snapshotting } from "../domain/snapshot.ts"
 import { messageOf } from "../domain/text.ts"
 import type { Changes } from "../domain/tree.ts"
 import type { HashedFile } from "./hash.ts"
@@ -49,6 +49,13 @@ export interface UserSyncs {
   readonly last: Effect.Effect<number>
 }
 
+export interface BaselineMemory {
+  /** Nothing once it is a day old. */
+  readonly recall: Effect.Effect<unknown>
+  readonly keep: (value: unknown) => Effect.Effect<void>
+  readonly forget: Effect.Effect<void>
+}
+
 /** This machine's disk. */
 export interface FsService {
   /** Whether this process will make further calls, so that watching folders pays. */
@@ -72,6 +79,13 @@ export interface FsService {
   readonly storePreferences: (folder: string, changes: Preferences) => Effect.Effect<string, FsError, Caller>
   /** The top of the repository that holds a folder or, outside git, that folder. */
   readonly repositoryAround: (folder: string) => string
+  /** The bytes of these files, which must be small. */
+  readonly contents: (
+    snapshot: Snapshot,
+    paths: ReadonlyArray<RelPath>,
+  ) => Effect.Effect<ReadonlyMap<RelPath, Buffer>, SelectError>
+  /** A place for what one baseline showed, as JSON. `key` is all that could change that. */
+  readonly baselineMemory: (key: unknown) => Effect.Effect<BaselineMemory, never, Caller>
   /** How a sync that the user runs tells a watch, in any process, of itself. `what` names the files and their dest. */
   readonly userSyncs: (...what: ReadonlyArray<unknown>) => Effect.Effect<UserSyncs, never, Caller>
   /** Those of these gists that the last sync from `folder` to this dest did not have. They are stored for the next. */

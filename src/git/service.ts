@@ -16,6 +16,12 @@ export interface GitService {
   ) => Effect.Effect<Selection, InvalidRequestError | SelectError, Caller>
   /** Whether a sync would send each path, and the rule that decides. */
   readonly explain: (request: WhyRequest) => Effect.Effect<WhyResult, InvalidRequestError | SelectError, Caller>
+  /** A revision for where `head` branched off `base`. The defaults are HEAD and the repository's default branch. */
+  readonly branchPoint: (
+    localPath: string,
+    base: string | undefined,
+    head: string | undefined,
+  ) => Effect.Effect<string, InvalidRequestError | SelectError, Caller>
   /** Which of these local files, counted from `folder`, have exactly HEAD's content. None do outside git. */
   readonly committed: (
     folder: string,

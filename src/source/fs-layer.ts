@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs"
 import * as Cache from "effect/Cache"
 import * as Data from "effect/Data"
 import * as Duration from "effect/Duration"
@@ -6,14 +7,16 @@ import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import * as ScopedCache from "effect/ScopedCache"
 import { Caller } from "../domain/caller.ts"
+import type { RelPath } from "../domain/path.ts"
 import type { LocalPlace } from "../domain/selection.ts"
 import { keyOf, quietly, readTextIfPresent, writeWhole } from "../fs/disk.ts"
 import { HashCache } from "../fs/hash-cache.ts"
 import { findHome } from "../fs/home.ts"
 import { isJournalOn } from "../fs/journal.ts"
-import { Fs, type FsService } from "../fs/service.ts"
+import { Fs, type FsService, inSlices } from "../fs/service.ts"
 import { syncedFolder } from "../fs/synced.ts"
 import { nearestMarker } from "../git/repository.ts"
+import { baselineMemory } from "./baseline-memory.ts"
 import { createProject, manifestsOf, readProject, storePreferences } from "./project/project.ts"
 import { compareLocal, obstaclesTo } from "./pull/compare.ts"
 import { pullsFolder, tidyPulls } from "./pull/folders.ts"
@@ -76,6 +79,7 @@ const makeCheckouts = (isLongLived: boolean): Effect.Effect<FsService["checkout"
           mayWatch: isLongLived && isJournalOn(env),
           selectedBy: JSON.stringify([
             field,
+            choice.within,
             fields,
             umask,
             Object.entries(env).filter(([name]) => SEEN_BY_GIT.test(name)),
@@ -84,6 +88,19 @@ const makeCheckouts = (isLongLived: boolean): Effect.Effect<FsService["checkout"
         return (yield* Effect.scoped(scanners.get(Data.struct(key)))).checkout(select)
       })
   })
+
+const contents: FsService["contents"] = (snapshot, paths) =>
+  Effect.flatMap(snapshot.open(paths), (sourceOf) =>
+    inSlices(async (slices) => {
+      const found = new Map<RelPath, Buffer>()
+      for (const path of paths) {
+        const source = await sourceOf(path)
+        found.set(path, typeof source === "string" ? readFileSync(source) : source)
+        if (slices.isOver()) await slices.pause()
+      }
+      return found
+    }),
+  ).pipe(Effect.scoped)
 
 const newsAmong: FsService["newsAmong"] = ({ boxKey, folder, dest }, gists) =>
   Effect.map(Caller, ({ env }) => {
@@ -106,6 +123,8 @@ export const makeFsLayer = ({ isLongLived }: Pick<FsService, "isLongLived">): La
       storePreferences,
       repositoryAround: (folder) => nearestMarker(folder) ?? folder,
       userSyncs,
+      contents,
+      baselineMemory,
       newsAmong,
       pullTarget,
       globs: pullGlobs,

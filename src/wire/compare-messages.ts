@@ -29,7 +29,14 @@ const command = { cmd: v.string(), env: v.array(v.tuple([v.string(), v.string()]
 export const SurveyTree = message("surveyTree", { ...command, tree: Path, cwd: Path, other: v.optional(Path) })
 
 /** `foreignCode` says how the command would run the project's code from outside the tree, and gives the cure. */
-export const TreeSurveyed = message("treeSurveyed", { steps: v.array(Step), foreignCode: v.optional(v.string()) })
+export const TreeSurveyed = message("treeSurveyed", {
+  /** If the command is one call of a package's script: a line that does the same, with that script written out. */
+  script: v.optional(v.string()),
+  /** It changes with any path that was cloned into the tree. */
+  copies: v.optional(v.string()),
+  steps: v.array(Step),
+  foreignCode: v.optional(v.string()),
+})
 
 /** `cwd` lies in `dest`. */
 export const CompareTrees = message("compareTrees", { ...command, dest: Path, baseline: Path, cwd: Path })

@@ -12,6 +12,7 @@ import type * as PortMessages from "./port-messages.ts"
 import type * as PrepareMessages from "./prepare-messages.ts"
 import type * as PullMessages from "./pull-messages.ts"
 import type * as ReportMessages from "./report-messages.ts"
+import type * as ScratchMessages from "./scratch-messages.ts"
 import type * as SyncMessages from "./sync-messages.ts"
 
 /** The agent prints this before its first frame. Whatever precedes it is the box's shell talking. */
@@ -31,6 +32,7 @@ export const FEATURES: ReadonlyArray<string> = [
   "jobs",
   "changes",
   "reports",
+  "scratch",
 ]
 
 /** The agent's first message. The client answers with packets (`multiplexer.ts`), or with one stream's bare frames. */
@@ -78,4 +80,5 @@ export type WireMessage =
   | MessagesIn<typeof PrepareMessages>
   | MessagesIn<typeof PullMessages>
   | MessagesIn<typeof ReportMessages>
+  | MessagesIn<typeof ScratchMessages>
   | MessagesIn<typeof SyncMessages>

@@ -33,6 +33,8 @@ export const Open = message("open", {
   isPartial: v.boolean(),
   /** For a baseline: the dest that it belongs to. */
   baselineOf: v.optional(Path),
+  /** With that: it is this scratch tree of the dest, and not its baseline. */
+  scratch: v.optional(Id),
   /** A baseline will follow, so its place is checked now. */
   hasBaseline: v.optional(v.boolean()),
   /** On the client's own machine: the ids of localPath and of each folder above it. */

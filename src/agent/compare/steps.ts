@@ -1,4 +1,5 @@
 import { posix } from "node:path"
+import { shellLine } from "../../domain/text.ts"
 import type { Step } from "../../wire/compare-messages.ts"
 import { type Project, smallText } from "./project.ts"
 import { listedScripts, makeScripts, packageScripts, type Script } from "./scripts.ts"
@@ -140,4 +141,15 @@ export const stepsOf = (project: Project, cmd: string, cwd: string): Array<Place
   }
   read({ text: cmd, folder: cwd }, [], 0)
   return steps
+}
+
+/** For a `cmd` that only calls one package's script: a line that runs the same in any tree, with the script in it. */
+export const writtenOut = (project: Project, cmd: string, cwd: string): string | undefined => {
+  const [command, ...others] = commandsIn(cmd)
+  const isCall = others.length === 0 && PACKAGE_TOOL.test(command?.words[0] ?? "")
+  const [script, ...more] = (command && isCall && packageScripts(project, command.words, cwd)) || []
+  if (script === undefined || more.length > 0) return undefined
+  const top = posix.relative(script.folder, project.folder) || "."
+  const enter = shellLine(["cd", `./${posix.relative(cwd, script.folder)}`])
+  return `${enter} || exit; PATH="$PWD/node_modules/.bin:$PWD/${top}/node_modules/.bin:$PATH"; ${script.text}`
 }

@@ -1,8 +1,9 @@
 import { relativeTo, under } from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
+import { keyOf } from "../../fs/disk.ts"
 import type { CompareTrees, SurveyTree } from "../../wire/compare-messages.ts"
 import type { Message } from "../../wire/fields.ts"
-import { readCopies } from "../clone/record.ts"
+import { readCopies, stampOf } from "../clone/record.ts"
 import type { Agent } from "../context.ts"
 import { realPlace } from "../place.ts"
 import { environmentWith } from "./ask.ts"
@@ -10,7 +11,7 @@ import { changedPaths, describeChanges } from "./changes.ts"
 import { foreignCodeIn } from "./foreign-code.ts"
 import { sharedInstalls } from "./installs.ts"
 import { Project } from "./project.ts"
-import { stepsOf } from "./steps.ts"
+import { stepsOf, writtenOut } from "./steps.ts"
 
 /** Tells what a command runs in one tree, and whether that is the tree's own code. */
 export const surveyTree = async ({ root, channel }: Agent, request: Message<typeof SurveyTree>): Promise<void> => {
@@ -21,11 +22,16 @@ export const surveyTree = async ({ root, channel }: Agent, request: Message<type
     cwd: under(root, realPlace(root, request.cwd, "cwd")),
     other: request.other && under(root, realPlace(root, request.other, "cwd")),
   }
-  const steps = stepsOf(project, request.cmd, places.cwd)
+  const [steps, copies] = [stepsOf(project, request.cmd, places.cwd), readCopies(root, place)]
   await channel.send({
     type: "treeSurveyed",
+    script: writtenOut(project, request.cmd, places.cwd),
+    copies: keyOf(
+      [...copies],
+      [...copies.keys()].map((path) => stampOf(`${project.folder}/${path}`)),
+    ),
     steps: steps.map(({ words: _words, folder: _folder, variables: _variables, launcher: _launcher, ...step }) => step),
-    foreignCode: await foreignCodeIn(places, steps, environmentWith(request.env), [...readCopies(root, place).keys()]),
+    foreignCode: await foreignCodeIn(places, steps, environmentWith(request.env), [...copies.keys()]),
   })
 }
 

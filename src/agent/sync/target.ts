@@ -1,5 +1,15 @@
 import { statSync } from "node:fs"
-import { baselineOf, child, nameOf, parentOf, type RelPath, STATE_FOLDER, TOP, under } from "../../domain/path.ts"
+import {
+  baselineOf,
+  child,
+  nameOf,
+  parentOf,
+  type RelPath,
+  STATE_FOLDER,
+  scratchOf,
+  TOP,
+  under,
+} from "../../domain/path.ts"
 import { ifPresent } from "../../fs/disk.ts"
 import { lineageOf, overlap } from "../../fs/lineage.ts"
 import type { Message } from "../../wire/fields.ts"
@@ -35,23 +45,24 @@ const refuseOverlap = (
     )
 }
 
-const baselinePlace = (root: string, dest: RelPath, lineage: ReadonlyArray<string> | undefined): RelPath => {
+/** The place of a dest's baseline, or of one of its scratch trees. */
+const placeBeside = (root: string, dest: RelPath, { lineage, scratch }: Message<typeof Open>): RelPath => {
   const own = realPlace(root, dest, "dest")
   if (own === TOP)
     throw new Refusal("baseline", "A baseline lies beside dest, so dest cannot be the root. Pass a folder as dest.")
-  const place = realPlace(root, baselineOf(own), "baseline")
-  if (place !== baselineOf(own))
-    throw new Refusal("baseline", `${under(root, baselineOf(own))} is a link. Remove it, or pass another dest.`)
+  const place = scratch === undefined ? baselineOf(own) : scratchOf(own, scratch)
+  if (place !== realPlace(root, place, "baseline"))
+    throw new Refusal("baseline", `${under(root, place)} is a link. Remove it, or pass another dest.`)
   refuseOverlap(root, place, lineage, "baseline")
   return place
 }
 
 export const findTarget = (root: string, open: Message<typeof Open>): SyncTarget => {
-  if (open.baselineOf !== undefined) return { folder: baselinePlace(root, open.baselineOf, open.lineage) }
+  if (open.baselineOf !== undefined) return { folder: placeBeside(root, open.baselineOf, open) }
   const target: SyncTarget = open.file
     ? fileTarget(root, open.dest, open.file)
     : { folder: realPlace(root, open.dest, "dest") }
   refuseOverlap(root, child(target.folder, target.fileName ?? TOP), open.lineage, "dest")
-  if (open.hasBaseline) baselinePlace(root, open.dest, open.lineage)
+  if (open.hasBaseline) placeBeside(root, open.dest, open)
   return target
 }

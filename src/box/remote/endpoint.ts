@@ -20,6 +20,7 @@ import { prepareOn } from "./prepare.ts"
 import { jobsOn, spawnOn } from "./process.ts"
 import { listFiles, readFiles, sourceName } from "./read.ts"
 import { readReports } from "./reports.ts"
+import { holdScratchOn, watchTreeOn } from "./scratch.ts"
 import { openWorkspace } from "./workspace.ts"
 
 const PINGS = 5
@@ -85,6 +86,8 @@ export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSy
     compareTrees: (question) =>
       onStream((link) => Effect.andThen(link.send({ type: "compareTrees", ...question }), link.receive(TreesCompared))),
     readReports: (search, reader) => onStream((link) => readReports(link, search, reader)),
+    holdScratch: (dest, id) => Effect.flatMap(openStream, (link) => holdScratchOn(link, dest, id)),
+    watchTree: (tree) => Effect.flatMap(openStream, (link) => watchTreeOn(link, tree)),
     list: (path, exclude) => onStream((link) => listFiles(link, path, exclude)),
     read: ({ path, isFile }, wanted, inlet) =>
       onStream((link) => readFiles(link, { path, isFile, distance: isLocal ? "same" : "far" }, wanted, inlet)),

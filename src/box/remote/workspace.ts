@@ -64,6 +64,7 @@ export const openWorkspace = (
       base: base?.id,
       isPartial,
       baselineOf: spec.seed,
+      scratch: spec.scratch,
       hasBaseline: spec.willSeed,
       lineage: isSameMachine ? yield* onDisk(() => lineageOf(under(from.folder, from.file ?? TOP))) : undefined,
       useJournal: spec.isWatched,

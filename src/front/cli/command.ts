@@ -48,6 +48,8 @@ const PLACEHOLDERS: Readonly<Record<string, string>> = {
   localPath: "LOCAL",
   commit: "REV",
   baseline: "REV",
+  base: "REV",
+  reruns: "N",
   paths: "PATH",
   alsoPaths: "PATH",
   baselineCopy: "PATH",

@@ -9,6 +9,7 @@ import { parse, suggestion } from "./parse.ts"
 
 /** A command's code is loaded only when it is wanted. */
 const COMMANDS = new Map<string, () => Promise<Command>>([
+  ["check", async () => (await import("./commands/check.ts")).checkCommand],
   ["sync", async () => (await import("./commands/sync.ts")).syncCommand],
   ["run", async () => (await import("./commands/run.ts")).runCommand],
   ["exec", async () => (await import("./commands/exec.ts")).execCommand],

@@ -1,6 +1,6 @@
 // All that an agent knows of boxsync. Clients cut a description at about 2 kB, and all tools share 14,000 characters.
 
-export const INSTRUCTIONS = `boxsync runs local code on a box: a sandbox, container or remote machine. The box has its own copy of the files, so use sandbox_run, which syncs first, to run your edits. A result with running: true is no result yet: collect it with sandbox_jobs. After NOT SYNCED, or a warning, a run proves nothing about the local code. To learn whether a failure is yours, run with baseline: "HEAD" or the main branch. Read the notes of each result: they say what to do next, and a call that they print can be made as printed.`
+export const INSTRUCTIONS = `boxsync runs local code on a box: a sandbox, container or remote machine. The box has its own copy of the files, so use sandbox_run, which syncs first, to run your edits. A result with running: true is no result yet: collect it with sandbox_jobs. After NOT SYNCED, or a warning, a run proves nothing about the local code. To learn whether your change is good, or a failure is yours, use sandbox_check. Read the notes of each result: they say what to do next, and a call that they print can be made as printed.`
 
 export const SYNC = `Make a folder on a box (a sandbox, container or remote machine) hold a local folder's files. Only what differs is sent: in git, all that is not ignored, uncommitted edits too, but not .git or node_modules. Files that you deleted stay, in staleInDest, unless you prune.
 Only your edits, in a shared checkout: commit: "HEAD", alsoPaths: ["src/a.ts"]. An ignored file: alsoPaths: [".env"].
@@ -11,6 +11,9 @@ With baseline it gives a verdict: passed, no-new-failures, broken (see onlyMine)
 A warning means that it may have run on old files.`
 
 export const RUN = `Sync, set up, then run a shell line in dest: the usual way to try your edits on a box. {localPath: "/abs/repo", cmd: "npm test"}. Fields are as in sandbox_sync and sandbox_exec.`
+
+export const CHECK = `Is my change good? One call: {localPath: "/abs/repo"}. It syncs, installs and runs the tests. If any fail, it compares with where you branched off and reruns them, so old and flaky failures are not yours.
+ok is true for the verdicts passed and no-new-failures. broken: failures has each message. inconclusive is no pass: see doubts.`
 
 export const JOBS = `Every command is a job. list them, read one's whole logs, wait for the result of a call that gave running: true, or stop one.`
 

@@ -10,6 +10,7 @@ import { optional, Text } from "../../domain/schema.ts"
 import { SyncRequest } from "../../domain/sync-request.ts"
 import { SyncResult } from "../../domain/sync-result.ts"
 import { build, exec, listBoxes, listDests, pull, sync } from "../operations/operations.ts"
+import { checkTool } from "./check-tool.ts"
 import { chooseBox } from "./choose-box.ts"
 import { BUILD, EXEC, LIST, PULL, SYNC } from "./descriptions.ts"
 import { id, localPath, USUAL_WAIT_SEC, waitSec, withPathNote } from "./fields.ts"
@@ -92,4 +93,13 @@ const listTool = tool({
     }),
 })
 
-export const TOOLS: ReadonlyArray<Tool> = [syncTool, execTool, runTool, buildTool, jobsTool, pullTool, listTool]
+export const TOOLS: ReadonlyArray<Tool> = [
+  syncTool,
+  execTool,
+  runTool,
+  checkTool,
+  buildTool,
+  jobsTool,
+  pullTool,
+  listTool,
+]

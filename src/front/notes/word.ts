@@ -1,6 +1,7 @@
 import { fixText, type Note, type Unworded, type Wordings } from "../../domain/notes.ts"
 import { plural, someOf } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
+import { CHECK_NOTES } from "./check.ts"
 import { GIT_NOTES } from "./git.ts"
 import { JOB_NOTES } from "./jobs.ts"
 import { PULL_NOTES } from "./pull.ts"
@@ -9,6 +10,7 @@ import { SYNC_NOTES } from "./sync.ts"
 
 export const NOTES: Wordings = {
   ...SYNC_NOTES,
+  ...CHECK_NOTES,
   ...GIT_NOTES,
   ...SETUP_NOTES,
   ...JOB_NOTES,

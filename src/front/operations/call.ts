@@ -22,6 +22,7 @@ export interface CallOptions extends ExecDefaults {
   readonly onProgress?: ((progress: Progress) => void) | undefined
   /** How often `onProgress` is called. The default is `BOXSYNC_PROGRESS_MS`, else 10 s. */
   readonly progressMs?: number | undefined
+  readonly onStage?: ((message: string) => void) | undefined
   /** Called for each tree's run, before any of its output. */
   readonly onStart?: ((start: CommandStart) => void) | undefined
   /** Gets all output as it comes. While a promise that it returns is pending, the command's output waits. */
@@ -40,6 +41,8 @@ const deliver = (event: CallEvent, options: CallOptions): void | Promise<void> =
   switch (event.type) {
     case "progress":
       return void options.onProgress?.(event.progress)
+    case "stage":
+      return void options.onStage?.(event.message)
     case "started":
       return void options.onStart?.(event.start)
     case "output":

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { BuildResult } from "../../domain/build.ts"
+import type { CheckResult } from "../../domain/check.ts"
 import type { ExecResult, RunResult, StartedRun } from "../../domain/exec.ts"
 import {
   type JobList,
@@ -16,7 +17,7 @@ import * as Jobs from "../../ops/jobs/jobs.ts"
 import { frontOperation } from "./call.ts"
 
 /** The result of whichever operation the job is. */
-export type JobResult = ExecResult | BuildResult | RunResult | StartedRun | UnfinishedResult
+export type JobResult = ExecResult | BuildResult | CheckResult | RunResult | StartedRun | UnfinishedResult
 
 export const listJobs = frontOperation<JobList>()(ListJobsRequest, Jobs.listJobs)
 export const jobLogs = frontOperation<JobLogs>()(JobLogsRequest, Jobs.jobLogs)

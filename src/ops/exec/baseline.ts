@@ -6,8 +6,10 @@ import { refuse } from "../../domain/errors.ts"
 import type { ExecResult } from "../../domain/exec.ts"
 import { type Note, notesAmong } from "../../domain/notes.ts"
 import { baselineOf, under } from "../../domain/path.ts"
+import type { Verdict } from "../../domain/verdict.ts"
 import type { RunEvidence } from "../../results/evidence.ts"
 import { type Judgement, judge } from "../../results/judge/judge.ts"
+import type { FailureLists } from "../../results/judge/sort.ts"
 import { clipped } from "../../results/judge/words.ts"
 import { Crossing } from "../../results/read/crossing.ts"
 import type { CommandCall, FinishedCommand } from "./command.ts"
@@ -19,9 +21,8 @@ const MOST_LIST_LENGTH = 4000
 /** Of each of the baseline's outputs. */
 const TAIL_BYTES = 1500
 
-type ListName = (typeof LISTS)[number]
-
-export type ComparisonFields = Pick<ExecResult, "verdict" | "doubts" | "comparedBy" | "baseline" | ListName> & {
+export interface ComparisonFields extends Pick<ExecResult, "doubts" | "comparedBy" | "baseline">, FailureLists {
+  readonly verdict: Verdict
   readonly notes: ReadonlyArray<Note>
 }
 
@@ -80,6 +81,20 @@ export const comparisonFields = (judgement: Judgement): ComparisonFields => {
   }
 }
 
+/** The baseline's run as a result shows it. */
+export const baselineFields = (
+  { cwd, jobId, exitCode, timedOut, output }: FinishedCommand,
+  commitSha: string,
+  { isBaselineInDoubt }: Judgement,
+): ExecResult["baseline"] => ({
+  cwd,
+  jobId,
+  commitSha,
+  exitCode,
+  timedOut: timedOut || undefined,
+  ...(isBaselineInDoubt && { stdout: output.stdout.end(TAIL_BYTES), stderr: output.stderr.end(TAIL_BYTES) }),
+})
+
 /** Runs the command in the user's tree, then at the same place in its baseline, and judges the change. */
 export const runInBoth = (call: CommandCall): Effect.Effect<ComparedRuns, BoxFault, Box | Caller> =>
   Effect.gen(function* () {
@@ -94,9 +109,8 @@ export const runInBoth = (call: CommandCall): Effect.Effect<ComparedRuns, BoxFau
         concurrency: "unbounded",
       },
     )
-    const inScripts = theirs.steps.flatMap(({ line }) => line.split(" ")).filter((word) => word.includes(endpoint.root))
-    const settings = [command.cmd, ...command.env.map(([, value]) => value), ...inScripts]
-    const crossing = new Crossing(under(endpoint.root, dest), under(endpoint.root, baselineCwd), settings)
+    const crossing = new Crossing(under(endpoint.root, dest), under(endpoint.root, baselineCwd), command)
+    crossing.readSteps(theirs.steps)
 
     const mine = yield* witness(call, here, ours, crossing.inMine)
     const old = yield* witness(call, there, theirs, crossing.inBaseline)
@@ -108,23 +122,8 @@ export const runInBoth = (call: CommandCall): Effect.Effect<ComparedRuns, BoxFau
       foreignCode: theirs.foreignCode ?? crossing.sign,
     }
     const judgement = judge({ mine: mine.evidence, against: { baseline, trees } }, yield* callerTerms)
-    const { exitCode, timedOut, output } = old.ran
-    const tails = judgement.isBaselineInDoubt && {
-      stdout: output.stdout.end(TAIL_BYTES),
-      stderr: output.stderr.end(TAIL_BYTES),
-    }
     return {
       mine: mine.ran,
-      comparison: {
-        baseline: {
-          cwd: old.ran.cwd,
-          jobId: old.ran.jobId,
-          commitSha,
-          exitCode,
-          timedOut: timedOut || undefined,
-          ...tails,
-        },
-        ...comparisonFields(judgement),
-      },
+      comparison: { baseline: baselineFields(old.ran, commitSha, judgement), ...comparisonFields(judgement) },
     }
   })

@@ -13,7 +13,7 @@ import { withReports } from "./reports.ts"
 
 /** Where one run of a comparison takes place. */
 export interface RunPlace {
-  readonly name: TreeName
+  readonly name: TreeName | "scratch"
   readonly tree: RelPath
   readonly cwd: RelPath
   /** The tree that it is compared with. */
@@ -34,6 +34,10 @@ const commandAt = (command: BoxCommand, { name, cwd }: RunPlace): BoxCommand => 
   env: [...RUNNERS.flatMap(({ env = [] }) => env), ...command.env, ["BOXSYNC_TREE", name]],
 })
 
+/** Takes both trees' paths out of a line. */
+export const cleanerAt = (root: string, { name, tree, other }: RunPlace): ((line: string) => string) =>
+  cleanerFor(root, name === "mine" ? [tree, other] : [other, tree])
+
 /** Asks the box what the command would run there. */
 export const survey = ({ endpoint, command }: CommandCall, place: RunPlace): Effect.Effect<TreeSurvey, BoxFault> => {
   const { cmd, env, cwd } = commandAt(command, place)
@@ -48,11 +52,13 @@ export const witness = (
   watcher?: LineWatcher,
 ): Effect.Effect<WitnessedRun, BoxFault, Caller> =>
   Effect.gen(function* () {
-    const { name, tree, other } = place
-    const clean = cleanerFor(call.endpoint.root, name === "mine" ? [tree, other] : [other, tree])
+    const { name, tree } = place
+    const clean = cleanerAt(call.endpoint.root, place)
     const reader = new OutputReader(clean, watcher, steps)
     const there = { ...call, command: commandAt(call.command, place) }
-    const ran = yield* runCommand(there, name, (stream, bytes) => reader.add(stream, bytes))
+    const ran = yield* runCommand(there, name === "mine" ? name : "baseline", (stream, bytes) =>
+      reader.add(stream, bytes),
+    )
     const { exitCode, timedOut, leftRunning, changedBy = [] } = ran
     const treeChanged = changedBy.length > 0
     const evidence = { ...reader.end(), exitCode, timedOut, treeChanged, leftRunning, steps, foreignCode }
@@ -61,7 +67,7 @@ export const witness = (
 
 export const treeEvidence = (
   { box, endpoint, command: { cmd, env } }: CommandCall,
-  { dest, cwd, ahead }: FoundBaseline,
+  { dest, cwd, ahead }: Pick<FoundBaseline, "dest" | "cwd" | "ahead">,
 ): Effect.Effect<TreeEvidence, BoxFault> =>
   Effect.map(
     endpoint.compareTrees({ cmd, env, dest, baseline: baselineOf(dest), cwd }),

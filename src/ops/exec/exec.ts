@@ -98,43 +98,56 @@ const untilReady = (
   })
 
 /**
- * Runs a request's command in some way, and adds why it may not have run on the caller's files.
+ * Adds to what came of a command why it may not have run on the caller's files.
  * `ownSource` is the checkout that has just been synced to the command's folder, if one has.
  */
-const withWarnings =
-  <Result extends ExecResult | UnfinishedResult>(
-    running: (call: CommandCall, request: ExecRequest, defaults: ExecDefaults) => Running<Ran<Result>>,
-  ) =>
-  (request: ExecRequest, defaults: ExecDefaults, ownSource?: string): Running<ExecOutcome<Result>> =>
-    Effect.gen(function* () {
-      const call = yield* commandCall(request, defaults)
-      const { box, command } = call
-      const ports = yield* forwardAny(request)
-      return yield* (yield* (yield* Box).unsynced(box)).tell(command.cwd, (news) =>
+export const withWarnings = <Outcome extends Ran<ExecResult | UnfinishedResult>, E, R>(
+  { box, command }: CommandCall,
+  running: Effect.Effect<Outcome, E, R>,
+  ownSource: string | undefined,
+): Effect.Effect<Outcome, E, R | Box | Caller> =>
+  Effect.flatMap(
+    Effect.flatMap(Box, ({ unsynced }) => unsynced(box)),
+    ({ tell }) =>
+      tell(command.cwd, (news) =>
         Effect.gen(function* () {
           const unsent = ownSource === undefined && news.failed.length === 0 && (yield* unsentWarning(box, command.cwd))
-          const { result, mine } = yield* running(call, request, defaults)
+          const outcome = yield* running
+          const { result, mine } = outcome
           const notes = notesAmong(
             news.running.length > 0 && { code: "sync-running", paths: destNames(news.running) },
-            ...((result as Unworded<ExecResult>).notes ?? []),
+            ...(result.notes ?? []),
           )
           const warnings = [
             notSyncedWarning(box, news),
             (ownSource === undefined && (yield* overrunWarning(box, mine.dest))) || unsent,
             treeChangedWarning(mine, ownSource),
           ]
-          const warning = warnings.filter(Boolean).join("\n") || undefined
-          const isOverrun = mine.changedBy?.some((source) => source !== ownSource) ?? false
-          return { result: { ...result, ports, notes, warning }, isOverrun }
+          return { ...outcome, result: { ...result, notes, warning: warnings.filter(Boolean).join("\n") || undefined } }
         }),
-      )
+      ),
+  )
+
+/** Runs a request's command in some way, with its ports and its warnings. */
+const execWith =
+  <Result extends ExecResult | UnfinishedResult>(
+    running: (call: CommandCall, request: ExecRequest, defaults: ExecDefaults) => Running<Ran<Result>>,
+  ) =>
+  (request: ExecRequest, defaults: ExecDefaults, ownSource?: string): Running<ExecOutcome<Result>> =>
+    Effect.gen(function* () {
+      const call = yield* commandCall(request, defaults)
+      const ports = yield* forwardAny(request)
+      const ran = running(call, request, defaults) as Running<Ran<Result> & Ran<ExecResult>>
+      const { result, mine } = yield* withWarnings(call, ran, ownSource)
+      const isOverrun = mine.changedBy?.some((source) => source !== ownSource) ?? false
+      return { result: { ...result, ports }, isOverrun }
     }).pipe(Effect.scoped, withProgressTicks())
 
 /** Runs a command to its end. */
-export const execOn = withWarnings(toItsEnd)
+export const execOn = execWith(toItsEnd)
 
 /** The same, unless the request is for the background. */
-export const execOrStartOn = withWarnings<ExecResult | UnfinishedResult>((call, request, defaults) =>
+export const execOrStartOn = execWith<ExecResult | UnfinishedResult>((call, request, defaults) =>
   request.background ? untilReady(call, request, defaults) : toItsEnd(call, request),
 )
 

@@ -22,7 +22,6 @@ export interface PreparedTrees {
   /** What the services add to the command's variables, in dest and in the baseline. */
   readonly env?: VariableMap
   readonly baselineEnv?: VariableMap | undefined
-  /** Whether something ran in dest, and may have changed any file there. */
   readonly hasRun: boolean
 }
 
@@ -34,6 +33,21 @@ export const leftToSetup =
 
 const ifAny = <A>(items: ReadonlyArray<A> | undefined): ReadonlyArray<A> | undefined =>
   items?.length ? items : undefined
+
+export const setupResult = ({
+  mine,
+  baseline,
+}: { readonly [Tree in TreeName]?: PreparedTree | undefined }): Unworded<SetupResult> => ({
+  ok: mine?.ok !== false && baseline?.ok !== false,
+  setup: ifAny(mine?.setup),
+  services: ifAny(mine?.services),
+  baselineSetup: ifAny(baseline?.setup),
+  baselineServices: ifAny(baseline?.services),
+  notes: notesAmong(...(mine?.notes ?? []), baseline?.ok === false && { code: "baseline-not-ready" }),
+})
+
+/** Whether something ran in a tree, and may have changed any file there. */
+export const hasRunIn = ({ lastRun, services }: PreparedTree): boolean => lastRun !== undefined || services.length > 0
 
 /** Dest goes first, so that a baseline with the same inputs gets a clone. */
 export const prepareTrees = (
@@ -54,17 +68,9 @@ export const prepareTrees = (
     const mine = yield* inTree("mine", opened.folder, selection.staleScope.includes(TOP))
     const isCompared = mine.ok && request.baseline !== undefined
     const baseline = isCompared ? yield* inTree("baseline", baselineOf(opened.folder), true) : undefined
-    const result = {
-      ok: mine.ok && baseline?.ok !== false,
-      setup: setup.isDerived ? mine.setup : ifAny(mine.setup),
-      services: ifAny(mine.services),
-      baselineSetup: ifAny(baseline?.setup),
-      baselineServices: ifAny(baseline?.services),
-      notes: notesAmong(...mine.notes, baseline?.ok === false && { code: "baseline-not-ready" }),
-    }
+    const result = { ...setupResult({ mine, baseline }), ...(setup.isDerived && { setup: mine.setup }) }
     yield* emit({ type: "prepared", result })
-    const hasRun = mine.lastRun !== undefined || mine.services.length > 0
-    return { result, env: mine.env, baselineEnv: baseline?.env, hasRun }
+    return { result, env: mine.env, baselineEnv: baseline?.env, hasRun: hasRunIn(mine) }
   }).pipe(Effect.scoped)
 
 /** The request's command, else the project's. It is asked before the sync, so that nothing is sent for want of one. */

@@ -4,9 +4,20 @@ import * as Effect from "effect/Effect"
 import type { CloneRequest } from "../../box/endpoint.ts"
 import { Box } from "../../box/service.ts"
 import { type Caller, withProgressTicks } from "../../domain/caller.ts"
+import type { SyncError } from "../../domain/errors.ts"
 import { NODE_MODULES } from "../../domain/lockfiles.ts"
 import { type Note, notesAmong, type Unworded } from "../../domain/notes.ts"
-import { baselineOf, child, enclosing, nameOf, parentOf, parseRelPath, type RelPath, shown } from "../../domain/path.ts"
+import {
+  baselineOf,
+  child,
+  enclosing,
+  nameOf,
+  parentOf,
+  parseRelPath,
+  type RelPath,
+  scratchOf,
+  shown,
+} from "../../domain/path.ts"
 import type { Choice } from "../../domain/selection.ts"
 import type { Snapshotting } from "../../domain/snapshot.ts"
 import { DEFAULT_CLONE_TIMEOUT_MS, type SyncRequest, syncAgain } from "../../domain/sync-request.ts"
@@ -27,6 +38,7 @@ export const baselineChoice = ({
   exclude,
   submodules,
   baselineCopy,
+  within,
 }: Choice): Choice => ({
   localPath,
   commit: baseline,
@@ -35,6 +47,7 @@ export const baselineChoice = ({
   exclude,
   submodules,
   baselineCopy,
+  within,
 })
 
 const isManifest = (path: RelPath): boolean =>
@@ -78,45 +91,68 @@ const baselineNotes = (request: SyncRequest, synced: SyncedTree): Array<Note> =>
   )
 }
 
-/** What a baseline adds to dest's result. One that fails leaves dest synced, so its error is part of that result. */
-export const syncBaseline = (
-  ownTask: TreeTask,
-  own: SyncedTree,
-  commit: string,
+/** A dest that has just been synced. */
+export interface SyncedDest {
+  readonly task: TreeTask
+  readonly own: SyncedTree
+}
+
+/** Syncs a snapshot to the baseline of a dest or, given an id, to a scratch tree of it. */
+export const syncSeeded = (
+  { task, own }: SyncedDest,
   snapshot: Snapshotting,
-  madeLater: ReadonlySet<RelPath>,
-): Effect.Effect<Unworded<Pick<SyncResult, "ok" | "baseline" | "note">>, never, Box | Git | Fs | Caller> =>
+  scratch?: string,
+): Effect.Effect<SyncedTree, SyncError, Box | Git | Fs | Caller> =>
   Effect.gen(function* () {
-    const { request, box } = ownTask
-    const dest = baselineOf(own.dest)
+    const { request } = task
+    const dest = scratch === undefined ? baselineOf(own.dest) : scratchOf(own.dest, scratch)
+    const madeLater = task.madeLater ? yield* task.madeLater(own.snapshot) : new Set<RelPath>()
     const clone = (tree: Tree): CloneRequest | undefined =>
       request.dryRun ? undefined : cloneRequest(request, own, tree, madeLater)
-    const syncing = syncTree({
-      ...ownTask,
+    const synced = yield* syncTree({
+      ...task,
       snapshot,
       destOn: () => Effect.succeed(dest),
-      remotePath: `${own.standing.remotePath}-baseline`,
+      remotePath: own.standing.remotePath + dest.slice(own.dest.length),
       isPartial: false,
       willSeed: false,
       guard: undefined,
       heldFor: undefined,
-      seed: { dest: own.dest, tree: own.snapshot.tree, clone },
-    }).pipe(
-      Effect.map((synced) => withoutInstalls(synced, madeLater)),
-      withProgressTicks(" (baseline)"),
-    )
+      seed: { dest: own.dest, scratch, tree: own.snapshot.tree, clone },
+    })
+    return withoutInstalls(synced, madeLater)
+  })
+
+export interface SyncedBaseline {
+  /** What it adds to dest's result. */
+  readonly fields: Unworded<Pick<SyncResult, "ok" | "baseline" | "note">>
+  readonly tree?: SyncedTree
+  readonly error?: string
+}
+
+/** A baseline that fails leaves dest synced, so its error is part of that result. */
+export const syncBaseline = (
+  synced: SyncedDest,
+  commit: string,
+  snapshot: Snapshotting,
+): Effect.Effect<SyncedBaseline, never, Box | Git | Fs | Caller> =>
+  Effect.gen(function* () {
+    const { task, own } = synced
+    const [{ request, box }, dest] = [task, baselineOf(own.dest)]
+    const syncing = withProgressTicks(" (baseline)")(syncSeeded(synced, snapshot))
     const unsynced = yield* (yield* Box).unsynced(box)
     return yield* Effect.match(request.dryRun ? syncing : unsynced.guard(dest)(syncing), {
-      onFailure: ({ message }) => ({ ok: false, baseline: { dest: shown(dest), commit, error: message } }),
-      onSuccess: (synced) => {
-        const { cloned = [], method, error } = synced.applied.clone ?? {}
-        const result = treeResult(ownTask, synced, baselineNotes(request, synced))
-        const fields = { id: box.id, cwd: shown(own.dest), baseline: true, cmd: "npm test" }
-        return {
-          ok: true,
-          baseline: { ...result, commit, depsCopied: cloned, cloneMethod: method, cloneError: error },
-          note: { code: "baseline-ready", dest, fix: { operation: "exec", fields } } as const,
-        }
+      onFailure: ({ message: error }) => ({
+        fields: { ok: false, baseline: { dest: shown(dest), commit, error } },
+        error,
+      }),
+      onSuccess: (tree): SyncedBaseline => {
+        const { cloned = [], method, error } = tree.applied.clone ?? {}
+        const result = treeResult(task, tree, baselineNotes(request, tree))
+        const comparing = { id: box.id, cwd: shown(own.dest), baseline: true, cmd: "npm test" }
+        const baseline = { ...result, commit, depsCopied: cloned, cloneMethod: method, cloneError: error }
+        const note = { code: "baseline-ready", dest, fix: { operation: "exec", fields: comparing } } as const
+        return { fields: { ok: true, baseline, note }, tree }
       },
     })
   })

@@ -50,6 +50,8 @@ const LEAST_CONNECT_MS = 15_000
 /** A synced workspace from which another is made. The new one is boxsync's own, so it sheds what it no longer needs. */
 export interface Seed {
   readonly dest: RelPath
+  /** Names the new workspace, if it is a scratch tree and not the baseline. */
+  readonly scratch: string | undefined
   readonly tree: Tree
   /** What to clone from it, given the new workspace's tree. */
   readonly clone: (tree: Tree) => CloneRequest | undefined
@@ -57,7 +59,7 @@ export interface Seed {
 
 /** Sees each snapshot and plan before anything is sent, and may stop the sync. */
 export interface SyncGuard {
-  observe(snapshot: Snapshot): Effect.Effect<void, SelectError>
+  observe(snapshot: Snapshot): Effect.Effect<unknown, SelectError | InvalidRequestError, Fs | Caller>
   approve(snapshot: Snapshot, plan: SyncPlan): Effect.Effect<void, ObstacleError | SelectError, Box | Fs | Caller>
 }
 
@@ -77,6 +79,8 @@ export interface TreeTask {
   readonly willSeed?: boolean
   /** Whether to delete stale files that a sync wrote and that the box has not changed since. */
   readonly isTidy: boolean
+  /** Whether both sides look at every file, and trust no journal. */
+  readonly isFullScan?: boolean | undefined
   readonly guard?: SyncGuard | undefined
   /** The paths that set-up will make after this sync. They are not cloned, and their lack gets no note. */
   readonly madeLater?: ((own: Snapshot) => Effect.Effect<ReadonlySet<RelPath>, never, Fs>) | undefined
@@ -117,13 +121,14 @@ const open = (
     const dest = yield* task.destOn(endpoint)
     yield* advance(() => ({ remotePath: under(endpoint.root, dest) }))
     const isFileInside = dest === TOP || /\/\.?$/.test(request.dest)
-    const { isLongLived: isWatched } = yield* Fs
+    const isWatched = (yield* Fs).isLongLived && !task.isFullScan
     const spec = {
       dest,
       from,
       isFileInside,
       isPartial,
       seed: task.seed?.dest,
+      scratch: task.seed?.scratch,
       willSeed,
       syncId,
       isWatched,

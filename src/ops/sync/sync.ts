@@ -14,11 +14,11 @@ import { randomId } from "../../fs/disk.ts"
 import { Fs, type UserSyncs } from "../../fs/service.ts"
 import { Git } from "../../git/service.ts"
 import { forgetGoneDests } from "../dests.ts"
-import { baselineChoice, syncBaseline } from "./baseline.ts"
+import { baselineChoice, type SyncedDest, syncBaseline } from "./baseline.ts"
 import { overwrittenNotes } from "./box-work.ts"
 import { asSyncError, untouched } from "./failure.ts"
 import { destNotes, withoutOldNews } from "./notes.ts"
-import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
+import { syncTree, type TreeTask } from "./pipeline.ts"
 import { checkDest } from "./refusals.ts"
 import { changedBy, treeResult, withoutInstalls } from "./report.ts"
 import { rememberSync } from "./unsent.ts"
@@ -26,9 +26,8 @@ import { rememberSync } from "./unsent.ts"
 type Syncing<A> = Effect.Effect<A, SyncError, Box | Git | Fs | Caller>
 
 /** A sync's result, with what the operations that go on from it need. */
-export interface SyncOutcome {
+export interface SyncOutcome extends SyncedDest {
   readonly result: Unworded<SyncResult>
-  readonly own: SyncedTree
   readonly checkout: Checkout
 }
 
@@ -55,8 +54,8 @@ const takeAhead = ({ snapshot }: Checkout): Snapshotting<Snapshotting> =>
 
 /** Syncs dest, and then its baseline if one is asked for. */
 export const syncTrees = (
-  asked: SyncRequest,
-  options: Pick<TreeTask, "isTidy" | "heldFor" | "guard" | "madeLater">,
+  asked: SyncRequest & Pick<Choice, "within">,
+  options: Pick<TreeTask, "isTidy" | "isFullScan" | "heldFor" | "guard" | "madeLater">,
 ): Syncing<SyncOutcome> =>
   Effect.gen(function* () {
     const [boxes, fs] = [yield* Box, yield* Fs]
@@ -74,11 +73,12 @@ export const syncTrees = (
       const other = request.baseline && (yield* checkoutOf(from, baselineChoice(request), "baseline"))
       // The baseline's revision is resolved along with dest's, so that a wrong one is refused before anything is sent.
       const takeOther = other && Effect.flatMap(takeAhead(other), (taken) => Ref.set(baselineSnapshot, taken))
+      const snapshot = options.isFullScan ? checkout.fullSnapshot : checkout.snapshot
       const task: TreeTask = {
         box,
         request,
         from,
-        snapshot: takeOther ? Effect.zipLeft(checkout.snapshot, takeOther, { concurrent: true }) : checkout.snapshot,
+        snapshot: takeOther ? Effect.zipLeft(snapshot, takeOther, { concurrent: true }) : snapshot,
         destOn: (endpoint) => endpoint.pathOf("dest", request.dest),
         remotePath,
         isPartial: from.file !== undefined || (request.commit === undefined && !!request.alsoPaths?.length),
@@ -94,7 +94,7 @@ export const syncTrees = (
     const { task, checkout, own: synced } = yield* request.dryRun ? syncOwn : unsynced.guard(dest)(syncOwn)
     yield* rememberSync(task, checkout, synced)
     if (synced.opened.isNew && !request.dryRun) yield* forgetGoneDests(box, synced.dest)
-    const asksOfInstalls = request.baseline !== undefined || synced.applied.deps.length > 0
+    const asksOfInstalls = synced.applied.deps.length > 0
     const madeLater =
       options.madeLater && asksOfInstalls ? yield* options.madeLater(synced.snapshot) : new Set<RelPath>()
     const own = withoutInstalls(synced, madeLater)
@@ -102,8 +102,8 @@ export const syncTrees = (
     const result = treeResult(task, own, yield* withoutOldNews(task, own, notes))
     const snapshot = yield* Ref.get(baselineSnapshot)
     const added =
-      request.baseline && snapshot && (yield* syncBaseline(task, own, request.baseline, snapshot, madeLater))
-    return { result: { ...result, ...added }, own, checkout }
+      request.baseline && snapshot && (yield* syncBaseline({ task, own }, request.baseline, snapshot)).fields
+    return { result: { ...result, ...added }, task, own, checkout }
   })
 
 /** The syncs that the user runs of the same files to the same dest. They release a watch that has paused. */

@@ -16,6 +16,8 @@ export interface Evidence {
   readonly mine: RunEvidence
   /** Without it, a run can pass and nothing else can be told. */
   readonly against?: { readonly baseline: RunEvidence; readonly trees: TreeEvidence }
+  /** What else is known to be in doubt. */
+  readonly doubts?: ReadonlyArray<WeighedDoubt>
 }
 
 export interface Judgement extends FailureLists {
@@ -104,8 +106,8 @@ const newlyLeftOut = ({ run, reach }: Side, baseline: RunEvidence): number => {
   return Math.max(0, fewer, skippedIn(run) - skippedIn(baseline))
 }
 
-const judgeAlone = (run: RunEvidence): Judgement => {
-  const doubts = doubtsAboutRun("mine", { run, reach: new Reach(run, undefined, undefined, true) })
+const judgeAlone = (run: RunEvidence, known: ReadonlyArray<WeighedDoubt>): Judgement => {
+  const doubts = [...known, ...doubtsAboutRun("mine", { run, reach: new Reach(run, undefined, undefined, true) })]
   const newFailures = failuresOf(run)
   return {
     ...conclude({ hasSucceeded: !hasFailed(run), hasNewFailure: false, isEveryFailureOld: false }, doubts),
@@ -120,8 +122,8 @@ const judgeAlone = (run: RunEvidence): Judgement => {
 }
 
 /** Tells whether the user's change broke something. `terms` only words the cures. */
-export const judge = ({ mine: ours, against }: Evidence, terms: Terms): Judgement => {
-  if (against === undefined) return judgeAlone(ours)
+export const judge = ({ mine: ours, against, doubts: known = [] }: Evidence, terms: Terms): Judgement => {
+  if (against === undefined) return judgeAlone(ours, known)
   const { baseline: theirs, trees } = against
   const mine: Side = { run: ours, reach: new Reach(ours, theirs, trees.changes, true) }
   const baseline: Side = { run: theirs, reach: new Reach(theirs, ours, trees.changes, false) }
@@ -129,6 +131,7 @@ export const judge = ({ mine: ours, against }: Evidence, terms: Terms): Judgemen
   const lists = listsOf(ours, theirs, sorted)
   const unfit = unfitBaseline(ours, theirs)
   const doubts = [
+    ...known,
     ...doubtsAboutRun("mine", mine, theirs),
     ...doubtsAboutTrees(trees, ours, terms),
     ...(unfit === undefined ? [] : [unfit]),

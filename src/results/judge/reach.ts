@@ -142,6 +142,13 @@ export class Reach {
     return now.skipped <= before.skipped && now.passed + now.failed >= before.passed + before.failed
   }
 
+  /** Whether its tree has no such test, as far as its output or the edited lines tell. */
+  lacks(failure: Failure): boolean {
+    const isUnlisted = (report: Report): boolean =>
+      listsEveryTest(report) && this.namesakes(report, failure).length === 0
+    return this.edits.lacks(failure.title) || this.run.reports.every(isUnlisted)
+  }
+
   private namesakes(report: Report | undefined, { title }: Failure): ReadonlyArray<ListedTest> {
     if (report === undefined) return []
     const groups = this.listed.get(report) ?? groupBy(report.tests, (test) => withoutMeasured(test.title))
@@ -150,7 +157,7 @@ export class Reach {
   }
 
   /** A namesake that passes proves nothing, so none of that title may have gone missing. */
-  private isListedAsPassed(report: Report, failure: Failure): boolean {
+  isListedAsPassed(report: Report, failure: Failure): boolean {
     const listedIn = (one: Report | undefined): Array<ListedTest> =>
       this.namesakes(one, failure).filter(({ outcome }) => outcome !== "skipped")
     const ran = listedIn(report)

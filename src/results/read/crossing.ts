@@ -16,15 +16,19 @@ export class Crossing {
   private readonly mentions: RegExp
   private cargoBinary: string | undefined
 
-  /** The two folders are absolute. `settings` are the command's words and the values of its variables. */
+  /** The two folders are absolute. */
   constructor(
     private readonly dest: string,
     private readonly baselineCwd: string,
-    settings: ReadonlyArray<string>,
+    { cmd, env }: { readonly cmd: string; readonly env: ReadonlyArray<readonly [string, string]> },
   ) {
     this.mentions = mentionsOf(dest)
-    if (settings.some((text) => this.leadsToDest(text, RELATIVE_PATH)))
-      this.sign = `the command or its variables name ${dest}. Use paths that count from the working folder.`
+    this.readSettings([cmd, ...env.map(([, value]) => value)])
+  }
+
+  /** Takes the baseline's steps. A relative path in a script may count from any folder, so only whole ones are read. */
+  readSteps(steps: ReadonlyArray<{ readonly line: string }>): void {
+    this.readSettings(steps.flatMap(({ line }) => line.split(" ")).filter((word) => word.includes(this.dest)))
   }
 
   readonly inMine: LineWatcher = {
@@ -43,6 +47,11 @@ export class Crossing {
       else if (this.leadsToDest(line, RELATIVE_PLACE))
         this.sign = `it printed a path in ${this.dest}. Look for an editable install, a link or a setting that leads there.`
     },
+  }
+
+  private readSettings(settings: ReadonlyArray<string>): void {
+    if (settings.some((text) => this.leadsToDest(text, RELATIVE_PATH)))
+      this.sign = `the command or its variables name ${this.dest}. Use paths that count from the working folder.`
   }
 
   private leadsToDest(text: string, relative: RegExp): boolean {

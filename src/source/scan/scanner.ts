@@ -60,8 +60,11 @@ export class Scanner {
 
   checkout(select: Snapshotting<Selection>): Checkout {
     const { journal } = this
+    const take = (isFull: boolean): Snapshotting =>
+      Effect.map(this.turns.withPermits(1)(this.scan(select, isFull)), (scan) => this.snapshotOf(scan))
     return {
-      snapshot: Effect.map(this.turns.withPermits(1)(this.scan(select)), (scan) => this.snapshotOf(scan)),
+      snapshot: take(false),
+      fullSnapshot: take(true),
       isWatched: () => journal?.isWorking ?? false,
       hasNews: () => journal?.hasNews ?? false,
       nextEvent: Effect.async((resume) => {
@@ -78,13 +81,13 @@ export class Scanner {
   }
 
   /** Looks only at what has changed since the last time, if that is enough. */
-  private scan(select: Snapshotting<Selection>): Snapshotting<Scan> {
+  private scan(select: Snapshotting<Selection>, isFull: boolean): Snapshotting<Scan> {
     return Effect.gen(this, function* () {
       const { last, journal, options } = this
       // Events that have been taken are lost if this scan does not end well.
       this.last = undefined
       const dirty = journal && (yield* inSlices(() => journal.changes()))
-      if (last?.selection.isCurrent()) {
+      if (!isFull && last?.selection.isCurrent()) {
         if (options.isCommitAlone) this.last = last
         else if (journal && dirty) {
           const changed = yield* inSlices((slices) => options.cache().withUnheard(dirty, last.tree, slices))

@@ -3,7 +3,7 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { type FsError, type InvalidRequestError, refuse } from "../../domain/errors.ts"
 import { type Glob, matcherOf } from "../../domain/glob.ts"
-import { parentOf, type RelPath, TOP } from "../../domain/path.ts"
+import { child, isWithin, parentOf, type RelPath, relativeTo, TOP } from "../../domain/path.ts"
 import type { LocalPlace } from "../../domain/selection.ts"
 import { messageOf } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
@@ -78,33 +78,42 @@ export const compileGlobs = (
     ),
   )
 
-const compileIgnoreFile = async (text: string): Promise<Matcher> => {
+const compileIgnoreFile = async (text: string, folder: RelPath): Promise<Matcher> => {
   const { default: ignore } = await import("ignore")
   const lines = text.split(/\r\n?|\n/)
   const rules = ignore({ ignorecase: false, allowRelativePaths: true })
   for (const [at, pattern] of lines.entries()) rules.add({ pattern, mark: String(at) })
   return (path, isFolder) => {
-    const { ignored, rule } = rules.test(isFolder ? `${path}/` : path)
+    if (path === folder || !isWithin(path, folder)) return undefined
+    const { ignored, rule } = rules.test(relativeTo(folder, path) + (isFolder ? "/" : ""))
     const at = Number(rule?.mark)
-    return ignored ? { file: IGNORE_FILE, line: at + 1, pattern: lines[at] as string } : undefined
+    return ignored ? { file: child(folder, IGNORE_FILE), line: at + 1, pattern: lines[at] as string } : undefined
   }
 }
+
+const readIgnoreFile = (file: string): Effect.Effect<string | undefined, InvalidRequestError | FsError> =>
+  Effect.gen(function* () {
+    const stats = yield* onDisk(() => ifPresent(() => statSync(file)))
+    if (stats?.isFile() === false) return yield* refuse("localPath", `${file} is not a file. Remove it.`)
+    const text = stats && (yield* onDisk(() => readTextIfPresent(file)))
+    return text?.includes("\0") ? yield* refuse("localPath", `${file} is not UTF-8 text. Save it as UTF-8.`) : text
+  })
 
 export const loadExclusion = (
   place: LocalPlace,
   globs: ReadonlyArray<string>,
   terms: Terms,
+  within: RelPath = TOP,
 ): Effect.Effect<Exclusion, InvalidRequestError | FsError> =>
   Effect.gen(function* () {
     const matchers = (yield* compileGlobs(globs, [place.folder, place.given], terms)).map((glob, at): Matcher => {
       const [matches, pattern] = [matcherOf(glob), globs[at] as string]
       return (path) => (matches(path) ? { pattern } : undefined)
     })
-    const file = join(place.folder, IGNORE_FILE)
-    const stats = place.file === undefined ? yield* onDisk(() => ifPresent(() => statSync(file))) : undefined
-    if (stats?.isFile() === false) return yield* refuse("localPath", `${file} is not a file. Remove it.`)
-    const text = stats && (yield* onDisk(() => readTextIfPresent(file)))
-    if (text?.includes("\0")) return yield* refuse("localPath", `${file} is not UTF-8 text. Save it as UTF-8.`)
-    if (text !== undefined) matchers.push(yield* Effect.promise(() => compileIgnoreFile(text)))
-    return new Exclusion(matchers, keyOf(place, globs, text))
+    const folders = place.file === undefined ? [...new Set([TOP, within])] : []
+    const texts = yield* Effect.forEach(folders, (folder) => readIgnoreFile(join(place.folder, folder, IGNORE_FILE)))
+    for (const [at, text] of texts.entries())
+      if (text !== undefined)
+        matchers.push(yield* Effect.promise(() => compileIgnoreFile(text, folders[at] as RelPath)))
+    return new Exclusion(matchers, keyOf(place, globs, within, texts))
   })

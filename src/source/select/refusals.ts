@@ -66,7 +66,7 @@ export const clonedPaths = ({ request, revisionField }: SelectCall): Array<RelPa
   revisionField === "baseline" ? (request.baselineCopy ?? []).flatMap((typed) => parseRelPath(typed) || []) : []
 
 export const requireCommit = (
-  { terms, revisionField }: SelectCall,
+  { terms, revisionField }: { readonly terms: Terms; readonly revisionField: string },
   repository: Repository,
   revision: string,
 ): Selecting<string> =>

@@ -60,7 +60,7 @@ const findOwnRepository = (
   Effect.gen(function* () {
     const marker = nearestMarker(place.folder)
     freshness.dependsOn(() => realFolder(place.given) === place.folder && nearestMarker(place.folder) === marker)
-    freshness.willRead([join(place.folder, IGNORE_FILE)])
+    freshness.willRead([TOP, call.request.within ?? TOP].map((folder) => join(place.folder, folder, IGNORE_FILE)))
     const repository = yield* findRepository(yield* callerGit, place.folder)
     if (repository !== undefined) return repository
     // A `.git` that `git init` is still filling becomes a repository once these files appear.
@@ -124,7 +124,7 @@ export const findFiles = (call: SelectCall): Selecting<Findings, Caller> =>
     yield* file === undefined ? checkPrune(call) : checkOneFile(call, place)
     const named = file === undefined ? yield* parseAlsoPaths(call, place) : [file]
     const repository = file === undefined ? yield* findOwnRepository(call, place, freshness) : undefined
-    const exclusion = yield* loadExclusion(place, request.exclude ?? [], terms)
+    const exclusion = yield* loadExclusion(place, request.exclude ?? [], terms, request.within)
     if (file !== undefined) yield* checkFileNotExcluded(call, exclusion, file)
 
     const mode = modeOf(call, place, repository !== undefined)

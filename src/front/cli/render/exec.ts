@@ -32,7 +32,7 @@ const comparison = (result: ExecResult, style: Style): Array<string> => [
 /** A person reads no further back than this, and `--json` has more. */
 const BASELINE_LINES = 10
 
-const baselineOutput = ({ baseline }: ExecResult, style: Style): Array<string> =>
+export const baselineOutput = ({ baseline }: ExecResult, style: Style): Array<string> =>
   (["stdout", "stderr"] as const).flatMap((stream) => {
     const lines = stripVTControlCharacters(baseline?.[stream] ?? "")
       .split(/\r?\n/)
@@ -40,12 +40,17 @@ const baselineOutput = ({ baseline }: ExecResult, style: Style): Array<string> =
     return group(style.dim(`The end of the baseline's ${stream}:`), lines.slice(-BASELINE_LINES))
   })
 
-const verdictText = ({ verdict, doubts = [] }: ExecResult, style: Style): Array<string> => {
+const VERDICT_TONES = { passed: "good", "no-new-failures": "good", broken: "bad", inconclusive: "warn" } as const
+
+/** A result's last lines. */
+export const verdictText = (
+  { verdict, doubts = [] }: Pick<ExecResult, "verdict" | "doubts">,
+  style: Style,
+): Array<string> => {
   if (verdict === undefined) return []
-  const paint = verdict === "broken" ? style.bad : verdict === "inconclusive" ? style.warn : style.good
   return [
     ...doubts.map(({ code, message }) => paragraph(style.warn(`doubt (${code}):`), message, style)),
-    `Verdict: ${paint(verdict)}`,
+    `Verdict: ${style[VERDICT_TONES[verdict]](verdict)}`,
   ]
 }
 

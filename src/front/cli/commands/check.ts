@@ -1,0 +1,79 @@
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { CheckRequest, type CheckResult } from "../../../domain/check.ts"
+import { optional, Strings, Text } from "../../../domain/schema.ts"
+import { oneShotLayer } from "../../layer.ts"
+import { checkToItsResult } from "../../operations/check.ts"
+import { type Command, command, Json } from "../command.ts"
+import { checkMarkdown } from "../render/check-markdown.ts"
+import { checkText } from "../render/check-text.ts"
+import { onBox } from "../render/parts.ts"
+import { changesText } from "../render/pull.ts"
+import { setupText } from "../render/setup.ts"
+import { briefSyncText } from "../render/sync.ts"
+import {
+  CMD_DESCRIPTION,
+  commandFields,
+  inputOptions,
+  lineOf,
+  liveOptions,
+  onceFields,
+  setupFlags,
+  variablesOf,
+  withSetup,
+} from "./running.ts"
+import { nameBox, syncFields, tellIfInterrupted } from "./shared.ts"
+
+const exitCodeOf = ({ ok, verdict }: CheckResult): number => (ok ? 0 : verdict === "inconclusive" ? 3 : 1)
+
+export const checkCommand: Command = command({
+  summary: "Tell whether your change is good, even if main is red.",
+  details:
+    "It syncs the repository, sets it up and runs the tests. If any fail, it runs them where you branched off too, and runs the failing ones again to tell flaky ones. It exits with 0 for passed and no-new-failures, 1 for broken, and 3 for inconclusive.",
+  input: Schema.Struct({
+    ...CheckRequest.omit("waitSec").fields,
+    localPath: optional(Text, "The folder whose tests to run. The default is the current folder."),
+    cmd: optional(Strings, `${CMD_DESCRIPTION} The default is the one in boxsync.json, else the usual test command.`),
+    baselineDeps: syncFields.baselineDeps,
+    env: commandFields.env,
+    timeoutSec: commandFields.timeoutSec,
+    stdin: onceFields.stdin,
+    noSetup: setupFlags.noSetup,
+    markdown: optional(Schema.Boolean, "Print the report as Markdown, for a pull request or a CI summary."),
+    json: Json,
+  }),
+  arguments: ["localPath", "dest"],
+  trailing: "cmd",
+  examples: [
+    ["Judge your change against the default branch", "boxsync check"],
+    ["Find the lines that broke a test", "boxsync check --blame"],
+    ["See whether your new test catches the bug", "boxsync check --prove"],
+    ["Judge only what is not committed", "boxsync check --base HEAD -- npm test"],
+  ],
+  run: ({ json: _, markdown, stdin, localPath = ".", ...input }, output) =>
+    Effect.gen(function* () {
+      const box = yield* nameBox(input.id, output, localPath)
+      let isSyncing = !input.dryRun
+      const request = {
+        ...withSetup(input),
+        localPath,
+        cmd: input.cmd && lineOf(input.cmd),
+        env: variablesOf(input.env),
+      }
+      const result = yield* checkToItsResult(request, {
+        ...liveOptions(output),
+        // The report has stdout to itself, so that it can be piped.
+        onOutput: ({ tree, bytes }) => (output.isJson || tree !== "mine" ? undefined : output.relay("stderr", bytes)),
+        ...inputOptions(stdin),
+        onSynced: (synced) => {
+          isSyncing = false
+          output.remark((style) => briefSyncText(synced, box, style))
+        },
+        onPrepared: (setup) => output.remark((style) => setupText(setup, box, style)),
+        onStage: (message) => output.remark((style) => [`${onBox(box, style)} ${message}`]),
+      }).pipe(tellIfInterrupted(box, output, () => isSyncing))
+      output.remark((style) => changesText({ ...result, notes: undefined }, box, style))
+      output.result(result, (style) => (markdown ? checkMarkdown(result) : checkText(result, box, style)))
+      return exitCodeOf(result)
+    }).pipe(Effect.provide(oneShotLayer)),
+})

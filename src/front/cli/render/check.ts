@@ -1,0 +1,68 @@
+// A check's report: one outline, laid out for a terminal or as Markdown.
+import type { CheckResult, Culprit, FlakyTest } from "../../../domain/check.ts"
+import { plural } from "../../../domain/text.ts"
+
+export type Tone = "good" | "bad" | "warn"
+
+/** Text that comes from the user's project, and must stay text. */
+export interface Item {
+  readonly name: string
+  readonly aside?: string | undefined
+  readonly message?: string | undefined
+  readonly culprit?: Culprit | undefined
+}
+
+export interface Section {
+  readonly title: string
+  readonly tone: Tone
+  readonly items: ReadonlyArray<Item>
+}
+
+const named = (names: ReadonlyArray<string> = []): Array<Item> => names.map((name) => ({ name }))
+
+const flakyItem = ({ test, mine, baseline }: FlakyTest): Item => ({
+  name: test,
+  aside: `failed ${mine.failed} of ${mine.runs} with your change, ${baseline.failed} of ${baseline.runs} without`,
+})
+
+const newFailures = ({ failures, onlyMine, culprits, cmd }: CheckResult): Array<Item> => [
+  ...failures.map(({ test, file, line, message }) => ({
+    name: test,
+    aside: file && (line === undefined ? file : `${file}:${line}`),
+    message,
+    culprit: culprits?.find(
+      (found) => found.test.startsWith(test.replace(/…$/, "")) && (found.test === test || test.endsWith("…")),
+    ),
+  })),
+  ...(failures[0]?.test === cmd ? [] : named(onlyMine.slice(failures.length))),
+]
+
+export const sectionsOf = (result: CheckResult): Array<Section> => {
+  const { proof, base } = result
+  const sections: Array<Section> = [
+    { title: "Already failing", tone: "warn", items: named(result.alreadyFailing) },
+    { title: "Flaky", tone: "warn", items: result.flaky.map(flakyItem) },
+    { title: "Fixed by your change", tone: "good", items: named(result.fixedByMine) },
+    { title: "Failing before, and not run now", tone: "warn", items: named(result.notRun) },
+    { title: "Your tests that fail without your change", tone: "good", items: named(proof?.failWithoutChange) },
+    { title: "Your tests that pass without it too", tone: "warn", items: named(proof?.passAnyway) },
+    { title: "Your tests that were not seen to run without it", tone: "warn", items: named(proof?.unproven) },
+    { title: base ? "Failing only with your change" : "Failing", tone: "bad", items: newFailures(result) },
+  ]
+  return sections.filter(({ items }) => items.length > 0)
+}
+
+export const totalsText = ({ tests }: CheckResult): string | undefined =>
+  tests &&
+  (["passed", "failed", "skipped"] as const)
+    .flatMap((outcome) => (tests[outcome] > 0 ? `${tests[outcome]} ${outcome}` : []))
+    .join(", ")
+
+export const hunkPlace = ({ path, startLine, endLine }: Culprit["hunks"][number]): string =>
+  startLine === 0 ? path : `${path}:${startLine}${endLine > startLine ? `-${endLine}` : ""}`
+
+export const culpritTitle = ({ hunks, moreHunks = 0, runs, isPartial }: Culprit): string => {
+  const count = hunks.length + moreHunks
+  const what = count === 1 ? "this hunk" : `these ${count} hunks${isPartial ? "" : " together"}`
+  return `Caused by ${isPartial ? "some of " : ""}${what} (${plural(runs, "run")})`
+}

@@ -1,0 +1,23 @@
+import type { Wordings } from "../../domain/notes.ts"
+import { someOf } from "../../domain/text.ts"
+
+export const CHECK_NOTES = {
+  "no-culprit": [
+    "Blame could not trace a failure to any hunk.",
+    ({ tests }) =>
+      `No hunk was found for ${someOf(tests, 3)}: in a fresh tree it does not fail with your change, or fails without it too. Look for what only dest has, such as an ignored file or an old build.`,
+  ],
+  "no-changed-tests": [
+    "Prove found no test among the changed files.",
+    () => "Your change adds or edits no test, so there is nothing to prove.",
+  ],
+  "proof-unnamed": [
+    "Prove ran a command whose output names no tests.",
+    ({ hasFailed }) =>
+      `With your tests on the code as it was, the command ${hasFailed ? "fails" : "passes"}. Its output names no tests, so none is listed.`,
+  ],
+  "not-explained": [
+    "Blame or prove could not be carried out. The verdict stands.",
+    ({ because }) => `The verdict stands, but nothing could be run on parts of your change. ${because}`,
+  ],
+} satisfies Partial<Wordings>

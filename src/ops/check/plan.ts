@@ -1,0 +1,91 @@
+// What a check syncs, and where its command runs.
+import { posix } from "node:path"
+import * as Effect from "effect/Effect"
+import type { BoxFault } from "../../box/endpoint.ts"
+import type { Box } from "../../box/service.ts"
+import { Caller, callerTerms } from "../../domain/caller.ts"
+import type { CheckRequest } from "../../domain/check.ts"
+import { type FsError, type InvalidRequestError, refuse } from "../../domain/errors.ts"
+import { isManifest } from "../../domain/installers.ts"
+import { type RelPath, TOP, under } from "../../domain/path.ts"
+import { PROJECT_FILE } from "../../domain/project.ts"
+import type { LocalPlace } from "../../domain/selection.ts"
+import type { Snapshot } from "../../domain/snapshot.ts"
+import { testCommandIn } from "../../domain/test-command.ts"
+import { userHome } from "../../fs/home.ts"
+import { Fs } from "../../fs/service.ts"
+import { chooseDest } from "../choose-dest.ts"
+
+/** A request whose paths all count from the top of the repository. */
+export interface CheckPlan extends CheckRequest {
+  readonly dest: string
+  /** The folder that the caller named. */
+  readonly within: RelPath
+}
+
+/** A glob without a slash matches at any depth, so only the others need the folder put before them. */
+const globFromTop = (glob: string, { given, folder }: LocalPlace, within: RelPath): string => {
+  const start = [`${given}/`, `${folder}/`, "./", "/"].find((text) => glob.startsWith(text))
+  if (start === undefined && !/\/[^/]/.test(glob)) return glob
+  return `${within.replace(/[*?{}\\]/g, "\\$&")}/${glob.slice(start?.length)}`
+}
+
+const countedFromTop = (request: CheckRequest, place: LocalPlace, top: string, within: RelPath): CheckRequest => {
+  const globs = (some: CheckRequest["exclude"]): typeof some => some?.map((glob) => globFromTop(glob, place, within))
+  const paths = (some: CheckRequest["alsoPaths"]): typeof some =>
+    some?.map((path) => (posix.isAbsolute(path) ? path : posix.join(within, path)))
+  return {
+    ...request,
+    localPath: top,
+    exclude: globs(request.exclude),
+    include: globs(request.include),
+    alsoPaths: paths(request.alsoPaths),
+    baselineCopy: paths(request.baselineCopy),
+  }
+}
+
+export const planCheck = (request: CheckRequest): Effect.Effect<CheckPlan, BoxFault | FsError, Box | Fs | Caller> =>
+  Effect.gen(function* () {
+    const [fs, terms, { env }] = [yield* Fs, yield* callerTerms, yield* Caller]
+    const place = yield* fs.locate(request.localPath)
+    if (place.file !== undefined)
+      return yield* refuse("localPath", `${place.given} is a file. Pass the folder that the tests run in.`)
+    if (request.alsoPaths?.length && request.commit === undefined)
+      return yield* refuse(
+        "alsoPaths",
+        `A check needs the whole tree. To judge these paths alone, add ${terms.set({ commit: "HEAD" })}.`,
+      )
+    const top = fs.repositoryAround(place.folder)
+    if (top === (yield* Effect.orElseSucceed(fs.locate(userHome(env)), () => undefined))?.folder)
+      return yield* refuse(
+        "localPath",
+        `A check would send all of your home folder, ${top}. Give the project a repository of its own, or use run, which sends one folder.`,
+      )
+    const within = posix.relative(top, place.folder) as RelPath
+    const whole = within === TOP ? request : countedFromTop(request, place, top, within)
+    return { ...whole, setup: request.setup ?? true, within, dest: yield* chooseDest(whole) }
+  })
+
+/** The request's command, else the project file's, else the one that is usual for such a project. */
+export const commandOf = (
+  { cmd, within }: CheckPlan,
+  { selection: { folder, project }, tree }: Snapshot,
+): Effect.Effect<string, InvalidRequestError | FsError, Fs | Caller> =>
+  Effect.gen(function* () {
+    const [fs, here] = [yield* Fs, under(folder, within)]
+    if (within !== TOP && !tree.holdsFolder(within))
+      return yield* refuse(
+        "localPath",
+        `Nothing in ${here} is part of the repository ${folder}. Use run for that folder.`,
+      )
+    const found =
+      cmd ??
+      (within === TOP ? undefined : (yield* fs.project(here)).cmd) ??
+      project.cmd ??
+      testCommandIn(within, fs.manifests(folder, tree.pathsNamed(isManifest)), tree)
+    const how =
+      (yield* Caller).voice === "cli" ? "Put the command after --, as in: boxsync check -- make test" : "Pass cmd"
+    return (
+      found ?? (yield* refuse("cmd", `Nothing tells how ${here} is tested. ${how}. Or set "cmd" in ${PROJECT_FILE}.`))
+    )
+  })

@@ -1,0 +1,240 @@
+import { existsSync, linkSync, readdirSync, utimesSync, writeFileSync } from "node:fs"
+import { basename } from "node:path"
+import { describe, expect, it } from "vitest"
+import { sync } from "../../src/front/operations/operations.ts"
+import { withEnv } from "../select/support.ts"
+import { commit, git, read, scratch, write } from "../support/disk.ts"
+import { codesOf, nodeTests, project, rules } from "./support.ts"
+
+const SUITE = nodeTests("bystander", "old", "mine")
+const quick = { cmd: "node --test", reruns: 1 }
+const EDIT = { "notes.txt": "harmless\n" }
+
+describe("the verdict", () => {
+  it("passes with nothing but a folder, and makes no baseline", async () => {
+    const { check, trees } = project(SUITE, EDIT)
+    expect(await check()).toMatchObject({
+      ok: true,
+      verdict: "passed",
+      cmd: "npm test",
+      tests: { passed: 3, failed: 0, skipped: 0 },
+      onlyMine: [],
+      flaky: [],
+      failures: [],
+      exec: { exitCode: 0 },
+    })
+    expect(trees()).toEqual(["dest"])
+  })
+
+  it("is not green when no test ran", async () => {
+    const result = await project(SUITE, EDIT).check({ cmd: "node --test --test-name-pattern=nothing" })
+    expect([result.ok, result.verdict, codesOf(result)]).toEqual([
+      false,
+      "inconclusive",
+      expect.arrayContaining(["no-tests"]),
+    ])
+  })
+
+  it("judges a branch's commits against where it left the remote's default branch", async () => {
+    const { check, folder } = project({ ...SUITE, ...rules({ old: "fail" }) })
+    const fork = git(folder, "rev-parse", "HEAD")
+    git(folder, "update-ref", "refs/remotes/origin/trunk", commit(folder, rules({ old: "pass" })))
+    git(folder, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/trunk")
+    git(folder, "checkout", "-q", "-B", "main", fork)
+    commit(folder, rules({ mine: "fail" }))
+    expect(await check(quick)).toMatchObject({
+      verdict: "broken",
+      onlyMine: ["a.test.js > mine"],
+      alreadyFailing: ["a.test.js > old"],
+      failures: [
+        { test: "a.test.js > mine", file: "a.test.js", line: 3, message: expect.stringContaining("mine went wrong") },
+      ],
+      base: { revision: "origin/trunk...HEAD", commitSha: fork },
+    })
+    write(folder, EDIT)
+    expect(await check({ ...quick, base: "HEAD" })).toMatchObject({ ok: true, verdict: "no-new-failures" })
+  })
+
+  it("calls a change broken that breaks a set-up step, and is in doubt if the baseline's fails too", async () => {
+    const setup = [{ cmd: "! grep bad source || { echo error: bad source; exit 2; }" }]
+    const { check, folder } = project(
+      { ...SUITE, source: "good", "boxsync.json": JSON.stringify({ setup }) },
+      { ...EDIT, source: "bad" },
+    )
+    const result = await check({ ...quick, blame: true })
+    expect(result).toMatchObject({
+      verdict: "broken",
+      failures: [{ message: "error: bad source" }],
+      setup: [{ state: "failed" }],
+      culprits: [{ hunks: [{ path: "source" }] }],
+    })
+    expect(result.exec).toBeUndefined()
+    write(folder, { [commit(folder)]: "" })
+    expect(await check(quick)).toMatchObject({ verdict: "inconclusive", baselineSetup: [{ state: "failed" }] })
+  })
+
+  it("has no baseline outside git, and says so only if something fails", async () => {
+    const { check } = project({})
+    const localPath = write(scratch(), SUITE)
+    expect((await check({ ...quick, localPath })).verdict).toBe("passed")
+    write(localPath, rules({ mine: "fail" }))
+    expect(await check({ ...quick, localPath })).toMatchObject({
+      verdict: "inconclusive",
+      doubts: [{ code: "no-baseline", message: expect.stringContaining("git init") }],
+    })
+  })
+
+  it("is in doubt if another checkout syncs to dest between two of its runs", async () => {
+    const { check, folder, run, request } = project({ ...SUITE, ...rules({ old: "fail" }) }, EDIT)
+    const other = { id: request().id, localPath: write(scratch(), { "notes.txt": "theirs" }), dest: basename(folder) }
+    const onOutput = ({ tree }) => (tree === "baseline" ? run(sync(other)) : undefined)
+    const result = await check(quick, { onOutput })
+    expect([result.verdict, codesOf(result)]).toEqual(["inconclusive", ["tree-changed"]])
+  })
+
+  it("sees an edit that raises no event, in a warm process", async () => {
+    const filler = Object.fromEntries(Array.from({ length: 1100 }, (_, nth) => [`filler/${nth}`, ""]))
+    const { check, folder } = project({ ...SUITE, ...filler, ...rules({ mine: "pass" }) }, EDIT, { isLongLived: true })
+    expect((await check(quick)).verdict).toBe("passed")
+    const alias = `${scratch()}/alias`
+    linkSync(`${folder}/rules/mine`, alias)
+    writeFileSync(alias, "fail\n")
+    expect((await check(quick)).verdict).toBe("broken")
+  })
+})
+
+describe("flaky tests", () => {
+  const both = { failed: 2, runs: 4 }
+  it.each([
+    ["in both trees", "alternate", "alternate", "no-new-failures", { mine: both, baseline: both }],
+    ["only with the change", "pass", "alternate", "inconclusive", { mine: both, baseline: { failed: 0, runs: 4 } }],
+    ["only without it", "alternate", "fail", "inconclusive", { mine: { failed: 4, runs: 4 }, baseline: both }],
+  ])("%s", async (_, before, now, verdict, counts) => {
+    const { check } = project({ ...SUITE, ...rules({ mine: before }) }, { ...EDIT, ...rules({ mine: now }) })
+    const result = await check({ cmd: "node --test" })
+    expect(result).toMatchObject({
+      verdict,
+      onlyMine: [],
+      alreadyFailing: [],
+      flaky: [{ test: "a.test.js > mine", ...counts }],
+    })
+    expect(codesOf(result)).toEqual(verdict === "inconclusive" ? ["flaky"] : [])
+  })
+
+  it.each(["baseline", "mine"])("are neither mine nor fixed when the first run passes in %s", async (tree) => {
+    const { check, log } = project({ ...SUITE, ...rules({ old: "fail", mine: "alternate" }) }, EDIT)
+    writeFileSync(log, `${tree} mine 0\n`)
+    expect(await check(quick)).toMatchObject({
+      verdict: "no-new-failures",
+      onlyMine: [],
+      fixedByMine: [],
+      alreadyFailing: ["a.test.js > old"],
+      flaky: [{ test: "a.test.js > mine" }],
+    })
+  })
+
+  it("do not hide a new failure of another step", async () => {
+    const { check } = project({ ...SUITE, ...rules({ mine: "alternate" }) }, { "lint-error": "" })
+    const result = await check({
+      reruns: 1,
+      cmd: "node --test; if [ -e lint-error ]; then echo error: lint; exit 1; fi",
+    })
+    expect([result.ok, result.flaky.length]).toEqual([false, 1])
+  })
+
+  it("need no other test beside them", async () => {
+    const { check } = project({ ...nodeTests("mine"), ...rules({ mine: "alternate" }) }, EDIT)
+    expect((await check(quick)).verdict).toBe("no-new-failures")
+  })
+})
+
+describe("the baseline's memory", () => {
+  it("makes the next check cost one run, until something that matters changes", async () => {
+    const files = { ...SUITE, ...rules({ old: "fail" }), ".gitignore": "*.env\n" }
+    const { check, folder, runsOf } = project(files, { ...EDIT, "a.env": "1" })
+    const runsFor = async (more = {}) => {
+      const before = [runsOf("mine", "old"), runsOf("baseline", "old")]
+      const result = await check({ ...quick, include: ["a.env"], ...more })
+      expect(result).toMatchObject({ verdict: "no-new-failures", alreadyFailing: ["a.test.js > old"] })
+      return [runsOf("mine", "old") - before[0], runsOf("baseline", "old") - before[1], result.base.isRemembered]
+    }
+    const [afresh, remembered] = [
+      [2, 2, undefined],
+      [1, 0, true],
+    ]
+    expect(await runsFor()).toEqual(afresh)
+    write(folder, { "notes.txt": "another edit" })
+    expect(await runsFor()).toEqual(remembered)
+    for (const more of [{ fresh: true }, { env: { A: "1" } }, { stdin: "x" }, { cmd: "node --test a.test.js" }])
+      expect(await runsFor(more), JSON.stringify(more)).toEqual(afresh)
+    write(folder, { "a.env": "2" })
+    expect(await runsFor()).toEqual(afresh)
+
+    const cache = `${process.env.BOXSYNC_HOME}/cache/baselines`
+    const dayAgo = new Date(Date.now() - 24.1 * 3600_000)
+    for (const name of readdirSync(cache)) utimesSync(`${cache}/${name}`, dayAgo, dayAgo)
+    expect(await runsFor()).toEqual(afresh)
+    expect(readdirSync(cache)).toHaveLength(1)
+    writeFileSync(`${cache}/${readdirSync(cache)[0]}`, "{ damaged")
+    expect(await runsFor()).toEqual(afresh)
+  })
+
+  it("still sees a new failure", async () => {
+    const { check, folder } = project({ ...SUITE, ...rules({ old: "fail" }) }, EDIT)
+    await check(quick)
+    write(folder, rules({ mine: "fail" }))
+    expect(await check(quick)).toMatchObject({
+      verdict: "broken",
+      onlyMine: ["a.test.js > mine"],
+      base: { isRemembered: true },
+    })
+  })
+
+  it("does not keep a doubt that has since been mended", async () => {
+    const { check, dest } = project({ ...SUITE, ...rules({ old: "fail" }), ".gitignore": "tool\n" }, EDIT)
+    const cmd = "./tool --test"
+    const tool = { tool: { text: '#!/bin/sh\nexec node "$@"', mode: 0o755 } }
+    write(dest, tool)
+    expect(codesOf(await check({ cmd, reruns: 0 }))).toContain("baseline-unfit")
+    write(`${dest}-baseline`, tool)
+    expect((await check({ cmd, reruns: 0 })).verdict).toBe("no-new-failures")
+  })
+})
+
+describe("what is sent", () => {
+  it("is the whole repository, without what a sync of the subfolder would exclude", async () => {
+    const sub = { "sub/.boxsyncignore": "secret\n", "sub/secret": "", "sub/big/data": "", "sub/kept": "" }
+    const { check, folder, dest } = project({ ...sub, secret: "", "big/data": "" }, EDIT)
+    const result = await check({ localPath: `${folder}/sub`, exclude: ["big/data"], cmd: "ls; exit 1" })
+    expect(result.exec).toMatchObject({ stdout: "kept\n", cwd: `${basename(folder)}/sub` })
+    const sent = ["big/data", "secret", "sub/.boxsyncignore", "sub/kept"]
+    expect(Object.keys(read(`${dest}-baseline`)).sort()).toEqual(sent)
+    expect(Object.keys(read(dest)).sort()).toEqual([...sent, "notes.txt"].sort())
+  })
+
+  it.each([
+    ["no command is known", {}, "cmd", /Nothing tells how .* is tested\. Pass cmd/],
+    ["base names nothing", { cmd: "true", base: "nope" }, "base", /nope\.\.\.HEAD/],
+    ["only some paths are named", { cmd: "true", alsoPaths: ["a"] }, "alsoPaths", /commit: "HEAD"/],
+    ["the folder is ignored", { cmd: "true", localPath: "ignored" }, "localPath", /Use run/],
+    ["a file is named", { cmd: "true", localPath: "a" }, "localPath", /is a file/],
+  ])("is nothing if %s", async (_, more, field, message) => {
+    const { refusal, folder, dest } = project({ a: "", ".gitignore": "ignored\n" }, { "ignored/b": "" })
+    const error = await refusal({ ...more, localPath: `${folder}/${more.localPath ?? ""}` })
+    expect(error).toMatchObject({ _tag: "InvalidRequestError", field, message: expect.stringMatching(message) })
+    expect(existsSync(`${dest}/a`)).toBe(false)
+  })
+
+  it("is never the home folder", async () => {
+    const { refusal, folder } = project({ "app/a": "" })
+    const error = await withEnv({ HOME: folder }, () => refusal({ localPath: `${folder}/app`, cmd: "true" }))
+    expect(error.message).toContain("your home folder")
+  })
+})
+
+it("pulls what the first run changed", async () => {
+  const { check, folder } = project(SUITE)
+  const result = await check({ cmd: "echo new > made.snap; node --test", pull: true })
+  expect(result).toMatchObject({ ok: true, changedInDest: { paths: ["A made.snap"] }, pull: { ok: true } })
+  expect(existsSync(`${folder}/made.snap`)).toBe(true)
+})
