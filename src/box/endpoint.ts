@@ -23,7 +23,7 @@ import type { BaselineFound, Exec, Exited, Started } from "../wire/exec-messages
 import type { Message, MessageSchema } from "../wire/fields.ts"
 import type { Repository } from "../wire/history-messages.ts"
 import type { JobState, ReadJob, StartJob } from "../wire/job-messages.ts"
-import type { Prepare, Prepared, ServiceDone, StepBusy, StepDone, StepDue } from "../wire/prepare-messages.ts"
+import type { PREPARE_EVENTS, Prepare } from "../wire/prepare-messages.ts"
 import type { Listed } from "../wire/pull-messages.ts"
 import type { FindReports } from "../wire/report-messages.ts"
 import type { Compare, Deletion, Finished, Opened } from "../wire/sync-messages.ts"
@@ -153,9 +153,7 @@ export type DestAround = NonNullable<Message<typeof Started>["dest"]>
 
 export type PrepareOrder = FieldsOf<typeof Prepare>
 
-export type PrepareEvent = Message<
-  typeof StepBusy | typeof StepDue | typeof StepDone | typeof ServiceDone | typeof Prepared
->
+export type PrepareEvent = Message<(typeof PREPARE_EVENTS)[number]>
 
 export interface Preparation {
   /** The last is `prepared`. */

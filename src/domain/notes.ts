@@ -101,6 +101,8 @@ export interface NoteFacts {
   "needs-allow": Widening & { readonly folder: string }
   "inputs-unmatched": SomePaths & { readonly cmd: string }
   "inputs-changed": SomePaths & { readonly cmd: string }
+  "step-skipped": { readonly dir: string; readonly cmd: string }
+  "install-reads-sources": { readonly cmd: string }
   "installer-missing": { readonly installer: string }
   "service-failed": { readonly name: string; readonly exitCode: number | undefined }
   "baseline-not-ready": object

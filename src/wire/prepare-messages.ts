@@ -1,8 +1,8 @@
 import * as v from "valibot"
 import { Count, EntryPath, Id, message, Path } from "./fields.ts"
 
-// prepare → for each step: [stepBusy…] [stepDue → answered] stepDone. For each service: [stepBusy…] serviceDone.
-// Then prepared.
+// prepare → for each step: [stepBusy…] [stepDue → answered] stepDone, or only stepSkipped.
+// For each service: [stepBusy…] serviceDone. Then prepared.
 // The client runs a step that is due as it runs any command, while the box holds the step's locks.
 
 /** Pairs, sorted by name. */
@@ -79,9 +79,14 @@ export const StepDone = message("stepDone", {
   out: v.array(EntryPath),
   /** Globs of its `inputs` that match no file. */
   unmatched: v.array(v.string()),
+  /** It is an install that has run again, and that every synced file is an input of. */
+  isReinstall: v.boolean(),
   /** Inputs that changed while it ran, so that its output is good for this call alone. */
   unsteady: v.array(Path),
 })
+
+/** The tree lacks the step's folder. */
+export const StepSkipped = message("stepSkipped", { dir: Path, cmd: v.string() })
 
 export const ServiceDone = message("serviceDone", {
   name: v.string(),
@@ -95,3 +100,6 @@ export const ServiceDone = message("serviceDone", {
 })
 
 export const Prepared = message("prepared", {})
+
+/** All that the box says after `prepare`. */
+export const PREPARE_EVENTS = [StepBusy, StepDue, StepDone, StepSkipped, ServiceDone, Prepared] as const

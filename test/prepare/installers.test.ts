@@ -41,7 +41,7 @@ const installing = (files, path = USUAL_PATH) => {
   })
   const here = (line: string) =>
     execFileSync("sh", ["-c", line], { cwd: it.local, env: { HOME: process.env.HOME, ...env }, stdio: "pipe" })
-  return { ...it, here, go: (fields) => it.go({ setup: true, ...fields }) }
+  return { ...it, env, here, go: (fields) => it.go({ setup: true, ...fields }) }
 }
 
 const DEPS = { ...tarball("dep", "1.0.0"), ...tarball("dep", "2.0.0") }
@@ -140,12 +140,20 @@ it("shows an upgrade to be broken where there is no lockfile", async () => {
 
 it("runs an install with the project's own script after any edit, and in each tree if it writes outside out", async () => {
   const fields = { scripts: { postinstall: "cp schema generated" }, dependencies: { dep: "file:dep-1.0.0.tgz" } }
-  const { go, edit } = installing({ ...DEPS, "package.json": manifest(fields), schema: "1" })
+  const { go, edit, env } = installing({ ...DEPS, "package.json": manifest(fields), schema: "1" })
   const seen = (dest) =>
     go({ dest, cmd: "cat generated" }).then(({ setup, exec }) => `${statesOf(setup)} ${exec.stdout}`)
   expect([await seen("app"), await seen("app"), await seen("other")]).toEqual(["ran 1", "current 1", "ran 1"])
   edit({ schema: "2" })
+  expect(await go({ cmd: "cat generated" })).toMatchObject({
+    exec: { stdout: "2" },
+    noteCodes: ["install-reads-sources"],
+  })
+
+  edit(settings({ env, setup: [{ cmd: "npm install --no-package-lock", inputs: ["schema"] }] }))
   expect(await seen("app")).toBe("ran 2")
+  edit({ other: "" })
+  expect(await seen("app")).toBe("current 2")
 })
 
 it("names an installer that the box lacks", async () => {

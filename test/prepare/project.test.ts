@@ -131,6 +131,7 @@ describe("include", () => {
 
     expect(await allow()).toMatchObject({ include: [".env.test"], git: true })
     expect((await sync({ baseline: "HEAD" })).noteCodes ?? []).not.toContain("needs-allow")
+    expect(existsSync(`${dest}/.git`)).toBe(true)
     expect([sent(), sent("app-baseline")]).toEqual(Array(2).fill([".env.test", "web/.env.test"]))
     expect((await run(why({ localPath: local, paths: [".env.test"] }))).paths[0]).toMatchObject({
       sent: true,
@@ -159,6 +160,17 @@ describe("include", () => {
     const result = await sync({ include: ["data/**/*.bin", "data/out/c.bin", ".env*"], exclude: ["web"] })
     expect([sent(), onBox()["data/out/c.bin"]]).toEqual([[".env", ".env.test", "data/deep/a.bin"], undefined])
     expect(result).not.toHaveProperty("uncommitted")
+  })
+
+  it("finds a file in a folder that holds nothing else, and spares what the box made", async () => {
+    const { sync, edit, onBox, dest, local } = ignoring({})
+    edit({ "new/deep/.env.test": "7" })
+    write(dest, { ".env.box": "made", "data/box.bin": "made" })
+    await sync({ include: [".env.*", "data"] })
+    rmSync(`${local}/data`, { recursive: true })
+    await sync({ include: [".env.*", "data"], prune: true })
+    expect(onBox()).toMatchObject({ "new/deep/.env.test": "7", ".env.box": "made", "data/box.bin": "made" })
+    expect(onBox()["data/deep/a.bin"]).toBeUndefined()
   })
 
   it("keeps up in a warm process, in both trees", async () => {

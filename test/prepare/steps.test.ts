@@ -139,6 +139,37 @@ it("does not hand on output that names its tree, or whose inputs changed meanwhi
   expect(await editing.seen({ dest: "second" })).toBe("ran 1more\n")
 })
 
+it("counts a file made on the box that a glob matches, so that no other tree gets its effect", async () => {
+  const { seen, sync, dest } = building()
+  await sync()
+  write(dest, { "src/b": "2" })
+  expect([await seen(), await seen({ dest: "second" })]).toEqual(["ran 12", "ran 1"])
+  rmSync(`${dest}/src/b`)
+  expect(await seen()).toBe("restored 1")
+})
+
+it("takes away the output of a folder that was deleted, and notes that its step was skipped", async () => {
+  const { go, local, onBox } = building({ dir: "sdk" }, { "sdk/src/a": "1" })
+  expect((await go({ cmd: "cat sdk/dist/all" })).ok).toBe(true)
+  rmSync(`${local}/sdk`, { recursive: true })
+  expect(await go({ cmd: "cat sdk/dist/all" })).toMatchObject({ ok: false, noteCodes: ["step-skipped"] })
+  expect(onBox()["sdk/dist/all"]).toBeUndefined()
+})
+
+it("stays current when a later step remakes a part of its output", async () => {
+  const setup = [
+    { cmd: "mkdir -p made/part && echo 1 > made/part/file", inputs: [], out: ["made"] },
+    { cmd: "mkdir made/part && cp a made/part/file", inputs: ["a"], out: ["made/part"] },
+  ]
+  const { go } = checkout({ a: "2", ...settings({ cmd: "cat made/part/file", setup }) })
+  await go()
+  for (const [dest, state] of [
+    ["app", "current"],
+    ["second", "restored"],
+  ])
+    expect(await go({ dest })).toMatchObject({ setup: [{ state }, { state }], exec: { stdout: "2" } })
+})
+
 it("notes a glob that matches nothing", async () => {
   expect((await building({ inputs: ["src/**", "scr/*.ts"] }).go()).notes).toEqual([
     expect.stringContaining("No file matches scr/*.ts"),
@@ -234,6 +265,14 @@ describe("build", () => {
     write(dest, { "web/src/a": "edited" })
     expect([await state("app/web"), onBox()["web/dist/all"]]).toEqual(["ran", "edited"])
     expect(await build({ ...step, cmd: "exit 3" })).toMatchObject({ ok: false, state: "failed", exitCode: 3 })
+  })
+
+  it("protects its out from a prune", async () => {
+    const { sync, build, onBox } = checkout({ "src/a": "1" })
+    await sync()
+    await build(step)
+    await sync({ prune: true })
+    expect(onBox()["dist/all"]).toBe("1")
   })
 
   it("reads a folder that no sync made, and never removes a dest", async () => {

@@ -14,7 +14,7 @@ import { realPlace } from "../place.ts"
 import { readStatus } from "../status.ts"
 import { cacheFolderOf, StepCache } from "./cache.ts"
 import { BEAT_MS, holding } from "./holding.ts"
-import { forgetMade, isCurrent, recordMade } from "./made.ts"
+import { forgetMade, isCurrent, madePaths, recordMade } from "./made.ts"
 import { startServices } from "./services.ts"
 import { namesItsTree, stampOutside } from "./sharing.ts"
 import { keyOfStep, type PlacedStep, placeStep, type Surroundings } from "./step.ts"
@@ -125,19 +125,36 @@ const prepareTree = async (agent: Agent, request: Message<typeof Prepare>): Prom
   const cache = new StepCache(agent, request.cacheMB * MB)
   const searchPath = await commandPath(root)
   let [keyBefore, isAsSynced] = ["", isJustSynced]
-  for (const spec of [...derived, ...request.steps] satisfies Array<StepSpec>) {
+  const specs: Array<StepSpec> = [...derived, ...request.steps]
+  for (const spec of specs) {
     const startedAt = performance.now()
-    const step = await placeStep(root, tree, at, spec, isJustSynced)
-    // A baseline may be older than the folder.
-    if (!lstatIfPresent(under(tree.folder, step.dir))?.isDirectory()) continue
+    const step = await placeStep(root, tree, at, spec)
     const around: Surroundings = { tree, shell, searchPath, keyBefore }
+    if (step.isGone) {
+      // What was built from a folder that has been deleted could keep an import working.
+      clearOut({ agent, cache, step, around })
+      await agent.channel.send({ type: "stepSkipped", dir: spec.dir, cmd: step.cmd })
+      continue
+    }
+    const hadOutput =
+      step.readsSources && spec.inputs === undefined && madePaths(tree).some((path) => step.out.includes(path))
     const known = keyOfStep(step, await tree.entries(step.inputs, isAsSynced), around)
     const outcome: StepOutcome = isCurrent(tree, known)
       ? { state: "current", key: known, unsteady: [] }
       : await makeCurrent({ agent, cache, step, around })
     const { cmd, out, unmatched } = step
     const durationMs = Math.round(performance.now() - startedAt)
-    await agent.channel.send({ type: "stepDone", dir: spec.dir, cmd, out, unmatched, durationMs, ...outcome })
+    const isReinstall = hadOutput && outcome.state === "ran"
+    await agent.channel.send({
+      type: "stepDone",
+      dir: spec.dir,
+      cmd,
+      out,
+      unmatched,
+      isReinstall,
+      durationMs,
+      ...outcome,
+    })
     if (outcome.state === "failed") return
     keyBefore = outcome.key
     isAsSynced &&= outcome.state === "current"

@@ -1,4 +1,5 @@
 // What a step reads and makes in one tree, and the key that follows from that.
+
 import { createHash } from "node:crypto"
 import { existsSync, realpathSync, statSync } from "node:fs"
 import { isExecutable, LINK } from "../../domain/entry.ts"
@@ -28,6 +29,7 @@ import { lstatIfPresent, quietly } from "../../fs/disk.ts"
 import type { StepSpec } from "../../wire/prepare-messages.ts"
 import { Refusal } from "../context.ts"
 import { realPlace } from "../place.ts"
+import { madePaths } from "./made.ts"
 import type { StepTree } from "./tree.ts"
 
 /** A step in one tree. Paths count from that tree's top. */
@@ -43,6 +45,8 @@ export interface PlacedStep {
   readonly installer: Installer | undefined
   /** It is an install that may run the project's own code. */
   readonly readsSources: boolean
+  /** The tree lacks `dir`, or has nothing left there but what steps made. A baseline may be older than the folder. */
+  readonly isGone: boolean
 }
 
 const checkOut = (root: string, tree: StepTree, out: RelPath): void => {
@@ -62,14 +66,8 @@ const checkOut = (root: string, tree: StepTree, out: RelPath): void => {
   if (!lstatIfPresent(under(tree.folder, out))?.isSymbolicLink()) realPlace(root, child(tree.place, out), "out")
 }
 
-/** `at` is the request's folder. Files that no sync wrote count only if `isJustSynced` is off, or a glob names one outright. */
-export const placeStep = async (
-  root: string,
-  tree: StepTree,
-  at: RelPath,
-  spec: StepSpec,
-  isJustSynced: boolean,
-): Promise<PlacedStep> => {
+/** `at` is the request's folder. Files that no sync wrote count if a glob matches them, or if no sync filled `dir`. */
+export const placeStep = async (root: string, tree: StepTree, at: RelPath, spec: StepSpec): Promise<PlacedStep> => {
   const { cmd, env } = spec
   const dir = child(at, spec.dir)
   if (realPlace(root, child(tree.place, dir), "dir") !== child(tree.place, dir))
@@ -90,17 +88,21 @@ export const placeStep = async (
   const below = (folder: RelPath): Array<RelPath> => tree.synced.pathsWhere((_, path) => isWithin(path, folder))
   const matching = async ({ base: given, glob }: StepInput): Promise<Array<RelPath>> => {
     const [base, matches] = [child(at, given), glob && excluderOf([glob])]
-    const isFile = lstatIfPresent(under(tree.folder, base))?.isDirectory() === false
-    const found = [...below(base), ...(isFile || !isJustSynced ? await onDisk(base) : [])]
+    const found = [...below(base), ...(await onDisk(base))]
     return matches ? found.filter((path) => matches(relativeTo(base, path))) : found
   }
   const matches = await Promise.all((spec.inputs ?? []).map(matching))
   const isOpen = installer !== undefined && readsSources(cmd, manifests, dir)
   const ofInstall = installer && [
-    ...(isOpen ? [...below(TOP), ...unsynced] : manifestsFor(manifests, dir)),
+    ...(isOpen && spec.inputs === undefined ? [...below(TOP), ...unsynced] : manifestsFor(manifests, dir)),
     ...INSTALL_SETTINGS.map((name) => child(dir, name)),
   ]
   const inputs = new Set([...(ofInstall ?? (spec.inputs ? [] : [...below(dir), ...unsynced])), ...matches.flat()])
+  const isLeftOver = (): boolean => {
+    const made = madePaths(tree)
+    return made.some((path) => isWithin(path, dir)) && !made.some((path) => isWithin(dir, path))
+  }
+  const isBare = spec.dir !== TOP && isUnsynced && unsynced.length === 0
   return {
     dir,
     cmd,
@@ -110,6 +112,7 @@ export const placeStep = async (
     unmatched: (spec.inputs ?? []).filter((_, index) => matches[index]?.length === 0).map(({ text }) => text),
     installer,
     readsSources: isOpen,
+    isGone: !lstatIfPresent(under(tree.folder, dir))?.isDirectory() || (isBare && isLeftOver()),
   }
 }
 

@@ -11,6 +11,8 @@ import { realFolders } from "../../fs/real-folders.ts"
 import { type Agent, Refusal } from "../context.ts"
 import type { Dest } from "../sync/dest.ts"
 
+const UNREAD_FOLDERS: ReadonlySet<string> = new Set([STATE_FOLDER, "__pycache__"])
+
 /** The tree that steps run in. Paths count from its top. */
 export class StepTree {
   readonly folder: string
@@ -62,7 +64,8 @@ export class StepTree {
       const place = under(this.folder, folder)
       for (const item of ifPresent(() => readdirSync(place, { withFileTypes: true })) ?? []) {
         const path = child(folder, item.name)
-        if (skipped.has(path) || isInstallFolder(path) || touchesGit(item.name) || item.name === STATE_FOLDER) continue
+        if (skipped.has(path) || isInstallFolder(path) || touchesGit(item.name) || UNREAD_FOLDERS.has(item.name))
+          continue
         ;(item.isDirectory() ? waiting : files).push(path)
       }
       if (files.length > MOST_FILES) throw new Refusal("inputs", `${place} holds over ${MOST_FILES} files.`)

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import { BoxError } from "../../domain/errors.ts"
-import { Prepared, ServiceDone, StepBusy, StepDone, StepDue } from "../../wire/prepare-messages.ts"
+import { PREPARE_EVENTS } from "../../wire/prepare-messages.ts"
 import type { Preparation, PrepareOrder } from "../endpoint.ts"
 import type { Link } from "../link.ts"
 import { failIfStalled, stallMs } from "../stall.ts"
@@ -11,7 +11,7 @@ export const prepareOn = (link: Link, order: PrepareOrder): Effect.Effect<Prepar
     const unlessStalled = failIfStalled(() => link.channel.receivedBytes, yield* stallMs)
     yield* link.send({ type: "prepare", ...order })
     return {
-      next: unlessStalled(link.receive(StepBusy, StepDue, StepDone, ServiceDone, Prepared)).pipe(
+      next: unlessStalled(link.receive(...PREPARE_EVENTS)).pipe(
         Effect.catchTag("Stalled", ({ message }) => new BoxError({ reason: "cut", message })),
       ),
       answer: (ok) => link.send({ type: "answered", ok }),

@@ -23,6 +23,15 @@ export const SETUP_NOTES = {
     ({ cmd, paths }) =>
       `${someOf(paths)} changed while "${cmd}" ran, so it and the steps after it will run again. If the step writes that itself, commit what it writes, or leave that out of its inputs.`,
   ],
+  "step-skipped": [
+    "Dest lacks a step's folder, so the step did not run.",
+    ({ dir, cmd }) => `"${cmd}" did not run, since nothing of its dir ${dir} was synced. Mend that in ${PROJECT_FILE}.`,
+  ],
+  "install-reads-sources": [
+    "An install runs again after every edit.",
+    ({ cmd }) =>
+      `"${cmd}" runs the project's own scripts or copies one of its folders, so every edit runs it again. In ${PROJECT_FILE}, give that step "inputs": what it reads besides the manifests, or [] for nothing.`,
+  ],
   "installer-missing": [
     "The box lacks the package manager that a step runs.",
     ({ installer }) => `The box has no ${installer} on its PATH. Install it there once, and run again.`,

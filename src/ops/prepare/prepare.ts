@@ -142,6 +142,7 @@ const withStep = (
       ...sofar.notes,
       unmatched.length > 0 && { code: "inputs-unmatched", cmd, paths: unmatched },
       unsteady.length > 0 && { code: "inputs-changed", cmd, paths: unsteady },
+      done.isReinstall && { code: "install-reads-sources", cmd },
       failed?.timedOut && { code: "timed-out", timeoutSec },
       failed?.exitCode === NOT_FOUND &&
         installer !== undefined &&
@@ -178,6 +179,8 @@ export const prepare = (place: TreeOnBox, setup: Setup): Effect.Effect<PreparedT
       if (event.type === "prepared") return prepared
       if (event.type === "stepDone") prepared = withStep(prepared, event, setup)
       else if (event.type === "serviceDone") prepared = withService(prepared, event, setup)
+      else if (event.type === "stepSkipped")
+        prepared = { ...prepared, notes: [...prepared.notes, { code: "step-skipped", dir: event.dir, cmd: event.cmd }] }
       else if (event.type === "stepBusy") {
         const message = `${DOING[event.doing]} "${event.cmd}"`
         yield* emit({ type: "progress", progress: { phase: "cloning", message }, isTimed: true })
