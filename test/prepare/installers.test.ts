@@ -4,6 +4,7 @@ import { rmSync } from "node:fs"
 import { resolve } from "node:path"
 import { describe, expect, it } from "vitest"
 import { installerOf, readsSources } from "../../src/domain/installers.ts"
+import { check } from "../../src/front/operations/check.ts"
 import { manifest, tarball } from "../deps/support.ts"
 import { commit, scratch } from "../support/disk.ts"
 import { lacks, lacksProgram } from "../support/needs.ts"
@@ -130,9 +131,13 @@ describe.each([
 
 it("shows an upgrade to be broken where there is no lockfile", async () => {
   const using = (version) => ({ "package.json": manifest({ dependencies: { dep: `file:dep-${version}.tgz` } }) })
-  const { go, edit } = installing({ ...DEPS, ...using("1.0.0"), "test.js": TAP })
+  const { go, edit, run, request } = installing({ ...DEPS, ...using("1.0.0"), "test.js": TAP })
   edit(using("2.0.0"))
   expect((await go({ cmd: "node test.js", baseline: "HEAD" })).exec).toMatchObject({
+    verdict: "broken",
+    onlyMine: ["uses dep"],
+  })
+  expect(await run(check(request({ cmd: "node test.js", reruns: 1 })))).toMatchObject({
     verdict: "broken",
     onlyMine: ["uses dep"],
   })
