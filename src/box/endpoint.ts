@@ -14,6 +14,7 @@ import type { HistoryUpdate } from "../domain/history.ts"
 import type { RelPath } from "../domain/path.ts"
 import type { LocalPlace, SelectError } from "../domain/selection.ts"
 import type { Snapshot } from "../domain/snapshot.ts"
+import type { TerminalSize } from "../domain/terminal.ts"
 import type { Changes, Tree } from "../domain/tree.ts"
 import type { Look, Survey, Surveyed } from "../wire/change-messages.ts"
 import type { Checked } from "../wire/check-messages.ts"
@@ -170,6 +171,8 @@ export interface Process {
   readonly dest: DestAround | undefined
   /** For a command with `hasInput`. A write waits while the command is behind, so `drain` must be going on. */
   readonly stdin: { readonly write: (bytes: Buffer) => Effect.Effect<void>; readonly end: Effect.Effect<void> }
+  /** For a command with a `terminal`. */
+  readonly resize: (size: TerminalSize) => Effect.Effect<void>
   /** Hands each piece of output to `take`, and gives how the command ended. Output waits for as long as `take` does. */
   readonly drain: <R>(
     take: (stream: StreamName, bytes: Buffer) => Effect.Effect<void, never, R>,

@@ -85,6 +85,7 @@ export interface NoteFacts {
   "left-running": object
   "job-lost": object
   "log-cut": { readonly skippedBytes: number }
+  "not-forwarded": object
   "read-doubts": object
   "tests-skipped": { readonly count: number }
   "list-cut": { readonly list: string; readonly shown: number; readonly count: number }

@@ -3,7 +3,7 @@ import { shellLine } from "./text.ts"
 /** The front end that a call came through. Cures are given in its terms. */
 export type Voice = "cli" | "mcp" | "library"
 
-export type Operation = "sync" | "exec" | "pull" | "build" | "jobs wait" | "jobs logs" | "jobs stop"
+export type Operation = "sync" | "exec" | "pull" | "forward" | "build" | "jobs wait" | "jobs logs" | "jobs stop"
 
 export type FieldValue = string | number | boolean | ReadonlyArray<string>
 export type Fields = Readonly<Record<string, FieldValue | undefined>>

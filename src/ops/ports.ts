@@ -3,6 +3,7 @@ import type { BoxFault } from "../box/endpoint.ts"
 import { Box } from "../box/service.ts"
 import { type Caller, emit } from "../domain/caller.ts"
 import type { ExecRequest } from "../domain/exec.ts"
+import type { Note } from "../domain/notes.ts"
 import { type ForwardRequest, type ForwardResult, type PortPair, portPairOf } from "../domain/ports.ts"
 
 /** Forwards ports for as long as the services live. */
@@ -20,3 +21,8 @@ export const forwardAny = ({
   ports,
 }: Pick<ExecRequest, "id" | "ports">): Effect.Effect<ReadonlyArray<PortPair> | undefined, BoxFault, Box | Caller> =>
   ports?.length ? Effect.map(forward({ id, ports }), (result) => result.ports) : Effect.succeed(undefined)
+
+export const notForwardedNote = (id: string, ports: ExecRequest["ports"]): Note | undefined =>
+  ports?.length
+    ? { code: "not-forwarded", fix: { operation: "forward", fields: { id, ports: ports.map(String) } } }
+    : undefined

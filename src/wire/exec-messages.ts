@@ -2,7 +2,7 @@ import * as v from "valibot"
 import { Count, Id, message, Path } from "./fields.ts"
 import { BaselineAhead, SourceName } from "./sync-messages.ts"
 
-// exec → started, output…, exited. Meanwhile the client may send input, which inputTaken answers, and stop.
+// exec → started, output…, exited. Meanwhile the client may send input, which inputTaken answers, resize and stop.
 //   An exec whose jobId the box has seen gets begun. If the box cannot record the id, it first asks: confirm → confirm.
 // findBaseline → baselineFound.
 
@@ -21,7 +21,16 @@ export const commandFields = {
   shell: v.optional(v.string()),
 }
 
-export const Exec = message("exec", { ...commandFields, jobId: v.optional(Id), hasInput: v.optional(v.boolean()) })
+const Cells = v.pipe(Count, v.minValue(1), v.maxValue(65_535))
+const sizeFields = { rows: Cells, columns: Cells }
+
+export const Exec = message("exec", {
+  ...commandFields,
+  jobId: v.optional(Id),
+  hasInput: v.optional(v.boolean()),
+  /** It runs in a terminal of this size, and its input is the keyboard. */
+  terminal: v.optional(v.object(sizeFields)),
+})
 
 export const Begun = message("begun", {})
 
@@ -29,6 +38,8 @@ export const Confirm = message("confirm", {})
 
 /** The bytes are in the body. An empty one ends the input. */
 export const Input = message("input", {})
+
+export const Resize = message("resize", sizeFields)
 
 export const InputTaken = message("inputTaken", { count: Count })
 

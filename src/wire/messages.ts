@@ -25,6 +25,7 @@ export const PROTOCOL = 1
 export const FEATURES: ReadonlyArray<string> = [
   "streams",
   "ports",
+  "terminals",
   "dests",
   "git",
   "verdict",

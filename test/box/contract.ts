@@ -76,6 +76,22 @@ export const contract = (start: () => Promise<TestBox>) => {
     expect([".", process.env.HOME, folder].filter((place) => existsSync(`${place}/ran`))).toEqual([])
   })
 
+  test.skipIf(process.platform !== "linux")("gives a command a terminal, and resizes it", async () => {
+    let [size, resized] = [{ rows: 20, columns: 60 }, () => {}]
+    const onResize = (listener) => {
+      resized = listener
+      return () => {}
+    }
+    const onOutput = () => {
+      size = { rows: 33, columns: 99 }
+      resized()
+    }
+    const cmd = `stty size; until [ "$(stty size)" = "33 99" ]; do sleep 0.05; done; echo $TERM`
+    const terminal = { name: "vt100", size: () => size, onResize }
+    const { stdout } = await client().run(exec({ id: box.id, cmd }, { terminal, onOutput }))
+    expect(stdout).toBe("20 60\r\nvt100\r\n")
+  })
+
   test("forwards a port, with bulk both ways and a half-close", async () => {
     const { run } = client()
     const port = await startEcho()

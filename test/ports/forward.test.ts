@@ -145,3 +145,11 @@ test("watch forwards without a command", async () => {
     await done
   }
 })
+
+test("a background job on the command line gets the call that forwards its ports", async () => {
+  const place = boxFor(scratch())
+  const { json } = await boxsyncJson(["exec", "--background", "--port", "0:80", "--", "sleep 600"], place)
+  await start([BOXSYNC, "jobs", "stop", json.jobId], place).done
+  expect(json).not.toHaveProperty("ports")
+  expect(json.notes).toEqual([expect.stringContaining(`boxsync forward --box ${place.id} --port 0:80`)])
+})

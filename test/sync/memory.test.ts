@@ -36,6 +36,7 @@ const world = ({ local, head = {}, box = {}, connecting = [], staging = [] }) =>
       fixed: Tree.empty,
       staleScope: [""],
       facts: NO_FACTS,
+      project: {},
       protects: (found) =>
         Effect.succeed(new Set(found.map(({ path }) => path).filter((path) => path.endsWith(".log")))),
       uncommitted: () => Effect.succeed([]),
@@ -64,7 +65,12 @@ const world = ({ local, head = {}, box = {}, connecting = [], staging = [] }) =>
               .pathsWhere((entry, path) => !sameEntry(entry, entryOf(held[path] ?? "")))
               .map((path) => [path, "upload"]),
           ),
-          extras: new Map(Object.keys(held).flatMap((path) => (wanted.has(path) ? [] : [[path, "file"]]))),
+          extras: {
+            extras: new Map(Object.keys(held).flatMap((path) => (wanted.has(path) ? [] : [[path, "file"]]))),
+            ignoreFiles: [],
+            written: [],
+            made: [],
+          },
         }),
       expectExtras: () => Effect.void,
       stage: (snapshot, uploads) => {
@@ -86,6 +92,7 @@ const world = ({ local, head = {}, box = {}, connecting = [], staging = [] }) =>
     Layer.succeed(Git, { select }),
     Layer.succeed(Fs, {
       userSyncs: () => Effect.succeed({ record: () => Effect.void }),
+      pullsFolder: Effect.succeed("/pulls"),
       newsAmong: (_, gists) => Effect.succeed(gists),
       locate: (given) => Effect.succeed({ given, folder: given }),
       checkout: (_place, _choice, _field, selecting) => Effect.succeed({ snapshot: Effect.map(selecting, snapshotOf) }),
@@ -111,7 +118,7 @@ it.effect("syncs, prunes and makes a baseline with no disk, git or box", () =>
       head: { a: "old", b: "same" },
       box: { app: { a: "old", b: "same", stale: "x", "server.log": "x" } },
     })
-    expect(yield* sync({})).toMatchObject({ sentPaths: ["a"], noteCodes: ["stale-files"] })
+    expect(yield* sync({})).toMatchObject({ sentPaths: ["a"], noteCodes: ["made-on-box", "stale-files"] })
     expect(yield* sync({ prune: true, baseline: "HEAD" })).toMatchObject({
       ok: true,
       pruned: 1,

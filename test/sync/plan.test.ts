@@ -68,12 +68,21 @@ it.each([
     { deletions: { "a/x": "stale" }, obstacle: { kind: "folder", folder: "a", holds: ["a/x"], isPrunable: false } },
   ],
 ])("%s", (_, { differences = {}, stale = {}, inTheWay = {}, isTidy = false, seed, ...request }, expected) => {
-  const leftovers = { stale: mapOf(stale), inTheWay: mapOf(inTheWay) }
-  const { uploadBytes: _bytes, ...plan } = makePlan(
-    { request, isTidy, seed },
-    { wanted: WANTED, differences: mapOf(differences), leftovers },
-  )
-  expect({ ...plan, uploads: [...plan.uploads.keys()], deletions: Object.fromEntries(plan.deletions) }).toEqual({
+  const leftovers = { stale: mapOf(stale), inTheWay: mapOf(inTheWay), ignoreFiles: [] }
+  const {
+    changed,
+    uploads,
+    deletions,
+    stale: left,
+    obstacle,
+  } = makePlan({ request, isTidy, seed }, { wanted: WANTED, differences: mapOf(differences), leftovers })
+  expect({
+    changed,
+    stale: left,
+    obstacle,
+    uploads: [...uploads.keys()],
+    deletions: Object.fromEntries(deletions),
+  }).toEqual({
     ...NOTHING,
     ...expected,
   })

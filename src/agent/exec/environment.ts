@@ -26,10 +26,12 @@ const isProgram = (path: string): boolean =>
     return statSync(path).isFile()
   }) ?? false
 
-/** `shell` is a name on `path`, or a path from `cwd`. */
+/** `name` is one on `path`, or a path from `cwd`. */
+export const findProgram = (name: string, path: string, cwd: string): string | undefined =>
+  (name.includes("/") ? ["."] : path.split(":")).map((folder) => resolve(cwd, folder, name)).find(isProgram)
+
 export const findShell = (shell: string, path: string, cwd: string): string => {
-  const folders = shell.includes("/") ? ["."] : path.split(":")
-  const found = folders.map((folder) => resolve(cwd, folder, shell)).find(isProgram)
+  const found = findProgram(shell, path, cwd)
   if (found !== undefined) return found
   throw new Refusal(
     "shell",

@@ -2,7 +2,7 @@ import { under } from "../../domain/path.ts"
 import { codeOf, messageOf } from "../../domain/text.ts"
 import { randomId } from "../../fs/disk.ts"
 import type { Channel } from "../../wire/channel.ts"
-import { Confirm, type Exec, Input, Stop } from "../../wire/exec-messages.ts"
+import { Confirm, type Exec, Input, Resize, Stop } from "../../wire/exec-messages.ts"
 import { type Message, parse } from "../../wire/fields.ts"
 import type { WireMessage } from "../../wire/messages.ts"
 import { type Agent, Refusal } from "../context.ts"
@@ -11,6 +11,7 @@ import { type JobPlan, type SupervisedJob, supervise } from "../jobs/supervise.t
 import { commandPath, findShell, ownEnvironment } from "./environment.ts"
 import { fenceGit } from "./git-fence.ts"
 import { destAround, workingFolder } from "./places.ts"
+import { checkTerminal } from "./terminal.ts"
 
 /** Works out where and how a command is to run, or refuses it. */
 export const planJob = async (
@@ -18,10 +19,11 @@ export const planJob = async (
   request: Omit<Message<typeof Exec>, "type">,
   isBackground: boolean,
 ): Promise<JobPlan> => {
-  const { jobId = randomId(), cmd, shell, timeoutSec, hasInput = false } = request
+  const { jobId = randomId(), cmd, shell, timeoutSec, hasInput = false, terminal } = request
   const cwd = workingFolder(root, request)
   const [folder, own, PATH] = [under(root, cwd), Object.fromEntries(request.env), await commandPath(root)]
   const path = own.PATH ?? PATH
+  if (terminal) checkTerminal(PATH)
   return {
     root,
     facts: { jobId, cmd, cwd, dest: destAround(root, cwd), shell, timeoutSec, isBackground },
@@ -33,6 +35,7 @@ export const planJob = async (
       path,
       hasInput,
     },
+    terminal,
   }
 }
 
@@ -43,12 +46,13 @@ const explain = (cause: unknown, folder: string): never => {
 }
 
 /** Passes input on until the client says stop. It never waits for the command, so a stop is always heard. */
-const listen = async (channel: Channel, { stdin }: SupervisedJob, over: AbortSignal): Promise<void> => {
+const listen = async (channel: Channel, { stdin, resize }: SupervisedJob, over: AbortSignal): Promise<void> => {
   for (;;) {
-    const heard = parse(await channel.receive(over), Input, Stop)
+    const heard = parse(await channel.receive(over), Input, Resize, Stop)
     if (heard.type === "stop") return
     const count = heard.body.length
-    if (count === 0) stdin?.end()
+    if (heard.type === "resize") resize?.({ rows: heard.rows, columns: heard.columns })
+    else if (count === 0) stdin?.end()
     else stdin?.write(heard.body, (error) => error || channel.send({ type: "inputTaken", count }).catch(() => {}))
   }
 }

@@ -5,6 +5,7 @@ import type { Socket } from "node:net"
 import type { Writable } from "node:stream"
 import { setTimeout as sleep } from "node:timers/promises"
 import type { StreamName } from "../../domain/events.ts"
+import type { TerminalSize } from "../../domain/terminal.ts"
 import { quietly, randomId } from "../../fs/disk.ts"
 import { allProcesses, type ProcessInfo, signal } from "../../fs/processes.ts"
 import { GRACE_SEC } from "../../wire/exec-messages.ts"
@@ -49,6 +50,8 @@ export interface Launch {
 /** A command that is running on the box. */
 export interface Shell {
   readonly stdin: Writable | undefined
+  /** Only for a command in a terminal. */
+  readonly resize?: ((size: TerminalSize) => void) | undefined
   /** Known once the shell has ended and its own output has been taken. There is none if all was killed. */
   readonly exitCode: Promise<number | undefined>
   /** After the shell's end: waits a moment for processes that still hold its outputs. */

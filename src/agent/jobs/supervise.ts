@@ -1,11 +1,12 @@
-import type { Writable } from "node:stream"
 import { setTimeout as sleep } from "node:timers/promises"
 import type { StreamName } from "../../domain/events.ts"
 import { MB } from "../../domain/limits.ts"
+import type { TerminalSize } from "../../domain/terminal.ts"
 import { quietly } from "../../fs/disk.ts"
 import { watchBursts } from "../bursts.ts"
 import { forgetLoginPath } from "../exec/login-path.ts"
-import { type Launch, startShell } from "../exec/shell.ts"
+import { type Launch, type Shell, startShell } from "../exec/shell.ts"
+import { startInTerminal } from "../exec/terminal.ts"
 import { LONGEST_TIMER_MS } from "../timer.ts"
 import type { Lease } from "./lease.ts"
 import { LogWriter } from "./log.ts"
@@ -35,12 +36,12 @@ export interface JobPlan {
   readonly root: string
   readonly facts: JobFacts
   readonly launch: Launch
+  readonly terminal?: TerminalSize | undefined
   /** Only a service has one. */
   readonly lease?: Lease
 }
 
-export interface SupervisedJob {
-  readonly stdin: Writable | undefined
+export interface SupervisedJob extends Pick<Shell, "stdin" | "resize"> {
   readonly stop: () => void
   /** Resolves once the end is on record. */
   readonly exit: Promise<JobExit>
@@ -50,7 +51,7 @@ export interface SupervisedJob {
 
 /** Runs a command under its timeout, and keeps its record and its log. Its output waits for as long as `take` does. */
 export const supervise = async (
-  { root, facts, launch }: JobPlan,
+  { root, facts, launch, terminal }: JobPlan,
   take?: (stream: StreamName, bytes: Buffer) => Promise<unknown>,
 ): Promise<SupervisedJob> => {
   const folder = jobFolder(root, facts.jobId)
@@ -60,10 +61,11 @@ export const supervise = async (
   const log = new LogWriter(folder, () => quietly(() => addToRecord(folder, { isLogCut: true })))
   const changedBy = watchBursts(root, facts.dest?.folder ?? facts.cwd)
   const startedAt = performance.now()
-  const shell = await startShell(launch, (stream, bytes) => {
+  const keep = (stream: StreamName, bytes: Buffer): unknown => {
     log.add(stream, bytes)
     return take?.(stream, bytes)
-  })
+  }
+  const shell = await (terminal ? startInTerminal(launch, terminal, keep) : startShell(launch, keep))
   if (!facts.isBackground) quietly(() => recordStart(folder, facts))
 
   let stopping: Promise<void> | undefined
@@ -121,6 +123,7 @@ export const supervise = async (
 
   return {
     stdin: shell.stdin,
+    resize: shell.resize,
     stop,
     exit: awaitExit().finally(() => facts.isBackground || clearInterval(poll)),
     finish,

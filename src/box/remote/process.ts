@@ -91,6 +91,7 @@ export const spawnOn = (link: Link, command: BoxCommand): Effect.Effect<Process,
       cwd,
       dest,
       stdin: inputTo(link, room),
+      resize: (size) => Effect.ignore(link.send({ type: "resize", ...size })),
       drain: (take) =>
         Effect.gen(function* () {
           for (;;) {

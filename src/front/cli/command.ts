@@ -76,7 +76,7 @@ const PLACEHOLDERS: Readonly<Record<string, string>> = {
   pairs: "PORT",
 }
 
-const SHORT_FLAGS: Readonly<Record<string, string>> = { stdin: "-i" }
+const SHORT_FLAGS: Readonly<Record<string, string>> = { stdin: "-i", tty: "-t" }
 
 const kindOf = (type: AST.AST): Parameter["kind"] => {
   if (AST.isUnion(type)) return kindOf(type.types[0])

@@ -13,6 +13,7 @@ const COMMANDS = new Map<string, () => Promise<Command>>([
   ["sync", async () => (await import("./commands/sync.ts")).syncCommand],
   ["run", async () => (await import("./commands/run.ts")).runCommand],
   ["exec", async () => (await import("./commands/exec.ts")).execCommand],
+  ["shell", async () => (await import("./commands/run.ts")).shellCommand],
   ["watch", async () => (await import("./commands/watch.ts")).watchCommand],
   ["pull", async () => (await import("./commands/pull.ts")).pullCommand],
   ["forward", async () => (await import("./commands/forward.ts")).forwardCommand],

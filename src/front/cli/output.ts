@@ -15,6 +15,8 @@ const isTerminal = (name: StreamName): boolean => process[name].isTTY === true &
 export class Output {
   /** The box that the command works on, once that is known. Summaries and errors name it first. */
   box: string | undefined
+  /** The terminal is lent to a command, and does not return to the margin by itself. */
+  isRaw = false
   private isBarShown = false
   private isMidLine = false
   private readonly lastWrite: Partial<Record<StreamName, Promise<void>>> = {}
@@ -42,7 +44,8 @@ export class Output {
   print(name: StreamName, text: Printout): void {
     const lines = text(styleOf(isTerminal(name) && !process.env.NO_COLOR, process[name].columns || undefined))
     if (lines.length === 0) return
-    this.write(name, `${this.isMidLine ? "\n" : ""}${lines.join("\n")}\n`)
+    const printed = `${this.isMidLine ? "\n" : ""}${lines.join("\n")}\n`
+    this.write(name, this.isRaw ? printed.replaceAll("\n", "\r\n") : printed)
     this.isMidLine = false
   }
 
@@ -73,7 +76,7 @@ export class Output {
 
   private showBar({ phase, message, doneMB, totalMB }: Progress): void {
     // The bar would overwrite the output of a running command.
-    if (phase === "running" || this.isMidLine) return
+    if (phase === "running" || this.isMidLine || this.isRaw) return
     const share = doneMB === undefined || !totalMB ? undefined : Math.min(1, doneMB / totalMB)
     const bar = share === undefined ? "" : `${"█".repeat(Math.round(BAR_CELLS * share)).padEnd(BAR_CELLS, "░")} `
     // A line that wraps could not be erased.

@@ -24,6 +24,11 @@ export const NOTES: Wordings = {
     ({ paths }) =>
       `A sync to ${someOf(paths)} was still going on when this command started. If the command reads those files, run it again after the sync.`,
   ],
+  "not-forwarded": [
+    "The command line started a background job with ports, and cannot keep them open.",
+    () =>
+      "A forward lasts only as long as its process, and this one ends now. To reach the job's ports, keep this running",
+  ],
   "read-doubts": ["The comparison has doubts.", () => "Read doubts before you trust the lists."],
   "tests-skipped": [
     "Your run skipped or lacked more tests than the baseline's.",

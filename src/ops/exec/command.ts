@@ -5,8 +5,10 @@ import { type Caller, emit } from "../../domain/caller.ts"
 import type { StreamName, TreeName } from "../../domain/events.ts"
 import { type RelPath, shown, under } from "../../domain/path.ts"
 import type { VariableMap } from "../../domain/project.ts"
+import type { Terminal } from "../../domain/terminal.ts"
 import { noOutputs, type Outputs } from "./excerpt.ts"
 import { type CommandInput, feeding } from "./input.ts"
+import { followSize } from "./terminal.ts"
 
 /** A command, and where it is to run. */
 export interface CommandCall {
@@ -14,6 +16,7 @@ export interface CommandCall {
   readonly endpoint: Endpoint
   readonly command: BoxCommand
   readonly input?: CommandInput | undefined
+  readonly terminal?: Terminal | undefined
   /** The variables that have other values in the baseline. */
   readonly baselineEnv?: VariableMap | undefined
   /** A glob for the JUnit reports that it writes. Without it they are looked for. */
@@ -50,9 +53,15 @@ export const runCommand = (
   read?: (stream: StreamName, bytes: Buffer) => void,
 ): Effect.Effect<FinishedCommand, BoxFault, Caller> =>
   Effect.gen(function* () {
-    const { endpoint, command, input } = call
+    const { endpoint, command, input, terminal } = call
     const env = [...command.env, ...Object.entries((tree === "baseline" && call.baselineEnv) || {})]
-    const { jobId, cwd, dest, stdin, drain } = yield* endpoint.spawn({ ...command, env, hasInput: input !== undefined })
+    const { jobId, cwd, dest, stdin, resize, drain } = yield* endpoint.spawn({
+      ...command,
+      env,
+      hasInput: input !== undefined,
+      terminal: terminal?.size(),
+    })
+    if (terminal) yield* followSize(terminal, resize)
     yield* announce(call, tree, { jobId, cwd })
     const output = noOutputs()
     const exit = yield* drain((stream, bytes) => {

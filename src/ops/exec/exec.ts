@@ -7,9 +7,10 @@ import { DEFAULT_TIMEOUT_SEC, type ExecRequest, type ExecResult } from "../../do
 import type { UnfinishedResult } from "../../domain/jobs.ts"
 import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import type { VariableMap } from "../../domain/project.ts"
+import type { Terminal } from "../../domain/terminal.ts"
 import { checkBackground, startInBackground } from "../jobs/background.ts"
 import { mainJobId } from "../jobs/waitable.ts"
-import { forwardAny } from "../ports.ts"
+import { forwardAny, notForwardedNote } from "../ports.ts"
 import { runInBoth } from "./baseline.ts"
 import { type CommandCall, type FinishedCommand, runCommand } from "./command.ts"
 import { type CommandInput, wholeInput } from "./input.ts"
@@ -24,6 +25,10 @@ export interface ExecDefaults {
   readonly preferredCwd?: string | undefined
   /** Without `stdin`, the command gets this input. */
   readonly input?: CommandInput | undefined
+  /** The command gets a terminal like this one. */
+  readonly terminal?: Terminal | undefined
+  /** This process ends with the call, so it cannot forward the ports of a background job. */
+  readonly isLastCall?: boolean | undefined
   /** In a comparison, these variables have other values in the baseline. */
   readonly baselineEnv?: VariableMap | undefined
 }
@@ -54,7 +59,7 @@ export const commandCall = (
 ): Effect.Effect<CommandCall, BoxFault, Box | Caller | Scope.Scope> =>
   Effect.gen(function* () {
     const { cmd, shell, stdin, background, baseline } = request
-    const { preferredCwd, input: streamed, baselineEnv } = defaults
+    const { preferredCwd, terminal, input: streamed, baselineEnv } = defaults
     const given = stdin === undefined ? streamed : Buffer.from(stdin)
     const input = given && baseline ? yield* wholeInput(given) : given
     const boxes = yield* Box
@@ -67,10 +72,10 @@ export const commandCall = (
       orRoot: request.cwd === undefined,
       cmd,
       shell,
-      env: Object.entries(request.env ?? {}),
+      env: Object.entries({ ...(terminal && { TERM: terminal.name }), ...request.env }),
       timeoutSec: background ? request.timeoutSec : timeoutOf(request, defaults),
     }
-    return { box, endpoint, command, input, baselineEnv, report: request.report, purpose: request.note }
+    return { box, endpoint, command, input, terminal, baselineEnv, report: request.report, purpose: request.note }
   })
 
 const toItsEnd = (call: CommandCall, { baseline, note }: ExecRequest): Running<Ran<ExecResult>> =>
@@ -136,11 +141,13 @@ const execWith =
   (request: ExecRequest, defaults: ExecDefaults, ownSource?: string): Running<ExecOutcome<Result>> =>
     Effect.gen(function* () {
       const call = yield* commandCall(request, defaults)
-      const ports = yield* forwardAny(request)
+      const isTooBrief = request.background && defaults.isLastCall
+      const ports = isTooBrief ? undefined : yield* forwardAny(request)
       const ran = running(call, request, defaults) as Running<Ran<Result> & Ran<ExecResult>>
       const { result, mine } = yield* withWarnings(call, ran, ownSource)
       const isOverrun = mine.changedBy?.some((source) => source !== ownSource) ?? false
-      return { result: { ...result, ports }, isOverrun }
+      const unforwarded = isTooBrief && "running" in result && notForwardedNote(call.box.id, request.ports)
+      return { result: { ...result, ports, notes: notesAmong(...(result.notes ?? []), unforwarded) }, isOverrun }
     }).pipe(Effect.scoped, withProgressTicks())
 
 /** Runs a command to its end. */

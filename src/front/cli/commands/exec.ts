@@ -7,7 +7,7 @@ import { oneShotLayer } from "../../layer.ts"
 import { exec } from "../../operations/operations.ts"
 import { type Command, command, Json } from "../command.ts"
 import { exitCodeOf, outcomeText } from "../render/jobs.ts"
-import { commandFields, inputOptions, lineOf, liveOptions, onceFields, variablesOf } from "./running.ts"
+import { commandFields, lineOf, liveOptions, onceFields, variablesOf, withInput } from "./running.ts"
 import { defaultDest, nameBox } from "./shared.ts"
 
 export const execCommand: Command = command({
@@ -28,15 +28,17 @@ export const execCommand: Command = command({
     ["Install dependencies where this folder was synced", "boxsync exec -- npm ci"],
     ["Run a shell line in another folder", "boxsync exec --cwd app/web -- 'npm run build && ls dist'"],
     ["Give a command input", "boxsync exec -i -- psql app < dump.sql"],
+    ["Use a full-screen program", "boxsync exec -t -- top"],
     ["Compare with the baseline that a sync sent", "boxsync exec --baseline --env CI=1 --timeout 300 -- npm test"],
   ],
-  run: ({ json: _, stdin, ...input }, output) =>
+  run: ({ json: _, stdin, tty, ...input }, output) =>
     Effect.gen(function* () {
       const box = yield* nameBox(input.id, output)
       const cmd = lineOf(input.cmd)
       const preferredCwd = input.cwd === undefined ? defaultDest(".") || undefined : undefined
-      const options = { ...liveOptions(output, preferredCwd), ...inputOptions(stdin) }
-      const result = yield* exec({ ...input, cmd, env: variablesOf(input.env) }, options)
+      const result = yield* withInput({ ...input, stdin, tty }, output, liveOptions(output, preferredCwd), (options) =>
+        exec({ ...input, cmd, env: variablesOf(input.env) }, options),
+      )
       output.result(result, (style) => outcomeText(result, box, style), "stderr")
       return exitCodeOf(result)
     }).pipe(Effect.provide(oneShotLayer)),

@@ -1,4 +1,6 @@
+import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { type InvalidRequestError, refuse } from "../../../domain/errors.ts"
 import { ExecRequest } from "../../../domain/exec.ts"
 import { backgroundFields } from "../../../domain/jobs.ts"
 import { portsToForward } from "../../../domain/ports.ts"
@@ -8,6 +10,7 @@ import type { CallOptions } from "../../operations/call.ts"
 import type { Output } from "../output.ts"
 import { rootText, startText } from "../render/exec.ts"
 import { notForwardedText, portsText } from "../render/ports.ts"
+import { inTerminal } from "../terminal.ts"
 
 export const CMD_DESCRIPTION = "The command. One word is a shell line. Several are an argv, each passed as typed."
 
@@ -26,10 +29,29 @@ export const commandFields = {
 export const onceFields = {
   stdin: optional(Schema.Boolean, "Pass this process's input on to the command. Without it the command has none."),
   report: ExecRequest.fields.report,
+  tty: optional(Schema.Boolean, "Give the command a terminal, with raw keys, Ctrl-C and resizing. It implies -i."),
   ...backgroundFields,
 }
 
 export const inputOptions = (stdin: boolean | undefined): CallOptions => (stdin ? { input: process.stdin } : {})
+
+type InputFlags = Pick<Schema.Struct.Type<typeof onceFields>, "stdin" | "tty" | "background"> & {
+  readonly baseline?: unknown
+}
+
+/** Makes a call whose command gets this process's input, or its terminal, if the flags say so. */
+export const withInput = <A, E, R>(
+  flags: InputFlags,
+  output: Output,
+  options: CallOptions,
+  call: (options: CallOptions) => Effect.Effect<A, E, R>,
+): Effect.Effect<A, E | InvalidRequestError, R> => {
+  if (!flags.tty) return call({ ...options, ...inputOptions(flags.stdin) })
+  const other = (["background", "baseline"] as const).find((name) => flags[name])
+  return other === undefined
+    ? inTerminal(output, options, call)
+    : refuse("tty", `--tty is for one run that you sit in front of, so it cannot go with --${other}.`)
+}
 
 /** The request's `setup`, as two switches. */
 export const setupFlags = {
@@ -57,6 +79,7 @@ export const liveOptions = (output: Output, preferredCwd?: string): CallOptions 
   ...output.call,
   ...forwardOptions(output),
   noDefaultTimeout: true,
+  isLastCall: true,
   preferredCwd,
   onStart: (start) => output.remark((style) => [...startText(start, style), ...rootText(start, preferredCwd, style)]),
   // The baseline's run is only a yardstick: its output would bury the user's own.
