@@ -75,6 +75,7 @@ export const warmBoxsync = async (bench, tree, host) => {
     close,
     sync: (fields) => call("sync", { localPath: tree.path, dest: "tree", maxMB: MAX_MB, ...fields }),
     run: (fields) => call("run", { localPath: tree.path, dest: "tree", ...fields }),
+    check: (fields) => call("check", { localPath: tree.path, dest: "tree", maxMB: MAX_MB, ...fields }),
     exec: (cmd) => call("exec", { cmd }),
     forward: (port) => call("forward", { ports: [port] }),
   }

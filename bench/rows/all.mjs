@@ -7,6 +7,7 @@ import { output } from "./output.mjs"
 import { setup } from "./setup.mjs"
 import { delta, huge, scale } from "./size.mjs"
 import { exec, start } from "./start.mjs"
+import { check, verdicts } from "./verdicts.mjs"
 
 const rowsOf = (treeName, measures) =>
   Object.entries(measures).map(([word, measure]) => ({
@@ -18,7 +19,7 @@ const rowsOf = (treeName, measures) =>
 
 /** In the order in which they run. `first` leaves the copies that the others would have to make. */
 export const ROWS = [
-  ...rowsOf("mid", { first, unchanged, edit, wire, memory, commit, baseline, rename, http, slow }),
-  ...rowsOf(undefined, { start, exec, forward, output, clone, setup, history, delta, huge, scale }),
+  ...rowsOf("mid", { first, unchanged, edit, wire, memory, commit, baseline, rename, http, slow, check }),
+  ...rowsOf(undefined, { start, exec, forward, output, clone, setup, history, delta, huge, scale, verdicts }),
   ...rowsOf("large", { first, unchanged, edit, wire, memory }),
 ]

@@ -1,12 +1,12 @@
 // Trees that last only as long as the stream that asked for them.
 import { readdirSync } from "node:fs"
-import { rm } from "node:fs/promises"
 import { child, isWithin, nameOf, parentOf, type RelPath, scratchOf, under } from "../domain/path.ts"
 import { lstatIfPresent, quietly } from "../fs/disk.ts"
 import { type Message, parse } from "../wire/fields.ts"
 import { type HoldScratch, TreeNews, type WatchTree } from "../wire/scratch-messages.ts"
-import { watchBursts } from "./bursts.ts"
+import { forgetBursts, watchBursts } from "./bursts.ts"
 import type { Agent } from "./context.ts"
+import { removeTree } from "./dests/remove.ts"
 import { allJobs, stopJob } from "./jobs/store.ts"
 import { realPlace } from "./place.ts"
 import { readStatus, stateFolderOf } from "./status.ts"
@@ -17,8 +17,8 @@ const ABANDONED_MS = 24 * 3600 * 1000
 const remove = async ({ root }: Agent, place: RelPath): Promise<void> => {
   const running = allJobs(root).filter(({ state, cwd }) => state === "running" && isWithin(cwd, place))
   await Promise.all(running.map(({ jobId }) => stopJob(root, jobId)))
-  for (const folder of [under(root, place), stateFolderOf(root, place)])
-    await rm(folder, { recursive: true, force: true, maxRetries: 5 })
+  for (const folder of [under(root, place), stateFolderOf(root, place)]) await removeTree(folder)
+  forgetBursts(root, [place])
 }
 
 const abandonedBeside = (root: string, dest: RelPath): Array<RelPath> =>

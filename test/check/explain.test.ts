@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process"
-import { readdirSync, rmSync } from "node:fs"
+import { existsSync, readdirSync, rmSync } from "node:fs"
 import { describe, expect, it } from "vitest"
 import { BOXSYNC, start } from "../support/cli.ts"
 import { git, read, readCheckout, scratch, write } from "../support/disk.ts"
@@ -121,7 +121,7 @@ describe("blame", () => {
     const { folder, root, trees, log } = project({ a: "" }, { b: "" })
     const cmd = `[ $BOXSYNC_TREE != scratch ] || { touch ${log}; sleep 60; }; ! test -e b`
     const { child, done } = start([BOXSYNC, "check", "--blame", "--box", `dir:${root}`, "--", cmd], { cwd: folder })
-    await eventually(() => expect(read(`${log}/..`)).toHaveProperty("log"))
+    await eventually(() => expect(existsSync(log)).toBe(true))
     expect(trees()).toHaveLength(3)
     child.kill(signal)
     await done

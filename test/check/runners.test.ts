@@ -83,7 +83,7 @@ describe.each([
     const { check, runsOf } = project(probed(files), rules({ later: "after" }))
     const result = await check({ ...options, reruns: 1 })
     expect(result).toMatchObject({ verdict: "broken", onlyMine: [expect.stringContaining("later")], flaky: [] })
-    expect([runsOf("mine", "bystander"), runsOf("mine", "later")]).toEqual([2, 3])
+    expect([runsOf("mine", "bystander"), runsOf("mine", "later")]).toEqual([2, 4])
   })
 })
 

@@ -35,7 +35,7 @@ const treesOf = (root: string, place: RelPath): Array<BoxTree> => {
 }
 
 /** Some tools, such as Go, leave folders that their owner may not write in. */
-const removeTree = async (folder: string): Promise<void> => {
+export const removeTree = async (folder: string): Promise<void> => {
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true })
   const unlock = (): Promise<unknown> =>
     promisify(execFile)("find", [folder, "-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"])

@@ -20,7 +20,7 @@ const stillWanted = (watched: ReadonlyArray<Watched>, runs: TreeRuns): Array<Wat
     return watched.filter((test) => test.first === first && historyOf(test.failure).runs < test.wanted)
   })
 
-/** Makes at most `times` narrowed runs that show the tests, and then whole ones for whatever those did not settle. */
+/** Makes up to `times` narrowed runs that show the tests, and then whole ones for whatever those did not settle. */
 export const rerun = (
   site: Site,
   before: TreeRuns,
@@ -31,10 +31,11 @@ export const rerun = (
     let runs = before
     const tests = stillWanted(watched, runs)
     if (tests.length === 0 || times === 0) return runs
-    const purpose = (what: string, nth: number): string => `${what} again, ${nth} of ${times}`
+    const purpose = (what: string, nth: number): string => `${what} again (${nth})`
 
     const lines = yield* site.narrowedTo(tests.map(({ failure }) => failure))
-    for (let nth = 1; nth <= times && lines[0] !== undefined && stillWanted(tests, runs).length > 0; ) {
+    // One narrowed run that ends otherwise could be a flaky test, or one that needs the others. A second can tell.
+    for (let nth = 1; nth <= Math.max(times, 2) && lines[0] !== undefined && stillWanted(tests, runs).length > 0; ) {
       const run = yield* site.run(purpose(plural(tests.length, "failing test"), nth), lines[0])
       if (tests.every(({ first, failure }) => sightingsIn(first, run, true).has(failure))) {
         runs = { ...runs, narrowed: [...runs.narrowed, run] }
