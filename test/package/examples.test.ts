@@ -49,7 +49,7 @@ const wordsOf = (line: string) => {
 }
 
 const parsed = (words: string[]) => {
-  const name = words.slice(0, words[0] === "box" ? 2 : 1).join(" ")
+  const name = words.slice(0, commands.has(words[0]) ? 1 : 2).join(" ")
   expect([...commands.keys()]).toContain(name)
   return { name, fields: Effect.runSync(parse(name, commands.get(name), words.slice(name.split(" ").length))) }
 }

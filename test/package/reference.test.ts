@@ -1,14 +1,18 @@
 // Writes docs/reference.md under `npm run snapshots`, and otherwise checks that it is up to date.
 import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
 import * as AST from "effect/SchemaAST"
 import { expect, it } from "vitest"
 import { BoxList } from "../../src/domain/boxes.ts"
+import { checkFields } from "../../src/domain/check.ts"
 import { ExecResult } from "../../src/domain/exec.ts"
+import { PullResult } from "../../src/domain/pull.ts"
+import { ServiceResult, StepResult } from "../../src/domain/setup.ts"
 import { BaselineResult, SyncResult, TreeResult } from "../../src/domain/sync-result.ts"
 import { PathExplanation } from "../../src/domain/why.ts"
 import { descriptionOf, labelOf, usageOf } from "../../src/front/cli/help.ts"
 import { NOTES } from "../../src/front/notes/word.ts"
-import { commands, errorTags, operations, typeOf, variables } from "./surface.ts"
+import { commands, errorTags, operations, plainOperations, typeOf, variables } from "./surface.ts"
 
 const UNSYNCED = "`remotePath`, `files`, `partial`"
 
@@ -34,10 +38,13 @@ const VARIABLES = {
   BOXSYNC_REPLY_MS: "How long a box that has everything may take to answer. The default is 600000.",
   BOXSYNC_PROGRESS_MS: "The time between progress reports. The default is 10000, and 100 for the terminal's bar.",
   BOXSYNC_JOURNAL: "`0` makes every sync scan in full, where a long-lived process would go by change events.",
-  BOXSYNC_TREE: "Set by boxsync for a command that is compared: `mine` or `baseline`.",
+  BOXSYNC_CACHE_MB: "The size of a box's cache of set-up output. The default is 5000.",
+  BOXSYNC_SERVICE_IDLE_SEC: "How long a service stays up unused. The default is 3600.",
+  BOXSYNC_TREE: "Set by boxsync for a command that is compared: `mine`, `baseline` or `scratch`.",
+  BOXSYNC_DATA: "Set by boxsync for a service: an empty folder of its own.",
 }
 
-const NAMED = { SyncResult, ExecResult, BaselineResult, PathExplanation }
+const NAMED = { SyncResult, ExecResult, BaselineResult, PathExplanation, PullResult, StepResult, ServiceResult }
 const nameOf = (ast: AST.AST) => Object.entries(NAMED).find(([, schema]) => schema.ast === ast)?.[0]
 
 const prose = (text: string) => text.replace(/<dest>-baseline|https?:\/\/\S*[\w\]]/g, "`$&`")
@@ -55,13 +62,13 @@ const fieldTable = (title: string, { ast }: { ast: AST.AST }, leftOut: object = 
       .map((field) => [
         `\`${String(field.name)}${field.isOptional ? "?" : ""}\``,
         `\`${typeOf(field.type, nameOf)}\``,
-        prose(Option.getOrThrow(AST.getDescriptionAnnotation(field))),
+        prose(Option.getOrElse(AST.getDescriptionAnnotation(field), () => "")),
       ]),
   )
 
 const commandSection = ([name, command]) => {
   const isAsInSync = (one) =>
-    ["run", "watch"].includes(name) &&
+    ["run", "check", "watch", "shell"].includes(name) &&
     commands.get("sync").parameters.some(({ description }) => description === one.description)
   const own = command.parameters.filter((one) => !isAsInSync(one))
   return [
@@ -77,7 +84,7 @@ const commandSection = ([name, command]) => {
   ]
 }
 
-const { sync, exec, run, pull, why } = operations
+const { sync, exec, run, check, pull, why, waitForJob } = operations
 
 const page = [
   "# Reference",
@@ -99,8 +106,9 @@ const page = [
     ["Code", "Meaning"],
     [
       ["0", "Success."],
-      ["1", "A failure, such as NOT SYNCED or a baseline that failed."],
+      ["1", "A failure, such as NOT SYNCED, a baseline that failed, or the verdict `broken` of `check`."],
       ["2", "An invalid request. Nothing was sent or run."],
+      ["3", "The verdict `inconclusive` of `check`."],
       ["130", "Interrupted by Ctrl-C. Other signals also give 128 plus their number."],
       ["Any", "Once their command has run, `exec` and `run` exit with its code, or 124 after a timeout."],
     ],
@@ -115,10 +123,15 @@ const page = [
   "### exec and sandbox_exec",
   fieldTable("Request", exec.request),
   fieldTable("ExecResult", exec.result),
-  "### run",
+  "### run and sandbox_run",
   "The request has a sync's fields, and these.",
   fieldTable("Request", run.request, sync.request.fields),
   fieldTable("RunResult", run.result),
+  "A `StepResult` is `{dir, cmd, state, durationMs}`, and a `ServiceResult` `{name, state, port}`. One that failed adds `exitCode`, `stdout`, `stderr` and `jobId`.",
+  "### check and sandbox_check",
+  "The request has a run's fields but `baseline`, `background`, `readyPort` and `readyLog`, and these. Only `localPath` is required.",
+  fieldTable("Request", Schema.Struct(checkFields)),
+  fieldTable("CheckResult", check.result),
   "### pull and sandbox_pull",
   fieldTable("Request", pull.request),
   fieldTable("PullResult", pull.result),
@@ -126,8 +139,17 @@ const page = [
   fieldTable("Request", why.request),
   fieldTable("WhyResult", why.result),
   fieldTable("PathExplanation", PathExplanation),
+  "### waitForJob",
+  fieldTable("Request", waitForJob.request),
+  "It gives the result of the call that started the job. Until there is one, that call and this one give the following.",
+  fieldTable("UnfinishedResult", waitForJob.result),
+  ...Object.entries(plainOperations).flatMap(([name, { request, result }]) => [
+    `### ${name}`,
+    fieldTable("Request", request),
+    fieldTable("Result", result),
+  ]),
   "### sandbox_list",
-  "It takes no fields, and gives `{boxes}`.",
+  "It gives `{boxes}`, and with an `id` that box's `dests` too.",
   fieldTable("Each box", BoxList.fields.boxes.value),
   "## Notes",
   "A result with `notes` has `noteCodes`, in the same order. Match the code: a note's text may change. A call that a note prints is safe to run as printed.",

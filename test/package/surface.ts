@@ -2,8 +2,14 @@
 import { readdirSync, readFileSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import * as AST from "effect/SchemaAST"
+import { BuildRequest, BuildResult } from "../../src/domain/build.ts"
+import { CheckRequest, CheckResult } from "../../src/domain/check.ts"
+import * as Dests from "../../src/domain/dests.ts"
 import { ExecRequest, ExecResult, RunRequest, RunResult } from "../../src/domain/exec.ts"
+import * as Jobs from "../../src/domain/jobs.ts"
+import { ForwardRequest, ForwardResult } from "../../src/domain/ports.ts"
 import { PullRequest, PullResult } from "../../src/domain/pull.ts"
+import * as Setup from "../../src/domain/setup.ts"
 import { SyncRequest } from "../../src/domain/sync-request.ts"
 import { SyncResult } from "../../src/domain/sync-result.ts"
 import { WhyRequest, WhyResult } from "../../src/domain/why.ts"
@@ -13,7 +19,24 @@ import { CHECKOUT } from "../support/cli.ts"
 
 export const commands = await Effect.runPromise(allCommands)
 
+/** The reference gives each of these one table for its request and one for its result. */
+export const plainOperations = {
+  build: { request: BuildRequest, result: BuildResult },
+  forward: { request: ForwardRequest, result: ForwardResult },
+  listJobs: { request: Jobs.ListJobsRequest, result: Jobs.JobList },
+  jobLogs: { request: Jobs.JobLogsRequest, result: Jobs.JobLogs },
+  stopJob: { request: Jobs.StopJobRequest, result: Jobs.StoppedJob },
+  listDests: { request: Dests.ListDestsRequest, result: Dests.DestList },
+  removeDest: { request: Dests.RemoveDestRequest, result: Dests.RemoveDestResult },
+  init: { request: Setup.ProjectRequest, result: Setup.InitResult },
+  allow: { request: Setup.ProjectRequest, result: Setup.AllowResult },
+  useBox: { request: Setup.UseBoxRequest, result: Setup.UseBoxResult },
+}
+
 export const operations = {
+  ...plainOperations,
+  check: { request: CheckRequest, result: CheckResult },
+  waitForJob: { request: Jobs.WaitJobRequest, result: Jobs.UnfinishedResult },
   sync: { request: SyncRequest, result: SyncResult },
   exec: { request: ExecRequest, result: ExecResult },
   run: { request: RunRequest, result: RunResult },
