@@ -10,7 +10,7 @@ import { readTextIfPresent, writeWhole } from "../../fs/disk.ts"
 import { asLines, formatConfig, linesOf, makeGitFolder, readShallow, writeShallow } from "../../fs/git-folder.ts"
 import type { Received } from "../../wire/fields.ts"
 import { decodeState, type History, type Pack } from "../../wire/history-messages.ts"
-import type { Job } from "../sync/job.ts"
+import type { SyncTask } from "../sync/task.ts"
 import { BoxGit } from "./box-git.ts"
 import { borrowPacks, storeOwnBlobs, storePack, tidyPacks } from "./objects.ts"
 import {
@@ -60,13 +60,13 @@ export class RepositorySync {
   private packFile: string | undefined
   private state: RepositoryState | undefined
 
-  constructor(private readonly job: Job) {
-    this.git = this.gitIn(job.dest.folder)
+  constructor(private readonly task: SyncTask) {
+    this.git = this.gitIn(task.dest.folder)
   }
 
   /** Tells the client how the repository stands, if it has asked. */
   async report(): Promise<void> {
-    const { agent, request } = this.job
+    const { agent, request } = this.task
     if (request.history === undefined) return
     const standing = await this.findStanding(request.history)
     this.isBehind = standing !== "current"
@@ -83,7 +83,7 @@ export class RepositorySync {
     if (!this.isBehind) throw malformed(`${message.type} unasked`)
     if (message.type === "history") this.state = decodeState(message.body)
     else {
-      this.packFile ??= `${this.job.workspace.scratch()}/thin.pack`
+      this.packFile ??= `${this.task.workspace.scratch()}/thin.pack`
       appendFileSync(this.packFile, message.body)
     }
   }
@@ -99,7 +99,7 @@ export class RepositorySync {
     const refNames = [...state.branches, ...state.symbolicRefs, ...tagRefs].map(([name]) => name)
     writeRecord(git.gitDir, { ...old, stamp: undefined, refNames: [...new Set([...old.refNames, ...refNames])] })
     makeGitFolder(git.gitDir)
-    if (this.job.place === TOP && !existsSync(`${git.gitDir}/info/exclude`))
+    if (this.task.place === TOP && !existsSync(`${git.gitDir}/info/exclude`))
       writeWhole(`${git.gitDir}/info/exclude`, `/${STATE_FOLDER}\n`, 0o644)
     const isPartial = state.withheld !== undefined || old.isPartial === true
     // In a partial clone, git 2.29 would try to fetch the excluded blobs while it writes the index.
@@ -115,13 +115,13 @@ export class RepositorySync {
     await tidyPacks(git, isPartial)
 
     const { tips, withheld, tags } = state
-    const made = { stamp: this.job.request.history, fingerprint: await fingerprintOf(git) }
+    const made = { stamp: this.task.request.history, fingerprint: await fingerprintOf(git) }
     writeRecord(git.gitDir, { ...BLANK, ...made, tips: [...tips], withheld, isPartial, tags, tagRefs, refNames })
     return kept
   }
 
   private gitIn(folder: string): BoxGit {
-    const { agent, lock } = this.job
+    const { agent, lock } = this.task
     return new BoxGit(folder, agent.channel.ended, () => {
       lock.touch()
       agent.beat()
@@ -142,7 +142,7 @@ export class RepositorySync {
   }
 
   private async findHeld(): Promise<HeldHistory> {
-    const { twin } = this.job
+    const { twin } = this.task
     if (!isOwnRepository(this.git.folder) && twin && isOwnRepository(twin.folder)) this.seed = this.gitIn(twin.folder)
     const holder = this.seed ?? this.git
     const record = readRecord(holder.gitDir)

@@ -7,9 +7,9 @@ import { type HashedFile, hashedFileOf, isRacyAt } from "../../fs/hash.ts"
 import { realFolders } from "../../fs/real-folders.ts"
 import type { Deletion } from "../../wire/sync-messages.ts"
 import { isGuest } from "./finish.ts"
-import type { Job } from "./job.ts"
 import { keepOwner, rewrite } from "./landing.ts"
 import { type Move, planMoves, prepareMoves } from "./moves.ts"
+import type { SyncTask } from "./task.ts"
 
 export interface DestChanges {
   readonly staged: ReadonlyArray<RelPath>
@@ -45,7 +45,7 @@ const timeFor = (moves: ReadonlyArray<Move>, files: DestChanges["files"]): Date 
 
 /** Gives the files as they then are. A new dest's keep the time that they were staged with, which spares a pass. */
 const retime = async (
-  { workspace }: Job,
+  { workspace }: SyncTask,
   moves: ReadonlyArray<Move>,
   files: DestChanges["files"],
   time: Date,
@@ -63,12 +63,12 @@ const retime = async (
   return retimed
 }
 
-const moveIn = async (job: Job, { path, from, to }: Move, time: Date, slices: Slices): Promise<void> => {
+const moveIn = async (task: SyncTask, { path, from, to }: Move, time: Date, slices: Slices): Promise<void> => {
   const [next, old] = [lstatSync(from), lstatIfPresent(to)]
   if (old?.isDirectory()) removeEmptyFolders(to)
   else if (old !== undefined) {
-    const isInPlace = job.request.inPlace === true && old.isFile() && next.isFile() && old.nlink === 1
-    job.overwritten.keep(path, old, isInPlace)
+    const isInPlace = task.request.inPlace === true && old.isFile() && next.isFile() && old.nlink === 1
+    task.overwritten.keep(path, old, isInPlace)
     if (isInPlace && (await rewrite(from, to, time, slices))) return
     if (next.isDirectory()) rmSync(to, { force: true })
     else keepOwner(from, to, old)
@@ -77,7 +77,7 @@ const moveIn = async (job: Job, { path, from, to }: Move, time: Date, slices: Sl
 }
 
 /** Only `prune` deletes the box's work. What was written since the last look is kept. */
-const remove = ({ dest, overwritten }: Job, [path, deletion]: [RelPath, Deletion]): void => {
+const remove = ({ dest, overwritten }: SyncTask, [path, deletion]: [RelPath, Deletion]): void => {
   const file = under(dest.folder, path)
   const old = lstatIfPresent(file)
   if (old !== undefined && deletion !== "stale") overwritten.keep(path, old, false)
@@ -86,7 +86,7 @@ const remove = ({ dest, overwritten }: Job, [path, deletion]: [RelPath, Deletion
 
 /** The deletions that still apply, checked as far as that can be done without deleting. */
 const prepareDeletions = async (
-  { dest }: Job,
+  { dest }: SyncTask,
   deletions: DestChanges["deletions"],
   slices: Slices,
 ): Promise<Array<[RelPath, Deletion]>> => {
@@ -107,7 +107,7 @@ const prepareDeletions = async (
 }
 
 /** Removes the folders that these deletions emptied, innermost first. */
-const removeEmptied = ({ dest, wanted }: Job, deleted: ReadonlyArray<RelPath>): void => {
+const removeEmptied = ({ dest, wanted }: SyncTask, deleted: ReadonlyArray<RelPath>): void => {
   for (const folder of [...new Set(deleted.flatMap(foldersOf))].sort().reverse()) {
     try {
       if (!wanted.has(folder)) rmdirSync(under(dest.folder, folder))
@@ -125,25 +125,25 @@ const removeEmptied = ({ dest, wanted }: Job, deleted: ReadonlyArray<RelPath>): 
  * has no `renameat` with which to close that race.
  */
 export const burst = async (
-  job: Job,
+  task: SyncTask,
   { staged, files, deletions, misspelt }: DestChanges,
   slices: Slices,
 ): Promise<number> => {
-  const { agent, dest, lock, workspace, overwritten } = job
+  const { agent, dest, lock, workspace, overwritten } = task
   const standIns: Array<string> = []
   try {
-    const due = await prepareDeletions(job, deletions, slices)
+    const due = await prepareDeletions(task, deletions, slices)
     const moves = planMoves(workspace.stage, dest.folder, staged)
     await prepareMoves(workspace.stage, moves, standIns, slices)
     const unasked = due.flatMap(([path, deletion]) => (deletion === "stale" ? [] : path))
     overwritten.noteAncestors(await overwritten.vet([...moves.map(({ path }) => path), ...unasked], slices))
     const time = timeFor(moves, files)
-    const retimed = await retime(job, moves, files, time, slices)
+    const retimed = await retime(task, moves, files, time, slices)
     const stagedUntil = Date.now()
     lock.assertHeld()
     await agent.channel.send({ type: "bursting" })
 
-    const blocking = due.filter(([path]) => foldersOf(path).some((folder) => job.wanted.has(folder)))
+    const blocking = due.filter(([path]) => foldersOf(path).some((folder) => task.wanted.has(folder)))
     const unblocked = new Set(blocking)
     const stale = due.filter((deletion) => !unblocked.has(deletion))
     const unstoppable = new Slices(undefined, () => {
@@ -158,9 +158,9 @@ export const burst = async (
           () =>
             renameSync(under(dest.folder, wrong), under(dest.folder, right)),
       ),
-      ...blocking.map((deletion) => () => remove(job, deletion)),
-      ...moves.map((move) => () => moveIn(job, move, time, unstoppable)),
-      ...stale.map((deletion) => () => remove(job, deletion)),
+      ...blocking.map((deletion) => () => remove(task, deletion)),
+      ...moves.map((move) => () => moveIn(task, move, time, unstoppable)),
+      ...stale.map((deletion) => () => remove(task, deletion)),
     ]
     for (const step of steps) {
       await step()
@@ -169,13 +169,13 @@ export const burst = async (
     // Nothing else writes in the stage. A file that was renamed by itself has a new ctime, and will be read again.
     for (const [path, known] of retimed)
       dest.cache.learn(path, isRacyAt(known.ctimeMs, stagedUntil) ? { ...known, isRacy: true } : known)
-    if (job.open.isPartial && !isGuest(job)) dest.didAgreeOn(new Map(due.map(([path]) => [path, undefined])))
+    if (task.open.isPartial && !isGuest(task)) dest.didAgreeOn(new Map(due.map(([path]) => [path, undefined])))
     removeEmptied(
-      job,
+      task,
       stale.map(([path]) => path),
     )
     // A journal that had no dest to watch has missed the burst.
-    if (moves[0]?.path === TOP) job.scan.distrust()
+    if (moves[0]?.path === TOP) task.scan.distrust()
     return due.filter(([, deletion]) => deletion !== "blocking").length
   } finally {
     for (const standIn of standIns) removeAll(standIn)

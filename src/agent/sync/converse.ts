@@ -15,10 +15,10 @@ import { findMisspelt } from "./case-blind.ts"
 import { findDiffering } from "./differ.ts"
 import { ExtrasList } from "./extras.ts"
 import { isGuest, markUnsynced, sendFinished, settle } from "./finish.ts"
-import type { Job } from "./job.ts"
 import { listen } from "./listen.ts"
 import { placesOf } from "./moves.ts"
 import { differenceOf, findSupplies, type Supply } from "./supply.ts"
+import type { SyncTask } from "./task.ts"
 import { Upload } from "./upload.ts"
 
 interface DestComparison {
@@ -27,18 +27,18 @@ interface DestComparison {
   readonly misspelt: ReadonlyMap<RelPath, RelPath>
 }
 
-const compare = async (job: Job, slices: Slices): Promise<DestComparison> => {
-  const { agent, wanted, request } = job
+const compare = async (task: SyncTask, slices: Slices): Promise<DestComparison> => {
+  const { agent, wanted, request } = task
   const state = STATE_FOLDER as RelPath
-  if (job.place === TOP && (wanted.has(state) || wanted.holdsFolder(state)))
+  if (task.place === TOP && (wanted.has(state) || wanted.holdsFolder(state)))
     throw new Refusal(
       "dest",
       `The selection holds ${state}, which in the root is boxsync's own. Exclude it, or pass another dest.`,
     )
-  const differing = await findDiffering(job, slices)
-  const misspelt = findMisspelt(job)
-  const supplies = await findSupplies(job, differing, slices)
-  const extras = new ExtrasList(job, slices)
+  const differing = await findDiffering(task, slices)
+  const misspelt = findMisspelt(task)
+  const supplies = await findSupplies(task, differing, slices)
+  const extras = new ExtrasList(task, slices)
   await extras.listOutermost(request.scope, misspelt)
   await extras.explore(request.explore)
 
@@ -50,23 +50,23 @@ const compare = async (job: Job, slices: Slices): Promise<DestComparison> => {
 
 /** Brings the staged files into dest. Gives the tree that it then holds, which has each file as it was uploaded. */
 const apply = async (
-  job: Job,
+  task: SyncTask,
   { supplies, misspelt }: DestComparison,
   upload: Upload,
   body: Buffer,
   slices: Slices,
 ): Promise<{ pruned: number; held: Tree }> => {
-  const { dest, wanted } = job
+  const { dest, wanted } = task
   const { files } = upload.stage
-  await job.agent.channel.send({ type: "received" })
+  await task.agent.channel.send({ type: "received" })
   await upload.complete()
-  markUnsynced(job)
-  if (!isGuest(job)) dest.willWrite(files)
+  markUnsynced(task)
+  if (!isGuest(task)) dest.willWrite(files)
   const changes = { staged: [...supplies.keys()], files, deletions: DELETIONS.decode(body), misspelt }
-  const [fileName = TOP] = job.open.file ? changes.staged : []
-  const record = (): void => recordBurst(job.agent.root, child(job.place, fileName), job.request.source)
+  const [fileName = TOP] = task.open.file ? changes.staged : []
+  const record = (): void => recordBurst(task.agent.root, child(task.place, fileName), task.request.source)
   record()
-  const pruned = await burst(job, changes, slices)
+  const pruned = await burst(task, changes, slices)
   record()
   return {
     pruned,
@@ -75,25 +75,25 @@ const apply = async (
 }
 
 /** Compares, then does as the client says until it applies or lets go. */
-export const converse = async (job: Job, slices: Slices): Promise<void> => {
-  const { agent, request } = job
-  const repository = new RepositorySync(job)
+export const converse = async (task: SyncTask, slices: Slices): Promise<void> => {
+  const { agent, request } = task
+  const repository = new RepositorySync(task)
   await repository.report()
-  const comparison = await compare(job, slices)
+  const comparison = await compare(task, slices)
   const { supplies, extras } = comparison
   // With nothing to write, the answer goes at once, so that such a sync takes one round trip.
   const isSettled = supplies.size === 0 && !repository.isBehind && !request.dryRun
   let clone: CloneOutcome | undefined
-  if (isSettled) clone = await settle(job, job.wanted, extras.litter)
-  else job.dest.cache.save()
-  const atRisk = request.dryRun && (await job.overwritten.vet(placesOf(job.dest.folder, supplies.keys()), slices))
-  const foretold = atRisk ? job.overwritten.foretell(atRisk) : undefined
-  if (isSettled || request.dryRun) await sendFinished(job, { changed: 0, pruned: 0, clone }, foretold)
+  if (isSettled) clone = await settle(task, task.wanted, extras.litter)
+  else task.dest.cache.save()
+  const atRisk = request.dryRun && (await task.overwritten.vet(placesOf(task.dest.folder, supplies.keys()), slices))
+  const foretold = atRisk ? task.overwritten.foretell(atRisk) : undefined
+  if (isSettled || request.dryRun) await sendFinished(task, { changed: 0, pruned: 0, clone }, foretold)
 
-  const upload = new Upload(job, supplies, slices)
+  const upload = new Upload(task, supplies, slices)
   try {
     for (;;) {
-      const message = await listen(agent, job.lock, Data, Explore, Sign, Pack, History, Apply, Release)
+      const message = await listen(agent, task.lock, Data, Explore, Sign, Pack, History, Apply, Release)
       if (message.type === "release") return
       if (message.type === "explore") await extras.send(await extras.explore(message.folders))
       else if (request.dryRun) throw malformed(`${message.type} in a dry run`)
@@ -101,13 +101,13 @@ export const converse = async (job: Job, slices: Slices): Promise<void> => {
       else if (message.type === "data") await upload.receive(message.body)
       else if (message.type === "pack" || message.type === "history") repository.receive(message)
       else {
-        const { pruned, held } = await apply(job, comparison, upload, message.body, slices)
+        const { pruned, held } = await apply(task, comparison, upload, message.body, slices)
         const keptBranches = await repository.install(held)
-        const changes = isSettled ? new Map() : job.changes
+        const changes = isSettled ? new Map() : task.changes
         const last = { ...request, next: message.next, clone: isSettled ? undefined : request.clone }
-        clone = (await settle({ ...job, changes, request: last }, held, extras.litter)) ?? clone
-        await sendFinished(job, { changed: upload.stage.files.size, pruned, clone, keptBranches })
-        if (job.open.isHeld) await listen(agent, job.lock, Release)
+        clone = (await settle({ ...task, changes, request: last }, held, extras.litter)) ?? clone
+        await sendFinished(task, { changed: upload.stage.files.size, pruned, clone, keptBranches })
+        if (task.open.isHeld) await listen(agent, task.lock, Release)
         return
       }
     }

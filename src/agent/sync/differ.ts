@@ -1,7 +1,7 @@
 import { type Entry, FOLDER, sameEntry, withExecutable } from "../../domain/entry.ts"
 import type { RelPath } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
-import type { Job } from "./job.ts"
+import type { SyncTask } from "./task.ts"
 
 /** A `chmod +x` on the box stays for as long as the file is sent as it was before. */
 const isChmodOnBox = (wanted: Entry, held: Entry | undefined, lastWritten: Entry | undefined): boolean =>
@@ -9,7 +9,7 @@ const isChmodOnBox = (wanted: Entry, held: Entry | undefined, lastWritten: Entry
 
 /** The wanted entries that dest does not hold. Only what changed on either side is looked at. */
 export const findDiffering = async (
-  { dest, scan, wanted, changes }: Job,
+  { dest, scan, wanted, changes }: SyncTask,
   slices: Slices,
 ): Promise<Map<RelPath, Entry>> => {
   const differing = new Map<RelPath, Entry>()
@@ -29,7 +29,7 @@ export const findDiffering = async (
 }
 
 /** Whether dest may still have such a `chmod +x`, though the sync has succeeded. */
-export const hasKeptModes = ({ scan, wanted }: Job): boolean =>
+export const hasKeptModes = ({ scan, wanted }: SyncTask): boolean =>
   [...scan.drift].some(([path, held]) => {
     const entry = wanted.get(path)
     return entry !== undefined && !sameEntry(entry, held) && isChmodOnBox(entry, held, entry)

@@ -19,8 +19,8 @@ import type { Slices } from "../../domain/slices.ts"
 import { lstatIfPresent, quietly } from "../../fs/disk.ts"
 import { digestOf, EXTRAS, LIST_QUALITY } from "../../wire/sync-messages.ts"
 import { madePaths } from "../prepare/made.ts"
-import type { Job } from "./job.ts"
 import { isStandIn } from "./moves.ts"
+import type { SyncTask } from "./task.ts"
 
 /** Ignore files past this size, in all, count as ignoring their whole folder. So does one that cannot be read. */
 const MOST_RULE_BYTES = 1024 * 1024
@@ -34,13 +34,13 @@ export class ExtrasList {
   private ruleBytes = 0
 
   constructor(
-    private readonly job: Pick<Job, "agent" | "dest" | "place" | "scan" | "wanted" | "changes">,
+    private readonly task: Pick<SyncTask, "agent" | "dest" | "place" | "scan" | "wanted" | "changes">,
     private readonly slices: Slices,
   ) {}
 
   /** Lists the outermost extras within the scope, and each folder that stands where a file is wanted. */
   async listOutermost(within: ReadonlyArray<RelPath>, ignored?: { has(path: RelPath): boolean }): Promise<void> {
-    const { scan, wanted, changes } = this.job
+    const { scan, wanted, changes } = this.task
     const scope = new Set(within)
     for (const path of scope) await scan.reach(path, this.slices)
     for (const path of new Set([...changes.keys(), ...scan.drift.keys(), ...scan.closed, ...scan.open])) {
@@ -79,14 +79,14 @@ export class ExtrasList {
     const listed = EXTRAS.encode(extras)
     const isSame = digestOf(listed) === knownDigest
     const ignoreFiles = this.newIgnoreFiles(extras)
-    const isWritten = (path: RelPath): boolean => extras.get(path) !== "ours" && this.job.dest.holdsWritten(path)
+    const isWritten = (path: RelPath): boolean => extras.get(path) !== "ours" && this.task.dest.holdsWritten(path)
     const written = this.toldIgnoreFiles.size === 0 ? [] : [...extras.keys()].filter(isWritten)
     const rules = this.toldIgnoreFiles.size === 0 ? {} : { ignoreFiles, written }
     const made =
       extras.size === 0
         ? []
-        : madePaths(this.job.dest).filter((path) => extras.has(path) && extras.get(path) !== "ours")
-    await this.job.agent.channel.send(
+        : madePaths(this.task.dest).filter((path) => extras.has(path) && extras.get(path) !== "ours")
+    await this.task.agent.channel.send(
       { type: "extras", isSame, ...rules, ...(made.length > 0 && { made }) },
       isSame ? undefined : listed,
       LIST_QUALITY,
@@ -95,7 +95,7 @@ export class ExtrasList {
 
   /** Those that no sync wrote. The scan knows of the ones above the scope too. */
   private newIgnoreFiles(extras: Extras): Array<BoxIgnoreFile> {
-    const { dest, scan, wanted } = this.job
+    const { dest, scan, wanted } = this.task
     return [...scan.drift.keys(), ...extras.keys()].flatMap((path) => {
       if (!path.endsWith(IGNORE_FILE_NAME) || nameOf(path) !== IGNORE_FILE_NAME || touchesGit(path)) return []
       if (this.toldIgnoreFiles.has(path) || wanted.has(path) || dest.lastWritten(path) !== undefined) return []
@@ -112,7 +112,7 @@ export class ExtrasList {
 
   private childrenOf(folder: RelPath): Array<[RelPath, boolean]> | undefined {
     try {
-      const children = readdirSync(under(this.job.dest.folder, folder), { withFileTypes: true })
+      const children = readdirSync(under(this.task.dest.folder, folder), { withFileTypes: true })
       return children.map((dirent) => [child(folder, dirent.name), dirent.isDirectory()])
     } catch {
       return undefined
@@ -120,7 +120,7 @@ export class ExtrasList {
   }
 
   private isWantedFolder(folder: RelPath): boolean {
-    return folder === TOP || this.job.wanted.holdsFolder(folder)
+    return folder === TOP || this.task.wanted.holdsFolder(folder)
   }
 
   /** A path that the request names may lie deep in a repository that somebody cloned on the box. */
@@ -131,9 +131,9 @@ export class ExtrasList {
   }
 
   private async add(path: RelPath, isFolder: boolean): Promise<void> {
-    if (touchesGit(path) || child(this.job.place, path) === STATE_FOLDER) return
+    if (touchesGit(path) || child(this.task.place, path) === STATE_FOLDER) return
     if (isFolder) this.found.set(path, this.isRepository(path) ? "repository" : "folder")
-    else this.found.set(path, (await this.job.dest.isOurs(path, this.slices)) ? "ours" : "file")
+    else this.found.set(path, (await this.task.dest.isOurs(path, this.slices)) ? "ours" : "file")
     if (this.found.size > MOST_FILES)
       throw new Error(`dest has over ${MOST_FILES} unselected files. Exclude their folders.`)
     if (this.slices.isOver()) await this.slices.pause()
@@ -141,7 +141,7 @@ export class ExtrasList {
 
   private isRepository(folder: RelPath): boolean {
     try {
-      return lstatIfPresent(`${under(this.job.dest.folder, folder)}/.git`) !== undefined
+      return lstatIfPresent(`${under(this.task.dest.folder, folder)}/.git`) !== undefined
     } catch {
       // Exploring it will tell that it is unreadable.
       return false

@@ -11,21 +11,21 @@ import { checkDeps } from "../deps/check.ts"
 import { isOwnRepository } from "../git/record.ts"
 import { readStatus, touchStatus, writeStatus } from "../status.ts"
 import { hasKeptModes } from "./differ.ts"
-import type { Job } from "./job.ts"
+import type { SyncTask } from "./task.ts"
 
 /** A baseline that is being changed must not be compared with. */
-export const markUnsynced = ({ agent, place, open }: Job): void => {
+export const markUnsynced = ({ agent, place, open }: SyncTask): void => {
   const status = open.baselineOf === undefined ? undefined : readStatus(agent.root, place)
   if (status?.isSynced) writeStatus(agent.root, place, { ...status, isSynced: false })
 }
 
 /** A test that is sent into a baseline, to see it fail there, stays the user's own and leaves it a baseline. */
-export const isGuest = ({ agent, place, open }: Job): boolean =>
+export const isGuest = ({ agent, place, open }: SyncTask): boolean =>
   open.isPartial && readStatus(agent.root, place)?.isBaseline === true
 
-const markSynced = (job: Job): void => {
-  const { agent, place, open, request } = job
-  if (open.file !== undefined || isGuest(job)) return
+const markSynced = (task: SyncTask): void => {
+  const { agent, place, open, request } = task
+  if (open.file !== undefined || isGuest(task)) return
   const old = readStatus(agent.root, place)
   const status = {
     isSynced: true,
@@ -41,17 +41,17 @@ const markSynced = (job: Job): void => {
 
 /** Records that dest holds `wanted`, and gives a baseline its dependencies. */
 export const settle = async (
-  job: Job,
+  task: SyncTask,
   wanted: Tree,
   litter: ReadonlyArray<RelPath>,
 ): Promise<CloneOutcome | undefined> => {
-  const { agent, dest, open, request, workspace } = job
+  const { agent, dest, open, request, workspace } = task
   if (open.isPartial) {
-    if (!isGuest(job)) dest.didAgreeOn(wanted.toMap())
+    if (!isGuest(task)) dest.didAgreeOn(wanted.toMap())
   } else {
-    const changes = wanted === job.wanted ? job.changes : dest.sent.read().tree.changesTo(wanted)
+    const changes = wanted === task.wanted ? task.changes : dest.sent.read().tree.changesTo(wanted)
     dest.didSyncWhole(wanted, request.next, changes)
-    job.scan.rebase(wanted, changes)
+    task.scan.rebase(wanted, changes)
     dest.cache.trim(wanted)
   }
   dest.cache.save()
@@ -59,12 +59,12 @@ export const settle = async (
   if (request.clone !== undefined) {
     await agent.channel.send({ type: "cloning" })
     const beat = (): void => {
-      job.lock.touch()
+      task.lock.touch()
       agent.beat()
     }
-    clone = await cloneIntoBaseline({ ...agent, beat }, job.place, request.clone, workspace.scratch())
+    clone = await cloneIntoBaseline({ ...agent, beat }, task.place, request.clone, workspace.scratch())
   }
-  markSynced(job)
+  markSynced(task)
   for (const path of litter) removeAll(under(dest.folder, path))
   workspace.sweep()
   return clone
@@ -72,18 +72,18 @@ export const settle = async (
 
 /** `foretold` is for a dry run: what a real one would overwrite. */
 export const sendFinished = async (
-  job: Job,
+  task: SyncTask,
   outcome: Pick<Message<typeof Finished>, "changed" | "pruned" | "clone" | "keptBranches">,
   foretold?: Array<Overwritten>,
 ): Promise<void> => {
-  const { agent, dest, wanted } = job
+  const { agent, dest, wanted } = task
   const deps = checkDeps(agent, dest.folder, wanted.pathsNamed(isLockfile))
-  const overwritten = foretold ?? job.overwritten.untold()
+  const overwritten = foretold ?? task.overwritten.untold()
   const rest = {
     overwritten: overwritten.length > 0 ? overwritten : undefined,
-    hasKeptModes: hasKeptModes(job) || undefined,
+    hasKeptModes: hasKeptModes(task) || undefined,
     hasRepository: isOwnRepository(dest.folder) || undefined,
   }
   await agent.channel.send({ type: "finished", ...outcome, deps, ...rest })
-  if (foretold === undefined) job.overwritten.tidy()
+  if (foretold === undefined) task.overwritten.tidy()
 }

@@ -11,7 +11,7 @@ import type { HashedFile } from "../../fs/hash.ts"
 import { StoredTree } from "../../fs/stored-tree.ts"
 import type { Overwritten } from "../../wire/sync-messages.ts"
 import { stateFolderOf } from "../status.ts"
-import type { Job } from "./job.ts"
+import type { SyncTask } from "./task.ts"
 
 // Each sync that replaces the box's work gets a folder `overwritten/TIME-SYNC` in dest's state, with the files at their
 // paths. Beside it, `.ancestors` has what syncs had written at those paths, and `.untold` stays until a result names it.
@@ -53,7 +53,7 @@ const setAside = (file: string, to: string, mayLink: boolean): void => {
   }
 }
 
-type Sync = Pick<Job, "agent" | "open" | "place" | "dest" | "wanted">
+type Sync = Pick<SyncTask, "agent" | "open" | "place" | "dest" | "wanted">
 
 /** Keeps what one sync is about to replace, where that is the box's own work. A baseline has none: it is boxsync's tree. */
 export class OverwrittenFiles {

@@ -7,7 +7,7 @@ import type { Slices } from "../../domain/slices.ts"
 import { ifPresent, lstatIfPresent } from "../../fs/disk.ts"
 import { hashPath } from "../../fs/hash.ts"
 import type { Dest } from "./dest.ts"
-import type { Job } from "./job.ts"
+import type { SyncTask } from "./task.ts"
 
 /** Below this size a signature costs more than it saves. */
 const LEAST_FOR_DELTA = 256 * 1024
@@ -26,36 +26,36 @@ export const differenceOf = (supply: Supply): Difference =>
   supply.from !== "client" ? "onBox" : supply.basis === undefined ? "upload" : "delta"
 
 /** The files that old stages hold at `path`, unless a staged link leads there. */
-const leftoversAt = ({ workspace }: Job, path: RelPath): Array<string> =>
+const leftoversAt = ({ workspace }: SyncTask, path: RelPath): Array<string> =>
   workspace.oldStages
     .map((stage) => under(stage, path))
     .filter((file) => lstatIfPresent(file) && ifPresent(() => realpathSync.native(dirname(file))) === dirname(file))
 
 /** Paths in dest and its twin that had one of the sought hashes when they were last seen. */
-const candidatesFor = (job: Job, sought: ReadonlyMap<RelPath, Entry>): Map<string, Array<[Dest, RelPath]>> => {
+const candidatesFor = (task: SyncTask, sought: ReadonlyMap<RelPath, Entry>): Map<string, Array<[Dest, RelPath]>> => {
   const candidates = new Map([...sought.values()].map(({ hash }): [string, Array<[Dest, RelPath]>] => [hash, []]))
   const offer = (dest: Dest) => (entry: Entry | undefined, path: RelPath) => {
     const places = entry && candidates.get(entry.hash)
     if (places !== undefined && places.length < 3) places.push([dest, path])
   }
-  for (const path of new Set([...job.changes.keys(), ...job.scan.drift.keys()])) {
-    const held = job.scan.held(path)
-    offer(job.dest)(held?.hash === UNREAD ? job.dest.lastWritten(path) : held, path)
+  for (const path of new Set([...task.changes.keys(), ...task.scan.drift.keys()])) {
+    const held = task.scan.held(path)
+    offer(task.dest)(held?.hash === UNREAD ? task.dest.lastWritten(path) : held, path)
   }
   const soughtBytes = [...sought.values()].reduce((sum, { size }) => sum + size, 0)
   const isSmallEdit =
-    soughtBytes < SEARCH_BYTES_PER_FILE * job.wanted.size &&
-    [...sought.keys()].every((path) => job.scan.held(path) !== undefined)
-  if (!isSmallEdit) for (const dest of [job.dest, job.twin]) dest?.sent.read().tree.forEach(offer(dest))
+    soughtBytes < SEARCH_BYTES_PER_FILE * task.wanted.size &&
+    [...sought.keys()].every((path) => task.scan.held(path) !== undefined)
+  if (!isSmallEdit) for (const dest of [task.dest, task.twin]) dest?.sent.read().tree.forEach(offer(dest))
   return candidates
 }
 
-const findBasis = (job: Job, path: RelPath, entry: Entry): string | undefined => {
+const findBasis = (task: SyncTask, path: RelPath, entry: Entry): string | undefined => {
   if (entry.size < LEAST_FOR_DELTA || !isFile(entry)) return undefined
   const versions = [
-    ...(job.scan.held(path)?.hash ? [under(job.dest.folder, path)] : []),
-    ...leftoversAt(job, path),
-    ...(job.twin?.sent.read().tree.has(path) ? [under(job.twin.folder, path)] : []),
+    ...(task.scan.held(path)?.hash ? [under(task.dest.folder, path)] : []),
+    ...leftoversAt(task, path),
+    ...(task.twin?.sent.read().tree.has(path) ? [under(task.twin.folder, path)] : []),
   ]
   const sizeOf = (file: string): number => {
     const stats = lstatIfPresent(file)
@@ -66,7 +66,7 @@ const findBasis = (job: Job, path: RelPath, entry: Entry): string | undefined =>
 
 /** Has other dests supply what would be uploaded. Each is read only if something is still lacking. */
 const borrow = async (
-  { lenders }: Job,
+  { lenders }: SyncTask,
   sought: ReadonlyMap<RelPath, Entry>,
   supplies: Map<RelPath, Supply>,
   slices: Slices,
@@ -94,22 +94,22 @@ const borrow = async (
 
 /** Finds for each differing file the cheapest source of its content. */
 export const findSupplies = async (
-  job: Job,
+  task: SyncTask,
   differing: ReadonlyMap<RelPath, Entry>,
   slices: Slices,
 ): Promise<Map<RelPath, Supply>> => {
   const sought = new Map([...differing].filter(([, entry]) => entry.hash !== UNREAD && entry.mode !== FOLDER))
-  const candidates = sought.size > 0 ? candidatesFor(job, sought) : undefined
+  const candidates = sought.size > 0 ? candidatesFor(task, sought) : undefined
   const has = (found: Entry | undefined, entry: Entry): boolean => found !== undefined && sameContent(found, entry)
 
   const supplyOf = async (path: RelPath, entry: Entry): Promise<Supply> => {
-    for (const file of leftoversAt(job, path))
+    for (const file of leftoversAt(task, path))
       if (has(await hashPath(file, slices).catch(() => undefined), entry)) return { from: "oldStage", file }
-    const inTwin: Array<[Dest, RelPath]> = job.twin?.sent.read().tree.has(path) ? [[job.twin, path]] : []
+    const inTwin: Array<[Dest, RelPath]> = task.twin?.sent.read().tree.has(path) ? [[task.twin, path]] : []
     for (const [dest, other] of [...inTwin, ...(candidates?.get(entry.hash) ?? [])])
       if (has(await dest.current(other, slices).catch(() => undefined), entry))
         return { from: "copy", file: under(dest.folder, other) }
-    return { from: "client", basis: findBasis(job, path, entry) }
+    return { from: "client", basis: findBasis(task, path, entry) }
   }
 
   const supplies = new Map<RelPath, Supply>()
@@ -120,6 +120,6 @@ export const findSupplies = async (
     )
     if (slices.isOver()) await slices.pause()
   }
-  if (job.lenders.length > 0) await borrow(job, sought, supplies, slices)
+  if (task.lenders.length > 0) await borrow(task, sought, supplies, slices)
   return supplies
 }

@@ -8,22 +8,22 @@ import { openToRead, UnsteadyError } from "../../fs/hash.ts"
 import { Stage } from "../../fs/stage.ts"
 import { readRecords } from "../../wire/records.ts"
 import { signatureOf } from "../../wire/signature.ts"
-import type { Job } from "./job.ts"
 import type { Supply } from "./supply.ts"
+import type { SyncTask } from "./task.ts"
 
 /** Gathers in the stage everything that differs, from the client and from the box itself. */
 export class Upload {
   readonly stage: Stage
 
   constructor(
-    private readonly job: Job,
+    private readonly task: SyncTask,
     private readonly supplies: ReadonlyMap<RelPath, Supply>,
     private readonly slices: Slices,
   ) {
     const accepts = (path: RelPath): boolean => supplies.get(path)?.from === "client"
     this.stage = new Stage(
-      job.workspace.stage,
-      { accepts, basisOf: (path) => this.basisOf(path), target: job.dest.folder, time: new Date() },
+      task.workspace.stage,
+      { accepts, basisOf: (path) => this.basisOf(path), target: task.dest.folder, time: new Date() },
       slices,
     )
   }
@@ -33,7 +33,7 @@ export class Upload {
   }
 
   async sign(paths: ReadonlyArray<RelPath>): Promise<void> {
-    const { channel } = this.job.agent
+    const { channel } = this.task.agent
     for (const path of paths) {
       const basis = this.basisOf(path)
       const fd = basis === undefined ? undefined : ifPresent(() => openToRead(basis))
@@ -50,7 +50,7 @@ export class Upload {
   /** Once the client has sent its part. */
   async complete(): Promise<void> {
     for (const [path, supply] of this.supplies) {
-      const entry = this.job.wanted.get(path) as Entry
+      const entry = this.task.wanted.get(path) as Entry
       if (supply.from === "nothing") this.stage.makeFolder(path)
       else if (supply.from === "oldStage") this.stage.moveIn(path, entry, supply.file)
       else if (supply.from === "copy") {

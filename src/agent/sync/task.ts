@@ -10,7 +10,7 @@ import type { OverwrittenFiles } from "./overwritten.ts"
 import type { Staging } from "./staging.ts"
 
 /** One sync of one tree, from the moment that the box knows what is wanted. */
-export interface Job {
+export interface SyncTask {
   readonly agent: Agent
   readonly open: Message<typeof Open>
   readonly request: Message<typeof Compare>
