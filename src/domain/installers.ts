@@ -223,16 +223,24 @@ export const workspaceCommand = (manifests: Manifests, dir: RelPath, name: strin
 const USUAL_TESTS: ReadonlyArray<readonly [manifest: string, cmd: string]> = [
   ["pyproject.toml", "python3 -m pytest"],
   ["setup.py", "python3 -m pytest"],
-  ["Cargo.toml", "cargo test --no-fail-fast"],
   ["go.mod", "go test ./..."],
   ["pom.xml", "mvn -B test"],
   ["gradlew", "./gradlew test"],
 ]
 
+/** By itself, cargo stops at the first binary that fails, and leaves out the members of a workspace that is a package too. */
+const cargoTestAt = (manifests: Manifests, dir: RelPath): string | undefined => {
+  const text = manifests.read(child(dir, "Cargo.toml"))
+  if (text === undefined) return undefined
+  const isWorkspace = /^\s*\[workspace\]/m.test(text) && !/^\s*default-members\b/m.test(text)
+  return `cargo test --no-fail-fast${isWorkspace ? " --workspace" : ""}`
+}
+
 /** How the project in `dir` is usually tested. */
 export const usualTestCommand = (manifests: Manifests, dir: RelPath = TOP): string | undefined =>
   workspaceCommand(manifests, dir, "test") ??
   (uvInstallAt(manifests, dir) && "uv run pytest") ??
+  cargoTestAt(manifests, dir) ??
   USUAL_TESTS.find(([name]) => has(manifests, dir, name))?.[1] ??
   (/^test *:/m.test(manifests.read(child(dir, "Makefile")) ?? "") ? "make test" : undefined)
 

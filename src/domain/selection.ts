@@ -23,7 +23,7 @@ export type Choice = Pick<
 > & {
   /** For a baseline: the revision of the tree that it is compared with. The default is HEAD. */
   readonly head?: string | undefined
-  /** A subfolder whose own `.boxsyncignore` counts too. */
+  /** A subfolder whose own `.boxsyncignore` counts too, as do those above it. */
   readonly within?: RelPath | undefined
 }
 

@@ -5,7 +5,7 @@ import type * as Scope from "effect/Scope"
 import { callerTerms, emit } from "../../domain/caller.ts"
 import type { CheckRequest, CheckResult } from "../../domain/check.ts"
 import type { Unworded } from "../../domain/notes.ts"
-import { baselineOf, child, shown, under } from "../../domain/path.ts"
+import { baselineOf, child, shown, TOP, under } from "../../domain/path.ts"
 import type { Snapshot } from "../../domain/snapshot.ts"
 import { Git } from "../../git/service.ts"
 import type { WeighedDoubt } from "../../results/judge/doubts.ts"
@@ -64,9 +64,9 @@ const runFirst = (check: Check, releasing: Releasing): Checking<FirstRun, Scope.
 
 type Releasing = Effect.Effect.Success<typeof holdUntilStart>["releasing"]
 
-const withoutBaseline = (why: string): WeighedDoubt => ({
+const withoutBaseline = (why: string, about: WeighedDoubt["about"]): WeighedDoubt => ({
   code: "no-baseline",
-  about: "baseline",
+  about,
   message: `There is no baseline, so no failure can be told to be new or old. ${why}`,
 })
 
@@ -78,11 +78,17 @@ const judgeChange = (check: Check, own: FirstRun, findBase: Checking<Base>): Che
     const isInstallStale = check.synced.result.deps?.some(({ state }) => state === "stale")
     if (alone.verdict === "passed" && !isInstallStale) return { judgement: alone }
     const without = (why: string): Judged => ({
-      judgement: judge({ mine: own.evidence, doubts: [withoutBaseline(why)] }, terms),
+      judgement: judge(
+        { mine: own.evidence, doubts: [withoutBaseline(why, isInstallStale ? "mine" : "baseline")] },
+        terms,
+      ),
     })
     const base = yield* Effect.either(findBase)
     if (Either.isLeft(base)) return without(base.left.message)
     const { revision, snapshot } = base.right
+    const { within } = check.plan
+    if (within !== TOP && !snapshot.tree.holdsFolder(within))
+      return without(`The folder ${within} is new since ${revision}. Check from a folder above it.`)
     const { fields, tree, error } = yield* syncBaseline(check.synced, revision, Effect.succeed(snapshot))
     if (tree === undefined) return { ...without(error ?? ""), baselineSync: fields.baseline }
     const comparison = yield* compare(check, own, tree)

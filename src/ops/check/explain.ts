@@ -4,6 +4,7 @@ import type * as Either from "effect/Either"
 import { enterStage } from "../../domain/caller.ts"
 import type { CheckResult } from "../../domain/check.ts"
 import { notesAmong, type Unworded } from "../../domain/notes.ts"
+import type { RelPath } from "../../domain/path.ts"
 import { plural } from "../../domain/text.ts"
 import { isTestHunk, proveTests } from "../../results/change/proof.ts"
 import { failuresOf, hasFailed } from "../../results/evidence.ts"
@@ -37,14 +38,14 @@ const findCulprits = (scratch: Scratch, { hunks }: Change, first: FirstRun, judg
     return { culprits, notes: notesAmong(tests.length > 0 && { code: "no-culprit", tests }) }
   })
 
-const findProof = (scratch: Scratch, change: Change, { evidence }: FirstRun): Checking<Explained> =>
+const findProof = (scratch: Scratch, change: Change, { evidence }: FirstRun, within: RelPath): Checking<Explained> =>
   Effect.gen(function* () {
     const hunks = change.hunks.filter(isTestHunk)
     const nothing = { failWithoutChange: [], passAnyway: [] }
     if (hunks.length === 0) return { proof: nothing, notes: [{ code: "no-changed-tests" }] }
     yield* enterStage("Running your new and changed tests on the code as it was.")
     const old = yield* scratch.run(hunks, "your tests on the code as it was")
-    const { unproven, ...proof } = proveTests(hunks, evidence, old)
+    const { unproven, ...proof } = proveTests(hunks, evidence, old, within)
     const isUnnamed = old.reports.length === 0 && unproven.length === 0
     return {
       proof: { ...proof, unproven: unproven.length > 0 ? unproven : undefined },
@@ -63,7 +64,7 @@ export const explain = (
     const change = yield* found
     const scratch = yield* openScratch(check, change, first.exec?.durationMs ?? 0)
     const blamed = check.plan.blame ? yield* findCulprits(scratch, change, first, judged) : {}
-    const proved = check.plan.prove && first.exec ? yield* findProof(scratch, change, first) : {}
+    const proved = check.plan.prove && first.exec ? yield* findProof(scratch, change, first, check.plan.within) : {}
     return { ...blamed, ...proved, notes: [...(blamed.notes ?? []), ...(proved.notes ?? [])] }
   }).pipe(
     Effect.scoped,

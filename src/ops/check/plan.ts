@@ -8,7 +8,7 @@ import type { CheckRequest } from "../../domain/check.ts"
 import { type FsError, type InvalidRequestError, refuse } from "../../domain/errors.ts"
 import { isManifest } from "../../domain/installers.ts"
 import { type RelPath, TOP, under } from "../../domain/path.ts"
-import { PROJECT_FILE } from "../../domain/project.ts"
+import { PROJECT_FILE, type Project } from "../../domain/project.ts"
 import type { LocalPlace } from "../../domain/selection.ts"
 import type { Snapshot } from "../../domain/snapshot.ts"
 import { testCommandIn } from "../../domain/test-command.ts"
@@ -23,22 +23,23 @@ export interface CheckPlan extends CheckRequest {
   readonly within: RelPath
 }
 
-/** A glob without a slash matches at any depth, so only the others need the folder put before them. */
-const globFromTop = (glob: string, { given, folder }: LocalPlace, within: RelPath): string => {
-  const start = [`${given}/`, `${folder}/`, "./", "/"].find((text) => glob.startsWith(text))
-  if (start === undefined && !/\/[^/]/.test(glob)) return glob
-  return `${within.replace(/[*?{}\\]/g, "\\$&")}/${glob.slice(start?.length)}`
-}
-
+/** What may send more stays within the folder. An `exclude` without a slash keeps its name home everywhere. */
 const countedFromTop = (request: CheckRequest, place: LocalPlace, top: string, within: RelPath): CheckRequest => {
-  const globs = (some: CheckRequest["exclude"]): typeof some => some?.map((glob) => globFromTop(glob, place, within))
+  const folder = within.replace(/[*?{}\\]/g, "\\$&")
+  const anchored = (glob: string): string | undefined => {
+    const start = [`${place.given}/`, `${place.folder}/`, "./", "/"].find((text) => glob.startsWith(text))
+    return start !== undefined || /\/[^/]/.test(glob) ? `${folder}/${glob.slice(start?.length)}` : undefined
+  }
   const paths = (some: CheckRequest["alsoPaths"]): typeof some =>
     some?.map((path) => (posix.isAbsolute(path) ? path : posix.join(within, path)))
   return {
     ...request,
     localPath: top,
-    exclude: globs(request.exclude),
-    include: globs(request.include),
+    exclude: request.exclude?.map((glob) => anchored(glob) ?? glob),
+    includeIgnored: undefined,
+    include: (request.includeIgnored ? ["*"] : request.include)?.map(
+      (glob) => anchored(glob) ?? `${folder}/**/${glob}`,
+    ),
     alsoPaths: paths(request.alsoPaths),
     baselineCopy: paths(request.baselineCopy),
   }
@@ -78,11 +79,14 @@ export const commandOf = (
         "localPath",
         `Nothing in ${here} is part of the repository ${folder}. Use run for that folder.`,
       )
+    const own: Project = within === TOP ? {} : yield* fs.project(here)
+    if ([own.steps, own.services, own.env, own.shell].some((setting) => setting !== undefined))
+      return yield* refuse(
+        "localPath",
+        `A check sets up the whole repository, so of ${own.file} it can use only "cmd". Move the rest to ${folder}/${PROJECT_FILE}, or use run.`,
+      )
     const found =
-      cmd ??
-      (within === TOP ? undefined : (yield* fs.project(here)).cmd) ??
-      project.cmd ??
-      testCommandIn(within, fs.manifests(folder, tree.pathsNamed(isManifest)), tree)
+      cmd ?? own.cmd ?? testCommandIn(within, fs.manifests(folder, tree.pathsNamed(isManifest)), tree, project.cmd)
     const how =
       (yield* Caller).voice === "cli" ? "Put the command after --, as in: boxsync check -- make test" : "Pass cmd"
     return (

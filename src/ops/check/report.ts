@@ -36,8 +36,7 @@ const BESIDE_THE_POINT: ReadonlySet<NoteCode> = new Set(["uncommitted", "server-
 
 export const syncShown = ({ within }: CheckPlan, { result, own }: SyncOutcome): Unworded<SyncResult> => {
   // A sync of the top would send what only the subfolder's own rules keep home.
-  const mustNotSync =
-    within !== TOP && own.snapshot.selection.facts.excluded.some((path) => path.startsWith(`${within}/`))
+  const mustNotSync = within !== TOP && own.snapshot.selection.facts.excluded.length > 0
   const isKept = ({ code, fix }: Note): boolean =>
     !BESIDE_THE_POINT.has(code) && !(mustNotSync && fix?.operation === "sync")
   return { ...result, notes: result.notes?.filter(isKept) }

@@ -1,4 +1,6 @@
 // Which tests a change adds or edits, and what they do on the code as it was.
+import { posix } from "node:path"
+import { child, isWithin, type RelPath } from "../../domain/path.ts"
 import { type Failure, failuresOf, labelOf, type RunEvidence } from "../evidence.ts"
 import { asText, type Hunk, linesOf } from "./hunks.ts"
 
@@ -15,15 +17,22 @@ const DECLARATIONS: ReadonlyArray<RegExp> = [
 const ATTRIBUTE = /^\s*(?:#\[(?:\w+::)?test\b|@Test\b)/
 const MARKED = /\b(?:fn|void|fun) (\w+)/
 
-export const ONLY_FAILS_TO_LOAD = " (only fails to load)"
+const SKIPS = /\b(?:skip|skipif|xfail|todo)\b|\.Skip|#\[ignore/i
 
-/** A hunk of a test file, or one that holds nothing but Rust tests, which live beside their code. */
-export const isTestHunk = ({ file, added }: Hunk): boolean => {
-  if (TEST_FILE.test(file.path)) return true
-  return (
-    file.path.endsWith(".rs") && /^\s*#\[(?:cfg\(test\)|(?:\w+::)?test)\]/.test(added.find((line) => line.trim()) ?? "")
+const ONLY_FAILS_TO_LOAD = " (only fails to load)"
+
+/** Rust tests live beside their code, in a module that ends at the first brace in the margin. */
+const isAmongRustTests = ({ file, newAt, added }: Hunk): boolean => {
+  if (/^\s*#\[(?:cfg\(test\)|(?:\w+::)?test)\]/.test(added.find((line) => line.trim()) ?? "")) return true
+  const before = linesOf(file.after).slice(0, newAt)
+  const start = before.findLastIndex(
+    (line, at) => line.startsWith("#[cfg(test)]") && /^mod \w+ \{/.test(before[at + 1] ?? ""),
   )
+  return start !== -1 && !before.slice(start).some((line) => line.startsWith("}"))
 }
+
+export const isTestHunk = (hunk: Hunk): boolean =>
+  TEST_FILE.test(hunk.file.path) || (hunk.file.path.endsWith(".rs") && isAmongRustTests(hunk))
 
 const nameAt = (lines: ReadonlyArray<string>, at: number): string | undefined => {
   const line = lines[at] as string
@@ -33,7 +42,7 @@ const nameAt = (lines: ReadonlyArray<string>, at: number): string | undefined =>
 }
 
 export interface EditedTest {
-  readonly path: string
+  readonly path: RelPath
   readonly name: string
 }
 
@@ -81,8 +90,21 @@ const mayBeIn = ({ file, scope }: Failure, path: string): boolean =>
     ? !/\.[a-z]{1,3}$/.test(scope) || `/${path}`.endsWith(`/${scope}`)
     : `/${path}`.endsWith(`/${file}`)
 
-/** `old` is the run of the user's tests on the baseline's code, and `mine` their run on the user's. */
-export const proveTests = (hunks: ReadonlyArray<Hunk>, mine: RunEvidence, old: RunEvidence): TestProof => {
+/** Go compiles each folder by itself. Other compilers give up on the whole project. */
+const keepsFromLoading = (failure: Failure, path: string, within: RelPath): boolean => {
+  const folderOf = (file: string): string => posix.dirname(`/${file}`)
+  if (!path.endsWith(".go"))
+    return failure.kind === "diagnostic" || (failure.kind === "whole" && mayBeIn(failure, path))
+  return failure.kind === "diagnostic" && folderOf(path) === folderOf(child(within, failure.scope))
+}
+
+/** `old` is the run of the user's tests on the baseline's code, and `mine` their run on the user's. Both ran in `within`. */
+export const proveTests = (
+  hunks: ReadonlyArray<Hunk>,
+  mine: RunEvidence,
+  old: RunEvidence,
+  within: RelPath,
+): TestProof => {
   const failsAnyway = new Set(failuresOf(mine).map(labelOf))
   const failures = failuresOf(old).filter((failure) => !failsAnyway.has(labelOf(failure)))
   const paths = [...new Set(hunks.map(({ file }) => file.path))]
@@ -93,20 +115,20 @@ export const proveTests = (hunks: ReadonlyArray<Hunk>, mine: RunEvidence, old: R
     unproven: [] as Array<string>,
   }
   const listed = old.reports.flatMap(({ tests }) => tests)
-  const isComplete = !old.timedOut && old.reports.length > 0 && old.reports.every(({ gaps }) => gaps.length === 0)
+  const gaps = old.reports.flatMap((report) => report.gaps)
+  const isComplete = !old.timedOut && old.reports.length > 0 && gaps.every(({ only }) => only !== undefined)
   const namesPasses = listed.some(({ outcome }) => outcome === "passed")
 
   for (const { path, name } of editedTests(hunks)) {
     const isThis = (failure: Failure): boolean => hasName(failure.title, name) && mayBeIn(failure, path)
     if ([...caught, ...failuresOf(mine)].some(isThis)) continue
     const outcomes = listed.filter(({ title }) => hasName(title, name)).map(({ outcome }) => outcome)
-    const doesNotLoad = failures.some(
-      (failure) => failure.kind === "diagnostic" || (failure.kind === "whole" && mayBeIn(failure, path)),
-    )
     const label = `${path} > ${name}`
-    if (outcomes.includes("passed")) proof.passAnyway.push(label)
-    else if (doesNotLoad) proof.failWithoutChange.push(label + ONLY_FAILS_TO_LOAD)
-    else if (isComplete && !namesPasses && outcomes.length === 0) proof.passAnyway.push(label)
+    const isSkipped = hunks.some(({ file, added }) => file.path === path && added.some((line) => SKIPS.test(line)))
+    const hasPassedUnnamed = isComplete && !namesPasses && outcomes.length === 0 && !isSkipped && isWithin(path, within)
+    if (failures.some((failure) => keepsFromLoading(failure, path, within)))
+      proof.failWithoutChange.push(label + ONLY_FAILS_TO_LOAD)
+    else if (outcomes.includes("passed") || hasPassedUnnamed) proof.passAnyway.push(label)
     else proof.unproven.push(label)
   }
   return proof

@@ -5,7 +5,7 @@ import { type Failure, hasFailed, labelOf, type Report, type RunEvidence } from 
 import type { TreeEvidence, WeighedDoubt } from "../judge/doubts.ts"
 import { type Judgement, judge } from "../judge/judge.ts"
 import { someFailures } from "../judge/words.ts"
-import { withoutMeasured } from "../normalise.ts"
+import { normalise, withoutMeasured, withoutNumbers } from "../normalise.ts"
 import { failedTestsOf, type History, historiesIn, sightingsIn, type TreeRuns } from "./history.ts"
 
 export interface RerunJudgement extends Judgement {
@@ -75,9 +75,22 @@ const doubtAbout = (flakes: ReadonlyArray<Flake>, where: string, terms: Terms): 
     {
       code: "flaky",
       about: "both",
-      message: `Flaky ${where} only: ${someFailures(flakes.map(({ failure }) => failure))}. ${counts}. To see whether that is chance, pass ${more}.`,
+      message: `Flaky ${where} only: ${someFailures(flakes.map(({ failure }) => failure))}. ${counts}. To see whether that is chance, pass ${more}, and ${terms.set({ fresh: true })} to forget the baseline's earlier runs.`,
     },
   ]
+}
+
+/** What a filter changes of a message comes after its first line, and chance changes its numbers. */
+const gistOf = ({ message }: Failure): string => withoutNumbers(normalise(message.split("\n", 1).join("")))
+
+const doubtAboutWays = (flakes: ReadonlyArray<Flake>): Array<WeighedDoubt> => {
+  const gistsIn = ({ sightings }: History): Array<string> =>
+    sightings.flatMap(({ failure }) => (failure ? gistOf(failure) : []))
+  const others = flakes
+    .filter(({ mine, baseline }) => mine.isMixed && baseline.isMixed)
+    .filter(({ mine, baseline }) => gistsIn(mine).some((gist) => !gistsIn(baseline).includes(gist)))
+  const message = `Flaky in both trees, but with your change it also fails in another way: ${someFailures(others.map(({ failure }) => failure))}. Read its message in the log, and decide whether that is chance.`
+  return others.length === 0 ? [] : [{ code: "different-failure", about: "both", message }]
 }
 
 const shown = ({ failure, mine, baseline }: Flake): FlakyTest => ({
@@ -105,6 +118,7 @@ export const judgeReruns = (mine: TreeRuns, baseline: TreeRuns, trees: TreeEvide
   const doubts = [
     ...doubtAbout(inMineOnly, "in your tree", terms),
     ...doubtAbout(inBaselineOnly, "in the baseline", terms),
+    ...doubtAboutWays(flakes),
   ]
   const against = { baseline: withPasses(asIfFailed(theirs, ours, flakes), flakes), trees }
   const judgement = judge({ mine: withPasses(ours, flakes), against, doubts }, terms)

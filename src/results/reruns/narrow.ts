@@ -69,10 +69,11 @@ const FILTERS: ReadonlyArray<Filter> = [
   },
   {
     command: pytest.command,
-    // The ids alone would add to the paths that the command names, and -k alone would load every file.
-    ways: (tests) => {
+    // With -k alone every file is loaded. But beside a path that the command names, an id would run its test twice.
+    ways: (tests, line) => {
       const ids = pytestIds(tests)
-      return [["--verbosity=1", "-k", distinct(ids.flatMap((id) => id.split("::").slice(-1))).join(" or "), ...ids]]
+      const names = distinct(ids.flatMap((id) => id.split("::").slice(-1))).join(" or ")
+      return [["--verbosity=1", "-k", names, ...(/py\.?test(?: -\S+)*$/.test(line) ? ids : [])]]
     },
   },
   // Without -count, go would print a pass that it has cached.

@@ -3,7 +3,7 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { type FsError, type InvalidRequestError, refuse } from "../../domain/errors.ts"
 import { type Glob, matcherOf } from "../../domain/glob.ts"
-import { child, isWithin, parentOf, type RelPath, relativeTo, TOP } from "../../domain/path.ts"
+import { child, foldersOf, isWithin, parentOf, type RelPath, relativeTo, TOP } from "../../domain/path.ts"
 import type { LocalPlace } from "../../domain/selection.ts"
 import { messageOf } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
@@ -99,18 +99,23 @@ const readIgnoreFile = (file: string): Effect.Effect<string | undefined, Invalid
     return text?.includes("\0") ? yield* refuse("localPath", `${file} is not UTF-8 text. Save it as UTF-8.`) : text
   })
 
+/** The folders whose own ignore file counts: the top, and those down to the one that the caller named. */
+export const foldersWithRules = (within: RelPath = TOP): Array<RelPath> => [
+  ...new Set([TOP, ...foldersOf(within), within]),
+]
+
 export const loadExclusion = (
   place: LocalPlace,
   globs: ReadonlyArray<string>,
   terms: Terms,
-  within: RelPath = TOP,
+  within?: RelPath,
 ): Effect.Effect<Exclusion, InvalidRequestError | FsError> =>
   Effect.gen(function* () {
     const matchers = (yield* compileGlobs(globs, [place.folder, place.given], terms)).map((glob, at): Matcher => {
       const [matches, pattern] = [matcherOf(glob), globs[at] as string]
       return (path) => (matches(path) ? { pattern } : undefined)
     })
-    const folders = place.file === undefined ? [...new Set([TOP, within])] : []
+    const folders = place.file === undefined ? foldersWithRules(within) : []
     const texts = yield* Effect.forEach(folders, (folder) => readIgnoreFile(join(place.folder, folder, IGNORE_FILE)))
     for (const [at, text] of texts.entries())
       if (text !== undefined)

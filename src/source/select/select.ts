@@ -16,7 +16,7 @@ import { outOf } from "../project/steps.ts"
 import { CommitDraft, sourcesOf } from "./commit.ts"
 import { loadIndex, pickFromDisk } from "./disk.ts"
 import { Draft, type Selecting } from "./draft.ts"
-import { IGNORE_FILE, loadExclusion } from "./exclusion.ts"
+import { foldersWithRules, IGNORE_FILE, loadExclusion } from "./exclusion.ts"
 import { factsOf, ignoredSettingsOf, summaryOf } from "./facts.ts"
 import { Freshness } from "./freshness.ts"
 import { type Inclusion, loadInclusion } from "./inclusion.ts"
@@ -60,7 +60,7 @@ const findOwnRepository = (
   Effect.gen(function* () {
     const marker = nearestMarker(place.folder)
     freshness.dependsOn(() => realFolder(place.given) === place.folder && nearestMarker(place.folder) === marker)
-    freshness.willRead([TOP, call.request.within ?? TOP].map((folder) => join(place.folder, folder, IGNORE_FILE)))
+    freshness.willRead(foldersWithRules(call.request.within).map((folder) => join(place.folder, folder, IGNORE_FILE)))
     const repository = yield* findRepository(yield* callerGit, place.folder)
     if (repository !== undefined) return repository
     // A `.git` that `git init` is still filling becomes a repository once these files appear.
