@@ -16,24 +16,9 @@ import { Fetch, List } from "../wire/pull-messages.ts"
 import { FindReports } from "../wire/report-messages.ts"
 import { HoldScratch, WatchTree } from "../wire/scratch-messages.ts"
 import { Open } from "../wire/sync-messages.ts"
-import { adopt, look, survey } from "./changes.ts"
-import { answerCheck, answerPing } from "./check.ts"
-import { claimDest } from "./claim-dest.ts"
-import { findReports } from "./compare/reports.ts"
-import { compareTrees, surveyTree } from "./compare/survey.ts"
 import { type Agent, type AgentState, Refusal } from "./context.ts"
 import { ParsedFiles } from "./deps/parsed-files.ts"
-import { removeDest } from "./dests/remove.ts"
-import { findGone, listDests } from "./dests/trees.ts"
-import { dial, tellNetwork } from "./dial.ts"
-import { exec } from "./exec/exec.ts"
-import { findBaseline } from "./exec/places.ts"
-import { answerListJobs, answerReadJob, answerStopJob, startJob } from "./jobs/jobs.ts"
-import { prepare } from "./prepare/prepare.ts"
-import { fetch, list } from "./pull.ts"
-import { holdScratch, watchTree } from "./scratch.ts"
 import { Dests } from "./sync/dest.ts"
-import { sync } from "./sync/sync.ts"
 import { atMostEvery } from "./timer.ts"
 
 const BEAT_MS = 100
@@ -43,36 +28,37 @@ type Operation = readonly [type: string, run: (agent: Agent, first: Frame) => Pr
 /** An operation starts with one message, and has the channel to itself until it returns. */
 const operation = <S extends MessageSchema>(
   first: S,
-  run: (agent: Agent, request: Received<S>) => Promise<void>,
-): Operation => [first.entries.type.literal, (agent, frame) => run(agent, parse(frame, first))]
+  load: () => Promise<(agent: Agent, request: Received<S>) => Promise<void>>,
+): Operation => [first.entries.type.literal, async (agent, frame) => (await load())(agent, parse(frame, first))]
 
+/** Each is loaded at its first use, since an agent starts with every connection. */
 const OPERATIONS: ReadonlyMap<unknown, Operation[1]> = new Map([
-  operation(Open, sync),
-  operation(Check, answerCheck),
-  operation(Ping, answerPing),
-  operation(Exec, exec),
-  operation(StartJob, startJob),
-  operation(ReadJob, answerReadJob),
-  operation(ListJobs, answerListJobs),
-  operation(StopJob, answerStopJob),
-  operation(ClaimDest, claimDest),
-  operation(FindBaseline, findBaseline),
-  operation(SurveyTree, surveyTree),
-  operation(CompareTrees, compareTrees),
-  operation(HoldScratch, holdScratch),
-  operation(WatchTree, watchTree),
-  operation(Prepare, prepare),
-  operation(FindReports, findReports),
-  operation(List, list),
-  operation(Fetch, fetch),
-  operation(ListDests, listDests),
-  operation(RemoveDest, removeDest),
-  operation(FindGone, findGone),
-  operation(Dial, dial),
-  operation(WhichNetwork, tellNetwork),
-  operation(Survey, survey),
-  operation(Look, look),
-  operation(Adopt, adopt),
+  operation(Open, async () => (await import("./sync/sync.ts")).sync),
+  operation(Check, async () => (await import("./check.ts")).answerCheck),
+  operation(Ping, async () => (await import("./check.ts")).answerPing),
+  operation(Exec, async () => (await import("./exec/exec.ts")).exec),
+  operation(StartJob, async () => (await import("./jobs/jobs.ts")).startJob),
+  operation(ReadJob, async () => (await import("./jobs/jobs.ts")).answerReadJob),
+  operation(ListJobs, async () => (await import("./jobs/jobs.ts")).answerListJobs),
+  operation(StopJob, async () => (await import("./jobs/jobs.ts")).answerStopJob),
+  operation(ClaimDest, async () => (await import("./claim-dest.ts")).claimDest),
+  operation(FindBaseline, async () => (await import("./exec/places.ts")).findBaseline),
+  operation(SurveyTree, async () => (await import("./compare/survey.ts")).surveyTree),
+  operation(CompareTrees, async () => (await import("./compare/survey.ts")).compareTrees),
+  operation(HoldScratch, async () => (await import("./scratch.ts")).holdScratch),
+  operation(WatchTree, async () => (await import("./scratch.ts")).watchTree),
+  operation(Prepare, async () => (await import("./prepare/prepare.ts")).prepare),
+  operation(FindReports, async () => (await import("./compare/reports.ts")).findReports),
+  operation(List, async () => (await import("./pull.ts")).list),
+  operation(Fetch, async () => (await import("./pull.ts")).fetch),
+  operation(ListDests, async () => (await import("./dests/trees.ts")).listDests),
+  operation(RemoveDest, async () => (await import("./dests/remove.ts")).removeDest),
+  operation(FindGone, async () => (await import("./dests/trees.ts")).findGone),
+  operation(Dial, async () => (await import("./dial.ts")).dial),
+  operation(WhichNetwork, async () => (await import("./dial.ts")).tellNetwork),
+  operation(Survey, async () => (await import("./changes.ts")).survey),
+  operation(Look, async () => (await import("./changes.ts")).look),
+  operation(Adopt, async () => (await import("./changes.ts")).adopt),
 ])
 
 export const stateAt = (root: string): AgentState => ({ root, dests: new Dests(root), parsedFiles: new ParsedFiles() })

@@ -10,22 +10,23 @@ import type {
   RunOptions,
   RunResult,
 } from "./api.ts"
+import {
+  forward as forwardOperation,
+  listDests as listDestsOperation,
+  removeDest as removeDestOperation,
+} from "./operations/boxes.ts"
 import { check as checkOperation } from "./operations/check.ts"
+import { exec as execOperation } from "./operations/exec.ts"
 import * as Jobs from "./operations/jobs.ts"
+import { pull as pullOperation } from "./operations/pull.ts"
+import { run as runOperation } from "./operations/run.ts"
 import {
   allow as allowOperation,
   build as buildOperation,
-  exec as execOperation,
-  forward as forwardOperation,
   init as initOperation,
-  listDests as listDestsOperation,
-  pull as pullOperation,
-  removeDest as removeDestOperation,
-  run as runOperation,
-  sync as syncOperation,
   useBox as useBoxOperation,
-  why as whyOperation,
-} from "./operations/operations.ts"
+} from "./operations/setup.ts"
+import { sync as syncOperation, why as whyOperation } from "./operations/sync.ts"
 import { watch as watchOperation } from "./operations/watch.ts"
 
 export { Box } from "../box/service.ts"

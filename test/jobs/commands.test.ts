@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs"
 import { describe, expect, it } from "vitest"
-import { exec } from "../../src/front/operations/operations.ts"
+import { exec } from "../../src/front/operations/exec.ts"
 import { wantsBash } from "../../src/ops/exec/bashisms.ts"
 import { boxWithBaseline, client, newBox } from "../exec/support.ts"
 import { BOXSYNC, boxFor, boxsync, shell, start } from "../support/cli.ts"

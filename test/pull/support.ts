@@ -1,5 +1,6 @@
 import { expect } from "vitest"
-import { pull, run } from "../../src/front/operations/operations.ts"
+import { pull } from "../../src/front/operations/pull.ts"
+import { run } from "../../src/front/operations/run.ts"
 import { project } from "../sync/support.ts"
 
 /** A repository that has been synced to `app`. */

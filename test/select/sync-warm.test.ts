@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import * as fc from "effect/FastCheck"
 import { describe, expect, it } from "vitest"
-import { sync } from "../../src/front/operations/operations.ts"
+import { sync } from "../../src/front/operations/sync.ts"
 import { client } from "../support/client.ts"
 import { git, scratch, write } from "../support/disk.ts"
 import { project } from "../sync/support.ts"

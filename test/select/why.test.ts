@@ -2,7 +2,7 @@ import * as fs from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
 import type { WhyRequest } from "../../src/domain/why.ts"
-import { why } from "../../src/front/operations/operations.ts"
+import { why } from "../../src/front/operations/sync.ts"
 import { commit, git, scratch, write } from "../support/disk.ts"
 import { run, withSubmodules } from "./support.ts"
 

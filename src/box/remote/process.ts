@@ -28,7 +28,8 @@ const answeredWithin = (
   seconds: number | undefined,
   complaint: string,
 ): (<A>(step: Effect.Effect<A, BoxFault>) => Effect.Effect<A, BoxFault>) => {
-  const deadline = performance.now() + (seconds ?? Number.POSITIVE_INFINITY) * 1000
+  if (seconds === undefined) return (step) => step
+  const deadline = performance.now() + seconds * 1000
   return (step) =>
     Effect.timeoutFail(step, {
       duration: Math.max(0, deadline - performance.now()) + PATIENCE_MS,

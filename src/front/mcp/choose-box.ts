@@ -4,7 +4,7 @@ import type { Box } from "../../box/service.ts"
 import { InvalidRequestError } from "../../domain/errors.ts"
 import { someOf } from "../../domain/text.ts"
 import type { Fs } from "../../fs/service.ts"
-import { listBoxes } from "../operations/operations.ts"
+import { listBoxes } from "../operations/boxes.ts"
 
 /** A caller picks among the boxes that the user set up. It cannot aim the server at an address of its own. */
 export const chooseBox = (

@@ -32,7 +32,7 @@ const BRIEF: Readonly<Record<string, string>> = {
   base: "Branch to compare with. Default: the main one.",
   reruns: "Of each failing test. Default 3.",
   blame: "Find the hunk behind each new failure.",
-  prove: "Do my new tests fail without my change?",
+  prove: "See if my new tests fail without my change.",
   fresh: "Forget the baseline's results.",
   "pull.path": "File or folder, below the box's root.",
   "pull.localPath": "Where it goes here.",

@@ -11,7 +11,7 @@ import type { Terminal } from "../../domain/terminal.ts"
 import { checkBackground, startInBackground } from "../jobs/background.ts"
 import { mainJobId } from "../jobs/waitable.ts"
 import { forwardAny, notForwardedNote } from "../ports.ts"
-import { runInBoth } from "./baseline.ts"
+import type { ComparedRuns } from "./baseline.ts"
 import { type CommandCall, type FinishedCommand, runCommand } from "./command.ts"
 import { type CommandInput, wholeInput } from "./input.ts"
 import { endedResult, finishedOf, unfinishedResult } from "./result.ts"
@@ -78,9 +78,16 @@ export const commandCall = (
     return { box, endpoint, command, input, terminal, baselineEnv, report: request.report, purpose: request.note }
   })
 
+/** The judge and its readers are loaded on demand, since they would slow every command's start. */
+const compared = (call: CommandCall): Running<ComparedRuns> =>
+  Effect.flatMap(
+    Effect.promise(() => import("./baseline.ts")),
+    ({ runInBoth }) => runInBoth(call),
+  )
+
 const toItsEnd = (call: CommandCall, { baseline, note }: ExecRequest): Running<Ran<ExecResult>> =>
   Effect.gen(function* () {
-    const { mine, comparison } = baseline ? yield* runInBoth(call) : { mine: yield* runCommand(call, "mine") }
+    const { mine, comparison } = baseline ? yield* compared(call) : { mine: yield* runCommand(call, "mine") }
     const ended = endedResult(call.command, mine)
     const notes = [...(ended.notes ?? []), ...(comparison?.notes ?? [])]
     return { mine, result: { ...ended, note, ...comparison, notes } }

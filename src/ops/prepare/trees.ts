@@ -81,12 +81,14 @@ export const commandFor = (request: {
   Effect.gen(function* () {
     if (request.cmd !== undefined) return request.cmd
     const fs = yield* Fs
-    const { cmd } = yield* fs.locate(request.localPath).pipe(
-      Effect.flatMap(({ folder, file }) =>
-        file === undefined ? fs.project(folder) : Effect.succeed({ cmd: undefined }),
-      ),
-      Effect.catchTag("FsError", ({ message }) => refuse("localPath", message)),
+    const how = (yield* Caller).voice === "cli" ? "End the line with -- CMD" : "Pass cmd"
+    // In `boxsync run npm test`, the command has been taken for the paths.
+    const { folder, file } = yield* Effect.catchAll(fs.locate(request.localPath), ({ message }) =>
+      refuse("cmd", `${message} No command was given either. ${how}.`),
     )
-    const how = (yield* Caller).voice === "cli" ? "Put the command after --" : "Pass cmd"
+    const { cmd } =
+      file === undefined
+        ? yield* Effect.catchTag(fs.project(folder), "FsError", ({ message }) => refuse("localPath", message))
+        : { cmd: undefined }
     return cmd ?? (yield* refuse("cmd", `${how}, or name one in ${PROJECT_FILE}, which boxsync init writes.`))
   })

@@ -9,7 +9,7 @@ import {
   RemoveBoxRequest,
 } from "../../../domain/boxes.ts"
 import { oneShotLayer } from "../../layer.ts"
-import { addBox, checkBox, listBoxes, removeBox } from "../../operations/operations.ts"
+import { addBox, checkBox, listBoxes, removeBox } from "../../operations/boxes.ts"
 import { type Command, command, Json } from "../command.ts"
 import { onBox } from "../render/parts.ts"
 import { paragraph, printable, type Style } from "../style.ts"

@@ -1,10 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { refuse } from "../../../domain/errors.ts"
 import { PullRequest } from "../../../domain/pull.ts"
 import { decodeRequest, optional, Text } from "../../../domain/schema.ts"
 import { termsOf } from "../../../domain/voice.ts"
 import { oneShotLayer } from "../../layer.ts"
-import { pull } from "../../operations/operations.ts"
+import { pull } from "../../operations/pull.ts"
 import { type Command, command, Json } from "../command.ts"
 import { pullText } from "../render/pull.ts"
 import { defaultDest, nameBox } from "./shared.ts"
@@ -36,6 +37,11 @@ export const pullCommand: Command = command({
   ],
   run: ({ json: _, ...input }, output) =>
     Effect.gen(function* () {
+      if (!input.changed && input.localPath === undefined)
+        return yield* refuse(
+          "localPath",
+          `${input.path ? "LOCAL is" : "PATH and LOCAL are"} required, unless you pass --changed.`,
+        )
       const request = yield* decodeRequest(PullRequest, withPaths(input), termsOf("cli"))
       const box = yield* nameBox(request.id, output, request.localPath)
       const result = yield* pull(request, output.call)

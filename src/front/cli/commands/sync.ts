@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { oneShotLayer } from "../../layer.ts"
-import { sync } from "../../operations/operations.ts"
+import { sync } from "../../operations/sync.ts"
 import { type Command, command, Json } from "../command.ts"
 import { syncText } from "../render/sync.ts"
 import { nameBox, syncFields, tellIfInterrupted, withPaths } from "./shared.ts"

@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema"
 import { optional, Text } from "../../../domain/schema.ts"
 import { WhyRequest, type WhyResult } from "../../../domain/why.ts"
 import { oneShotLayer } from "../../layer.ts"
-import { why } from "../../operations/operations.ts"
+import { why } from "../../operations/sync.ts"
 import { type Command, command, Json } from "../command.ts"
 import { paragraph, printable, type Style } from "../style.ts"
 

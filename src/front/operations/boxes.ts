@@ -1,0 +1,22 @@
+import {
+  AddBoxRequest,
+  type BoxChange,
+  type BoxList,
+  CheckBoxRequest,
+  type CheckBoxResult,
+  RemoveBoxRequest,
+} from "../../domain/boxes.ts"
+import { type DestList, ListDestsRequest, RemoveDestRequest, type RemoveDestResult } from "../../domain/dests.ts"
+import { ForwardRequest, type ForwardResult } from "../../domain/ports.ts"
+import * as Boxes from "../../ops/boxes.ts"
+import * as Dests from "../../ops/dests.ts"
+import * as Ports from "../../ops/ports.ts"
+import { frontOperation } from "./call.ts"
+
+export const addBox = frontOperation<BoxChange>()(AddBoxRequest, Boxes.addBox)
+export const removeBox = frontOperation<BoxChange>()(RemoveBoxRequest, Boxes.removeBox)
+export const listBoxes = frontOperation<BoxList>()(CheckBoxRequest, Boxes.listBoxes)
+export const checkBox = frontOperation<CheckBoxResult>()(CheckBoxRequest, Boxes.checkBox)
+export const listDests = frontOperation<DestList>()(ListDestsRequest, Dests.listDests)
+export const removeDest = frontOperation<RemoveDestResult>()(RemoveDestRequest, Dests.removeDest)
+export const forward = frontOperation<ForwardResult>()(ForwardRequest, Ports.forward)
