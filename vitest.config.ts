@@ -6,8 +6,12 @@ export default defineConfig({
     exclude: ["test/**/fixtures/**"],
     setupFiles: ["test/support/seal.ts"],
     // Tests wait on real programs, and a busy two-core machine can be slow to start them.
-    testTimeout: 60_000,
-    hookTimeout: 120_000,
+    testTimeout: 180_000,
+    hookTimeout: 180_000,
+    maxConcurrency: 2,
     maxWorkers: 3,
+    minWorkers: 3,
+    // Loading the source anew for each file would take a tenth of the run. seal.ts undoes what a file leaves behind.
+    isolate: false,
   },
 })

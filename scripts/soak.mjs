@@ -5,7 +5,11 @@ import { availableParallelism } from "node:os"
 import { text } from "node:stream/consumers"
 import "./setup.mjs"
 
+/** These have slow variants that `npm test` skips. */
+const VARIANTS = ["package/install", "deps/installs", "exec/runners", "faults/state"]
+
 const SUITES = [
+  ...VARIANTS.map((name) => ({ name: "VARIANTS", file: `test/${name}.test.ts`, seeds: 1, share: 1 })),
   { name: "KILLS", file: "test/faults/kills.test.ts", seeds: 200, share: 50 },
   { name: "FUZZ", file: "test/faults/wire.test.ts", seeds: 1000, share: 250, only: "whatever either side says" },
   { name: "VERDICTS", file: "test/exec/model.test.ts", seeds: 2000, share: 100 },

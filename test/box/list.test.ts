@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as fc from "effect/FastCheck"
 import { beforeEach, expect, test, vi } from "vitest"
 import { Box } from "../../src/box/service.ts"
-import { addBox, listBoxes, removeBox } from "../../src/front/operations/operations.ts"
+import { addBox, listBoxes, removeBox } from "../../src/front/operations/boxes.ts"
 import { client } from "../support/client.ts"
 import { scratch, write } from "../support/disk.ts"
 
@@ -57,7 +57,7 @@ test("added boxes are stored in the versioned format, without their tokens", asy
   expect(fs.readFileSync(file, "utf8")).toBe(SAMPLE)
   expect(fs.readdirSync(dirname(file))).toEqual(["boxes.json"])
   await run(removeBox({ name: "dev" }))
-  expect((await run(listBoxes())).boxes).toEqual(LISTED.filter(({ id }) => id !== "dev"))
+  expect((await run(listBoxes({}))).boxes).toEqual(LISTED.filter(({ id }) => id !== "dev"))
 })
 
 test.for([
@@ -65,7 +65,7 @@ test.for([
   ["with a byte-order mark, CRLF and blank lines", `\ufeff\r\n${SAMPLE.replaceAll("\n", "\r\n\r\n")}`],
 ])("the list reads the same %s", async ([, text]) => {
   save(text)
-  expect(await client().run(listBoxes())).toEqual({ boxes: LISTED })
+  expect(await client().run(listBoxes({}))).toEqual({ boxes: LISTED })
 })
 
 test.for([
@@ -80,7 +80,7 @@ test.for([
   for (const call of [
     addBox({ name: "x", address: "ssh://x" }),
     removeBox({ name: "dev" }),
-    listBoxes(),
+    listBoxes({}),
     resolve("dev"),
   ]) {
     const { message } = await fail(call)
@@ -93,25 +93,25 @@ test.for([
 
 test.for([[""], ["\ufeff\r\n\r\n"]])("a blank list %j is an empty one", async ([text]) => {
   save(text)
-  expect(await client().run(listBoxes())).toEqual({ boxes: LISTED.slice(0, 1) })
+  expect(await client().run(listBoxes({}))).toEqual({ boxes: LISTED.slice(0, 1) })
 })
 
 test("an entry that makes no sense is named, and can be removed, while the others work", async () => {
   const { run, fail } = client()
   save(SAMPLE.replace("ssh://me@dev", "me@dev"))
-  for (const call of [resolve("dev"), listBoxes()])
+  for (const call of [resolve("dev"), listBoxes({})])
     expect((await fail(call)).message).toMatch(/The box dev in .*boxes\.json cannot be used.*box remove dev$/)
   expect(await run(resolve("vm"))).toMatchObject({ kind: "command" })
   await run(removeBox({ name: "dev" }))
-  expect((await run(listBoxes())).boxes).toHaveLength(3)
+  expect((await run(listBoxes({}))).boxes).toHaveLength(3)
 })
 
 test.for(["ssh://vm", "local"])("the name %s, written in by hand, is named and can be removed", async (name) => {
   const { run, fail } = client()
   save(SAMPLE.replace('"vm"', `"${name}"`))
-  expect((await fail(listBoxes())).message).toContain(`boxsync box remove ${name}`)
+  expect((await fail(listBoxes({}))).message).toContain(`boxsync box remove ${name}`)
   await run(removeBox({ name }))
-  expect((await run(listBoxes())).boxes).toEqual(LISTED.slice(0, 3))
+  expect((await run(listBoxes({}))).boxes).toEqual(LISTED.slice(0, 3))
 })
 
 test.for([["a file"], [{ link: "nowhere" }]])("a config folder that is %j is named", async ([config]) => {
@@ -125,7 +125,7 @@ test("a mangled list gives boxes or a typed error", async () => {
   const edit = fc.tuple(fc.nat(SAMPLE.length), fc.nat(8), fc.oneof(fc.string(), fc.json({ maxDepth: 1 })))
   const property = fc.asyncProperty(edit, async ([at, length, text]) => {
     save(SAMPLE.slice(0, at) + text + SAMPLE.slice(at + length))
-    const outcome = await run(Effect.merge(listBoxes()))
+    const outcome = await run(Effect.merge(listBoxes({})))
     expect(outcome.boxes?.[0].id ?? outcome._tag).toMatch(/^(local|InvalidRequestError)$/)
   })
   await fc.assert(property, { seed: 1, numRuns: 150 })
@@ -139,7 +139,7 @@ test("a change waits for the lock's holder, sees what that wrote, and outlives a
   save(SAMPLE)
   fs.utimesSync(`${file}.lock`, 1, 1)
   await adding
-  expect((await run(listBoxes())).boxes.map(({ id }) => id)).toEqual(["local", "dev", "hosted", "new", "vm"])
+  expect((await run(listBoxes({}))).boxes.map(({ id }) => id)).toEqual(["local", "dev", "hosted", "new", "vm"])
 })
 
 test("a list that is a link stays one", async () => {

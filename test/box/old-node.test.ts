@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest"
-import { checkBox } from "../../src/front/operations/operations.ts"
+import { checkBox } from "../../src/front/operations/boxes.ts"
 import { client, named } from "../support/client.ts"
 import { makeCutter } from "../support/cutter.ts"
 import { scratch } from "../support/disk.ts"

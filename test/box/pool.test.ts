@@ -7,7 +7,7 @@ import { expect, onTestFinished, test, vi } from "vitest"
 
 import { makePool } from "../../src/box/pool.ts"
 import { asCall } from "../../src/front/operations/call.ts"
-import { exec } from "../../src/front/operations/operations.ts"
+import { exec } from "../../src/front/operations/exec.ts"
 import { Ping } from "../../src/wire/check-messages.ts"
 import { client } from "../support/client.ts"
 import { scratch, write } from "../support/disk.ts"

@@ -4,7 +4,8 @@ import { PassThrough } from "node:stream"
 import * as Effect from "effect/Effect"
 import { expect, onTestFinished, test } from "vitest"
 import { makeServer } from "../../src/agent/serve/server.ts"
-import { checkBox, exec } from "../../src/front/operations/operations.ts"
+import { checkBox } from "../../src/front/operations/boxes.ts"
+import { exec } from "../../src/front/operations/exec.ts"
 import { Channel } from "../../src/wire/channel.ts"
 import { AGENT_MARKER } from "../../src/wire/messages.ts"
 import { client } from "../support/client.ts"
@@ -68,7 +69,7 @@ test("a connection that begins with a bare frame is one stream", async () => {
   await channel.send({ type: "ping" })
   await channel.send({ type: "exec", cmd: "rm a", cwd: "", orRoot: false, env: [] })
   for (const type of ["ping", "started", "exited"]) expect((await channel.receive()).head).toMatchObject({ type })
-  expect(read(root)).toEqual({})
+  expect(read(root, ".boxsync")).toEqual({})
 })
 
 test.for([

@@ -1,18 +1,18 @@
 import { existsSync, linkSync, readdirSync, utimesSync, writeFileSync } from "node:fs"
 import { basename } from "node:path"
 import { describe, expect, it } from "vitest"
-import { sync } from "../../src/front/operations/operations.ts"
+import { sync } from "../../src/front/operations/sync.ts"
 import { withEnv } from "../select/support.ts"
 import { commit, git, read, scratch, write } from "../support/disk.ts"
-import { codesOf, nodeTests, project, rules } from "./support.ts"
+import { codesOf, nodeTests, project, rules, tapTests } from "./support.ts"
 
-const SUITE = nodeTests("bystander", "old", "mine")
-const quick = { cmd: "node --test", reruns: 1 }
+const SUITE = tapTests("bystander", "old", "mine")
+const quick = { cmd: "sh tests.sh", reruns: 1 }
 const EDIT = { "notes.txt": "harmless\n" }
 
 describe("the verdict", () => {
   it("passes with nothing but a folder, and makes no baseline", async () => {
-    const { check, trees } = project(SUITE, EDIT)
+    const { check, trees } = project(nodeTests("a", "b", "c"), EDIT)
     expect(await check()).toMatchObject({
       ok: true,
       verdict: "passed",
@@ -27,7 +27,7 @@ describe("the verdict", () => {
   })
 
   it("is not green when no test ran", async () => {
-    const result = await project(SUITE, EDIT).check({ cmd: "node --test --test-name-pattern=nothing" })
+    const result = await project(nodeTests("a"), EDIT).check({ cmd: "node --test --test-name-pattern=nothing" })
     expect([result.ok, result.verdict, codesOf(result)]).toEqual([
       false,
       "inconclusive",
@@ -44,11 +44,9 @@ describe("the verdict", () => {
     commit(folder, rules({ mine: "fail" }))
     expect(await check(quick)).toMatchObject({
       verdict: "broken",
-      onlyMine: ["a.test.js > mine"],
-      alreadyFailing: ["a.test.js > old"],
-      failures: [
-        { test: "a.test.js > mine", file: "a.test.js", line: 3, message: expect.stringContaining("mine went wrong") },
-      ],
+      onlyMine: ["mine"],
+      alreadyFailing: ["old"],
+      failures: [{ test: "mine", message: expect.stringContaining("mine went wrong") }],
       base: { revision: "origin/trunk...HEAD", commitSha: fork },
     })
     write(folder, EDIT)
@@ -84,6 +82,11 @@ describe("the verdict", () => {
     })
   })
 
+  it("has no baseline for a folder that is new", async () => {
+    const { check, folder } = project({ a: "" }, { "new/b": "" })
+    expect(codesOf(await check({ localPath: `${folder}/new`, cmd: "false" }))).toEqual(["no-baseline"])
+  })
+
   it("is in doubt if another checkout syncs to dest between two of its runs", async () => {
     const { check, folder, run, request } = project({ ...SUITE, ...rules({ old: "fail" }) }, EDIT)
     const other = { id: request().id, localPath: write(scratch(), { "notes.txt": "theirs" }), dest: basename(folder) }
@@ -111,12 +114,12 @@ describe("flaky tests", () => {
     ["only without it", "alternate", "fail", "inconclusive", { mine: { failed: 4, runs: 4 }, baseline: both }],
   ])("%s", async (_, before, now, verdict, counts) => {
     const { check } = project({ ...SUITE, ...rules({ mine: before }) }, { ...EDIT, ...rules({ mine: now }) })
-    const result = await check({ cmd: "node --test" })
+    const result = await check({ cmd: quick.cmd })
     expect(result).toMatchObject({
       verdict,
       onlyMine: [],
       alreadyFailing: [],
-      flaky: [{ test: "a.test.js > mine", ...counts }],
+      flaky: [{ test: "mine", ...counts }],
     })
     expect(codesOf(result)).toEqual(verdict === "inconclusive" ? ["flaky"] : [])
   })
@@ -128,8 +131,8 @@ describe("flaky tests", () => {
       verdict: "no-new-failures",
       onlyMine: [],
       fixedByMine: [],
-      alreadyFailing: ["a.test.js > old"],
-      flaky: [{ test: "a.test.js > mine" }],
+      alreadyFailing: ["old"],
+      flaky: [{ test: "mine" }],
     })
   })
 
@@ -137,13 +140,21 @@ describe("flaky tests", () => {
     const { check } = project({ ...SUITE, ...rules({ mine: "alternate" }) }, { "lint-error": "" })
     const result = await check({
       reruns: 1,
-      cmd: "node --test; if [ -e lint-error ]; then echo error: lint; exit 1; fi",
+      cmd: "sh tests.sh; if [ -e lint-error ]; then echo error: lint; exit 1; fi",
     })
     expect([result.ok, result.flaky.length]).toEqual([false, 1])
   })
 
+  it("are in doubt if they fail in a new way", async () => {
+    const { check } = project(
+      { ...SUITE, ...rules({ mine: "alternate" }) },
+      { "tests.sh": SUITE["tests.sh"].replace("went wrong", "crashed") },
+    )
+    expect(codesOf(await check(quick))).toEqual(["different-failure"])
+  })
+
   it("need no other test beside them", async () => {
-    const { check } = project({ ...nodeTests("mine"), ...rules({ mine: "alternate" }) }, EDIT)
+    const { check } = project({ ...tapTests("mine"), ...rules({ mine: "alternate" }) }, EDIT)
     expect((await check(quick)).verdict).toBe("no-new-failures")
   })
 })
@@ -155,7 +166,7 @@ describe("the baseline's memory", () => {
     const runsFor = async (more = {}) => {
       const before = [runsOf("mine", "old"), runsOf("baseline", "old")]
       const result = await check({ ...quick, include: ["a.env"], ...more })
-      expect(result).toMatchObject({ verdict: "no-new-failures", alreadyFailing: ["a.test.js > old"] })
+      expect(result).toMatchObject({ verdict: "no-new-failures", alreadyFailing: ["old"] })
       return [runsOf("mine", "old") - before[0], runsOf("baseline", "old") - before[1], result.base.isRemembered]
     }
     const [afresh, remembered] = [
@@ -165,7 +176,7 @@ describe("the baseline's memory", () => {
     expect(await runsFor()).toEqual(afresh)
     write(folder, { "notes.txt": "another edit" })
     expect(await runsFor()).toEqual(remembered)
-    for (const more of [{ fresh: true }, { env: { A: "1" } }, { stdin: "x" }, { cmd: "node --test a.test.js" }])
+    for (const more of [{ fresh: true }, { env: { A: "1" } }, { stdin: "x" }, { cmd: "sh ./tests.sh" }])
       expect(await runsFor(more), JSON.stringify(more)).toEqual(afresh)
     write(folder, { "a.env": "2" })
     expect(await runsFor()).toEqual(afresh)
@@ -185,15 +196,15 @@ describe("the baseline's memory", () => {
     write(folder, rules({ mine: "fail" }))
     expect(await check(quick)).toMatchObject({
       verdict: "broken",
-      onlyMine: ["a.test.js > mine"],
+      onlyMine: ["mine"],
       base: { isRemembered: true },
     })
   })
 
   it("does not keep a doubt that has since been mended", async () => {
     const { check, dest } = project({ ...SUITE, ...rules({ old: "fail" }), ".gitignore": "tool\n" }, EDIT)
-    const cmd = "./tool --test"
-    const tool = { tool: { text: '#!/bin/sh\nexec node "$@"', mode: 0o755 } }
+    const cmd = "./tool tests.sh"
+    const tool = { tool: { text: '#!/bin/sh\nexec sh "$@"', mode: 0o755 } }
     write(dest, tool)
     expect(codesOf(await check({ cmd, reruns: 0 }))).toContain("baseline-unfit")
     write(`${dest}-baseline`, tool)
@@ -210,6 +221,16 @@ describe("what is sent", () => {
     const sent = ["big/data", "secret", "sub/.boxsyncignore", "sub/kept"]
     expect(Object.keys(read(`${dest}-baseline`)).sort()).toEqual(sent)
     expect(Object.keys(read(dest)).sort()).toEqual([...sent, "notes.txt"].sort())
+  })
+
+  it("takes ignored files from the subfolder alone, and heeds the rules of a folder between", async () => {
+    const ignored = { ".env": "", "a/b/.env": "", "a/b/c/.env": "", "other/.env": "" }
+    const files = { ".gitignore": ".env\n", "a/.boxsyncignore": "secret\n", "a/secret": "", "a/b/kept": "" }
+    for (const more of [{ include: [".env"] }, { includeIgnored: true }]) {
+      const { check, folder, dest } = project(files, ignored)
+      await check({ localPath: `${folder}/a/b`, cmd: "true", ...more })
+      expect(Object.keys(read(dest)).filter((path) => /env|secret/.test(path))).toEqual(["a/b/.env", "a/b/c/.env"])
+    }
   })
 
   it.each([
@@ -234,7 +255,7 @@ describe("what is sent", () => {
 
 it("pulls what the first run changed", async () => {
   const { check, folder } = project(SUITE)
-  const result = await check({ cmd: "echo new > made.snap; node --test", pull: true })
+  const result = await check({ cmd: "echo new > made.snap; sh tests.sh", pull: true })
   expect(result).toMatchObject({ ok: true, changedInDest: { paths: ["A made.snap"] }, pull: { ok: true } })
   expect(existsSync(`${folder}/made.snap`)).toBe(true)
 })

@@ -2,9 +2,13 @@ import { expect, it } from "vitest"
 import { boxsync } from "../support/cli.ts"
 import { write } from "../support/disk.ts"
 import { startMcp } from "../support/mcp.ts"
-import { nodeTests, project, rules } from "./support.ts"
+import { project, rules, tapTests } from "./support.ts"
 
-const SUITE = { ...nodeTests("bystander", "old", "mine"), ...rules({ old: "fail", mine: "pass" }) }
+const SUITE = {
+  ...tapTests("bystander", "old", "mine"),
+  "boxsync.json": '{"cmd":"sh tests.sh"}',
+  ...rules({ old: "fail", mine: "pass" }),
+}
 
 const inCli = (committed, edits) => {
   const { folder, root, log } = project(committed, edits)
@@ -27,12 +31,10 @@ it("exits with 3, 0 and 1, and keeps stdout for a short report that ends with th
   expect([code, ...stdout.split("\n").slice(1)]).toEqual([
     1,
     "Already failing:",
-    "  a.test.js > old",
+    "  old",
     "Failing only with your change:",
-    "  a.test.js > mine  (a.test.js:3)",
+    "  mine",
     "    mine went wrong",
-    "    expected: 0",
-    "    actual: 1",
     "    Caused by this hunk (3 runs):",
     "      rules/mine:1",
     "      -pass",
@@ -53,7 +55,7 @@ it("keeps names and messages as text in Markdown", async () => {
 it("gives an agent short results, however much the tests print", async () => {
   const { folder, root, log } = project({ ...SUITE, ...rules({ old: "pass" }) }, { edit: "" })
   const { call } = await startMcp([], { env: { BOXSYNC_BOX: `dir:${root}`, LOG: log } })
-  const request = { localPath: folder, cmd: "seq 9999; seq 9999 >&2; node --test", reruns: 1 }
+  const request = { localPath: folder, cmd: "seq 9999; seq 9999 >&2; sh tests.sh", reruns: 1 }
   const passing = await call("check", request)
   expect(passing.result).toMatchObject({ ok: true, verdict: "passed", tests: { passed: 3 } })
   expect(passing.text.length).toBeLessThan(1200)

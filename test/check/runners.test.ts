@@ -47,7 +47,7 @@ const pnpm = { "pnpm-lock.yaml": "lockfileVersion: '9.0'\n" }
 const withBin = { PATH: `${node_modules.link}/.bin:${process.env.PATH}` }
 
 describe.each([
-  ["Vitest", javascript("vitest run", 'import { describe, it } from "vitest"'), false, {}],
+  ["Vitest", javascript("vitest run --no-isolate --pool=threads", 'import { describe, it } from "vitest"'), false, {}],
   ["Jest", javascript("jest", ""), false, {}],
   ["Mocha under pnpm", javascript("mocha", "", pnpm), false, withBin],
   ["node --test", nodeProject, false, {}],
@@ -78,13 +78,14 @@ describe.each([
       [1, 3],
     ])
   })
+})
 
-  it.skipIf(isSkipped)("does not call a test flaky that fails only after another", async () => {
-    const { check, runsOf } = project(probed(files), rules({ later: "after" }))
-    const result = await check({ ...options, reruns: 1 })
-    expect(result).toMatchObject({ verdict: "broken", onlyMine: [expect.stringContaining("later")], flaky: [] })
-    expect([runsOf("mine", "bystander"), runsOf("mine", "later")]).toEqual([2, 4])
-  })
+it("does not call a test flaky that fails only after another, and blames it by whole runs", async () => {
+  const { check, runsOf } = project(probed(nodeProject), rules({ later: "after" }))
+  const result = await check({ setup: false, reruns: 1, blame: true })
+  expect(result).toMatchObject({ verdict: "broken", onlyMine: [expect.stringContaining("later")], flaky: [] })
+  expect([runsOf("mine", "bystander"), runsOf("mine", "later")]).toEqual([2, 4])
+  expect(result.culprits).toMatchObject([{ hunks: [{ path: "rules/later" }] }])
 })
 
 it("widens a filter that misses a subtest of node --test", async () => {

@@ -28,6 +28,17 @@ for (const key of ${JSON.stringify(keys)})
   test(key, () => require("node:assert").equal(spawnSync("sh", ["probe.sh", key]).status, 0, key + " went wrong"))`,
   })
 
+/** The same as a shell script that prints TAP. It starts far sooner, and cannot be narrowed. */
+export const tapTests = (...keys: string[]) =>
+  probed({
+    "tests.sh": `echo 1..${keys.length}; n=0; code=0
+for key in ${keys.join(" ")}; do
+  n=$((n + 1))
+  if sh probe.sh $key; then echo "ok $n $key"; else printf 'not ok %s %s\\n# %s went wrong\\n' $n $key $key; code=1; fi
+done
+exit $code`,
+  })
+
 /** A repository with these files committed and those edits on top, and a box to check it on. */
 export const project = (committed, edits = {}, options = {}) => {
   const [folder, root, log] = [write(repo(committed), edits), scratch(), `${scratch()}/log`]

@@ -24,7 +24,8 @@ describe("help", () => {
   it.each([...commands])("describes each flag of %s, and shows examples", (name, command) => {
     const help = commandHelp(name, command, styleOf(false, undefined)).join("\n")
     expect(help).toMatch(new RegExp(`\\nExamples\\n(.*\\n)*.*boxsync ${name}`))
-    for (const { flag } of placed(command, "flag")) expect(help).toMatch(new RegExp(`^  ${flag}( \\S+)?  +\\S`, "m"))
+    for (const { flag } of placed(command, "flag"))
+      expect(help).toMatch(new RegExp(`^  (-\\w, )?${flag}( \\S+)?  +\\S`, "m"))
   })
 
   it("runs nothing, wherever it is asked for", async () => {

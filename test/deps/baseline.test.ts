@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto"
 import * as fs from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { sync as syncEffect } from "../../src/front/operations/operations.ts"
+import { sync as syncEffect } from "../../src/front/operations/sync.ts"
 import { commit, git, read, readCheckout, write } from "../support/disk.ts"
 import { project } from "./support.ts"
 

@@ -1,8 +1,9 @@
 import { readFileSync, rmSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { exec } from "../../src/front/operations/operations.ts"
+import { exec } from "../../src/front/operations/exec.ts"
 import { commit, read, write } from "../support/disk.ts"
+import { isLeftToSoak } from "../support/needs.ts"
 import { lacksNewest } from "../support/newest.ts"
 import {
   asWindowsSaves,
@@ -62,7 +63,7 @@ describe.each([
     expect(missing.deps).toEqual([{ dir: ".", lock, state: "missing" }])
     expect(missing.notes[0]).toContain('"Cannot find module" comes from this')
     write(dest, { "node_modules/.vite/results.json": "{}" })
-    expect((await sync({}, "mcp")).notes).toEqual([expect.stringMatching(/sandbox_exec\(.*"cwd":"app"/)])
+    expect((await sync({}, "mcp")).notes).toEqual([expect.stringMatching(/sandbox_build\(.*"dir":"app"/)])
     follow(missing.notes[0])
     expect((await sync()).deps).toBeUndefined()
 
@@ -87,7 +88,9 @@ describe.each([
     expect(await sync()).not.toHaveProperty("notes")
   })
 
-  it.skipIf(lacksTmpfs())(
+  const isVariant = age === "the newest" && isLeftToSoak
+
+  it.skipIf(lacksTmpfs() || isVariant)(
     "runs in a hard-linked baseline, and no install there or in dest reaches the other",
     async () => {
       const { local, id, dest, baseline, sync, run: call } = locked(scratchOn(TMPFS))
@@ -120,7 +123,7 @@ describe.each([
     },
   )
 
-  it("says to install in a baseline whose lockfile wants other versions", async () => {
+  it.skipIf(isVariant)("says to install in a baseline whose lockfile wants other versions", async () => {
     const { local, dest, baseline, sync } = locked()
     add(local, "2.0.0", lockOnly)
     follow((await sync()).notes[0])

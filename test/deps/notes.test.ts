@@ -18,7 +18,7 @@ it("tells in a first sync, and only then, of settings that stayed home and of gi
   write(local, { ...settings, "debug.log": "", "node_modules/dep/tsconfig.json": "{}", "web/a.ts": "" })
   commit(local)
   const first = await sync({ commit: "HEAD", baseline: "HEAD" })
-  expect(first.notes).toEqual([has(`${Object.keys(settings).join(", ")}.`), has("git clone --recurse-submodules")])
+  expect(first.notes).toEqual([has(`${Object.keys(settings).join(", ")}.`), has("sync with --git")])
   expect(first.baseline.notes).toBeUndefined()
   expect((await sync()).notes).toBeUndefined()
   follow(first.notes[0])

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path"
 import { PassThrough } from "node:stream"
 import { beforeEach, expect, onTestFinished } from "vitest"
 import { stateAt } from "../../src/agent/dispatch.ts"
-import { sync } from "../../src/front/operations/operations.ts"
+import { sync } from "../../src/front/operations/sync.ts"
 import { Channel } from "../../src/wire/channel.ts"
 import { client } from "../support/client.ts"
 import { repo, scratch, write } from "../support/disk.ts"
@@ -69,8 +69,6 @@ export const tarball = (name, version, manifest = {}) => {
 
 export const manifest = (fields) => JSON.stringify({ name: "app", version: "1.0.0", ...fields })
 
-const store = scratch()
-
 /** The environment in which npm and pnpm stay offline, and out of the user's caches. */
 const OFFLINE = {
   PATH: `${resolve("node_modules/.bin")}:${process.env.PATH}`,
@@ -78,12 +76,15 @@ const OFFLINE = {
   npm_config_audit: "false",
   npm_config_fund: "false",
   npm_config_update_notifier: "false",
-  npm_config_cache: join(store, "npm"),
-  npm_config_store_dir: join(store, "pnpm"),
   pnpm_config_offline: "true",
   pnpm_config_update_notifier: "false",
-  pnpm_config_store_dir: join(store, "pnpm"),
 }
+
+const stores = () => ({
+  npm_config_cache: `${process.env.SEALED_FOLDER}/npm-store`,
+  npm_config_store_dir: `${process.env.SEALED_FOLDER}/pnpm-store`,
+  pnpm_config_store_dir: `${process.env.SEALED_FOLDER}/pnpm-store`,
+})
 
 /** Has `run` and `follow` use the newest npm and pnpm, in the tests of this `describe`. */
 export const useNewest = () =>
@@ -100,7 +101,7 @@ export const run = (folder, program, ...args) =>
     cwd: folder,
     encoding: "utf8",
     stdio: "pipe",
-    env: { HOME: process.env.HOME, BOXSYNC_HOME: process.env.BOXSYNC_HOME, ...OFFLINE },
+    env: { HOME: process.env.HOME, BOXSYNC_HOME: process.env.BOXSYNC_HOME, ...OFFLINE, ...stores() },
   }).trim()
 
 /** Has a shell run the call that ends a note, as it is printed. */

@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest"
 import { writeStatus } from "../../src/agent/status.ts"
 import { Box } from "../../src/box/service.ts"
 
-import { exec } from "../../src/front/operations/operations.ts"
+import { exec } from "../../src/front/operations/exec.ts"
 import { write } from "../support/disk.ts"
 import { boxWithBaseline, client, newBox, SHA, said } from "./support.ts"
 

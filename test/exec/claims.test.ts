@@ -1,7 +1,10 @@
 // A command runs on the tree that it claims, or its result says that it did not.
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { expect, it, onTestFinished, vi } from "vitest"
-import { exec, pull, run, sync } from "../../src/front/operations/operations.ts"
+import { exec } from "../../src/front/operations/exec.ts"
+import { pull } from "../../src/front/operations/pull.ts"
+import { run } from "../../src/front/operations/run.ts"
+import { sync } from "../../src/front/operations/sync.ts"
 import { boxFor, boxsyncJson } from "../support/cli.ts"
 import { client } from "../support/client.ts"
 import { git, read, repo, scratch, write } from "../support/disk.ts"

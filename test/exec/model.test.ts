@@ -1,6 +1,6 @@
 // Holds the verdict to the truth about generated suites and changes, with real runners. `npm run soak` runs 2,000.
 import { afterAll, it } from "vitest"
-import { exec } from "../../src/front/operations/operations.ts"
+import { exec } from "../../src/front/operations/exec.ts"
 import { dice, seedsFor } from "../support/dice.ts"
 import { scratch } from "../support/disk.ts"
 import { MODEL_RUNNERS, pathOf, suitesFrom, wouldFail } from "./suites.ts"

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 import { describe, expect, it } from "vitest"
-import { exec } from "../../src/front/operations/operations.ts"
+import { exec } from "../../src/front/operations/exec.ts"
 import { ReportParser } from "../../src/results/junit/cases.ts"
 import { boxFor, boxsync } from "../support/cli.ts"
 import { repo, scratch, write } from "../support/disk.ts"

@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from "node:fs"
 import { expect, it } from "vitest"
-import { run as runOnBox } from "../../src/front/operations/operations.ts"
+import { run as runOnBox } from "../../src/front/operations/run.ts"
 import { named } from "../support/client.ts"
 import { makeCutter } from "../support/cutter.ts"
 import { commit, write } from "../support/disk.ts"

@@ -1,9 +1,10 @@
 import { spawnSync } from "node:child_process"
 import { resolve } from "node:path"
 import { describe, expect, it } from "vitest"
-import { exec, run } from "../../src/front/operations/operations.ts"
+import { exec } from "../../src/front/operations/exec.ts"
+import { run } from "../../src/front/operations/run.ts"
 import { repo, scratch, write } from "../support/disk.ts"
-import { lacks, lacksProgram } from "../support/needs.ts"
+import { isLeftToSoak, lacks, lacksProgram } from "../support/needs.ts"
 import { lacksNewest, newest } from "../support/newest.ts"
 import { boxWithBaseline, client, codesOf, newBox, said } from "./support.ts"
 
@@ -184,10 +185,13 @@ for (const { cmd, isMissing, project, names, damaged } of RUNNERS)
       expect(result.notes).toBeUndefined()
     })
 
-    it("acquits a change that only mends and moves tests", async () => {
-      const result = await compared(cmd, project({ ...BASELINE, fixed: 1 }, "\n\n"), project(BASELINE, ""))
-      expect(result).toMatchObject({ verdict: "no-new-failures", alreadyFailing: [old], fixedByMine: [fixed] })
-    })
+    it.skipIf(isLeftToSoak && /vitest|jest|^go|^cargo/.test(cmd))(
+      "acquits a change that only mends and moves tests",
+      async () => {
+        const result = await compared(cmd, project({ ...BASELINE, fixed: 1 }, "\n\n"), project(BASELINE, ""))
+        expect(result).toMatchObject({ verdict: "no-new-failures", alreadyFailing: [old], fixedByMine: [fixed] })
+      },
+    )
 
     if (!damaged) return
     it("blames a change that does not compile, and calls nothing fixed", async () => {
@@ -360,7 +364,7 @@ for (const [version, more, isMissing] of [
   describe.skipIf(isMissing).concurrent(`${version} npm and pnpm`, () => {
     const quiet = { ...more, npm_config_update_notifier: "false", pnpm_config_verify_deps_before_run: "false" }
 
-    it.each([
+    it.skipIf(isLeftToSoak && version === "today's").each([
       ["npm test", { test: "node --test a.mjs && node --test b.mjs" }, "inconclusive"],
       ["pnpm test", { pretest: "node --test a.mjs", test: "node --test b.mjs" }, "inconclusive"],
       ["npm test", { test: "npm run a; npm run b", a: "node --test a.mjs", b: "node --test b.mjs" }, "broken"],

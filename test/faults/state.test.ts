@@ -3,6 +3,7 @@ import { setTimeout } from "node:timers/promises"
 import { expect, it } from "vitest"
 import { dice } from "../support/dice.ts"
 import { readCheckout, write } from "../support/disk.ts"
+import { isLeftToSoak } from "../support/needs.ts"
 import { project } from "../sync/support.ts"
 import { syncTapped } from "./tapped.ts"
 
@@ -28,7 +29,7 @@ const DAMAGE = {
   "put back from an old copy": (file, old) => fs.writeFileSync(file, old.get(file) ?? ""),
 }
 
-it.each(Object.keys(DAMAGE))(
+it.each(isLeftToSoak ? ["a bit flipped", "put back from an old copy"] : Object.keys(DAMAGE))(
   "delivers the selection with each cache and state file %s",
   { timeout: 300_000 },
   async (kind) => {

@@ -13,6 +13,7 @@ describe("the MCP server", () => {
       "sandbox_sync",
       "sandbox_exec",
       "sandbox_run",
+      "sandbox_check",
       "sandbox_build",
       "sandbox_jobs",
       "sandbox_pull",

@@ -1,7 +1,8 @@
 import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
 import { expect, it } from "vitest"
-import { pull, sync } from "../../src/front/operations/operations.ts"
+import { pull } from "../../src/front/operations/pull.ts"
+import { sync } from "../../src/front/operations/sync.ts"
 import { callIn, keptBy } from "../pull/support.ts"
 import { client } from "../support/client.ts"
 import { type Dice, dice, seedsFor } from "../support/dice.ts"
@@ -210,7 +211,7 @@ const live = async (seed: number, run, root: string, template: string, log: stri
   for (const folder of [local, home]) fs.rmSync(folder, { recursive: true })
 }
 
-const seeds = seedsFor("HISTORIES", 20)
+const seeds = seedsFor("HISTORIES", 8)
 const batches = seeds.filter((_, at) => at % PER_TEST === 0)
 
 it.each(batches)("does as the model says in random histories, from seed %i", { timeout: 600_000 }, async (first) => {

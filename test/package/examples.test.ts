@@ -32,7 +32,8 @@ const box = boxFor(`${home}/app`)
 
 beforeAll(async () => {
   const files = { "package.json": '{"scripts":{"test":"exit 0"}}', "src/main.js": "", ".gitignore": ".env\n" }
-  renameSync(write(repo(files), { ".env": "" }), box.cwd)
+  const settings = { "boxsync.json": '{"cmd":"true"}' }
+  renameSync(write(repo({ ...files, ...settings }), { ".env": "", "dump.sql": "" }), box.cwd)
   git(box.cwd, "update-ref", "refs/remotes/origin/main", "HEAD")
   write(home, {
     "node_modules/boxsync": { link: CHECKOUT },
@@ -62,11 +63,11 @@ const stage = (name: string, { localPath = ".", alsoPaths = [], commit, baseline
     if (!existsSync(file)) write("/", { [file]: "sample" })
   }
   if (name === "pull") touch(box.cwd, dirname(localPath), ".keep")
-  touch(...(name === "pull" ? [box.root, path] : [box.cwd, localPath]))
+  touch(...(name === "pull" && path ? [box.root, path] : [box.cwd, localPath]))
   for (const also of alsoPaths) touch(box.cwd, localPath, also)
   for (const tree of cwd ? [cwd, cwd.replace("app", "app-baseline")] : []) touch(box.root, tree, ".keep")
   for (const revision of [commit, baseline])
-    if (typeof revision === "string" && !/^(HEAD|main|origin\/main)$/.test(revision))
+    if (typeof revision === "string" && !/^(HEAD|main|origin\/main)(\.\.\.HEAD)?$/.test(revision))
       git(box.cwd, "tag", "-f", revision)
 }
 
@@ -77,7 +78,7 @@ describe("a command line in the docs", () => {
     if (name === "box add")
       expect(await boxsync(words, { env: { BOXSYNC_HOME: scratch() } })).toMatchObject({ code: 0 })
     // The others run until they are stopped, or need the very box that they name.
-    if (!["sync", "run", "exec", "pull", "why"].includes(name)) return
+    if (!["check", "sync", "run", "exec", "pull", "why"].includes(name) || fields.background) return
 
     stage(name, fields)
     const own = words.slice(0, fields.cmd && words.indexOf("--"))

@@ -5,6 +5,7 @@ import { beforeAll, describe, expect, it } from "vitest"
 import { version } from "../../package.json"
 import { CHECKOUT, start } from "../support/cli.ts"
 import { commit, git, read, repo, scratch, write } from "../support/disk.ts"
+import { isLeftToSoak } from "../support/needs.ts"
 
 /** Without what `npm test` itself has put in the environment, as in a user's shell. */
 const env = {
@@ -28,7 +29,16 @@ const succeeds = async (cwd: string, ...argv: string[]) => {
 }
 
 /** Only tests use these, and with them each install would take about twice as long. */
-const LEFT_OUT = ["@biomejs/biome", "@effect/vitest", "@modelcontextprotocol/sdk", "jest", "pnpm", "vite", "vitest"]
+const LEFT_OUT = [
+  "@biomejs/biome",
+  "@effect/vitest",
+  "@modelcontextprotocol/sdk",
+  "jest",
+  "mocha",
+  "pnpm",
+  "vite",
+  "vitest",
+]
 
 /** A clone as it would be if this checkout's changes were committed. */
 const freshClone = () => {
@@ -99,10 +109,16 @@ describe("a fresh clone", { timeout: 300_000 }, () => {
     await succeeds(clone, "npm", "pack")
     const project = await useFrom(`${clone}/boxsync-${version}.tgz`)
     const packed = readdirSync(`${project}/node_modules/boxsync`)
-    expect(packed.filter((name) => name !== "README.md")).toEqual(["LICENSE", "dist", "docs", "package.json"])
+    expect(packed.filter((name) => name !== "README.md")).toEqual([
+      "LICENSE",
+      "boxsync.schema.json",
+      "dist",
+      "docs",
+      "package.json",
+    ])
   })
 
-  it("installs from its git URL", async () => {
+  it.skipIf(isLeftToSoak)("installs from its git URL", async () => {
     await useFrom(`git+file://${clone}`)
   })
 })

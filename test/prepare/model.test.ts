@@ -20,7 +20,7 @@ const INSTALLED = "node_modules/dep/index.js"
 
 afterEach(() => void vi.unstubAllEnvs())
 
-it.each(seedsFor("STEPS", 3))("holds through history %i", async (seed) => {
+it.each(seedsFor("STEPS", 1))("holds through history %i", async (seed) => {
   const { pick, chance } = dice(seed)
   const control = scratch()
   // Halfway through, a step does what the test has left for it.

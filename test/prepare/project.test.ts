@@ -3,7 +3,9 @@ import { existsSync, readFileSync, rmSync } from "node:fs"
 import * as JSONSchema from "effect/JSONSchema"
 import { describe, expect, it } from "vitest"
 import { ProjectFile } from "../../src/domain/project.ts"
-import { allow, init, pull, why } from "../../src/front/operations/operations.ts"
+import { pull } from "../../src/front/operations/pull.ts"
+import { allow, init } from "../../src/front/operations/setup.ts"
+import { why } from "../../src/front/operations/sync.ts"
 import { readProject } from "../../src/source/project/project.ts"
 import { boxFor, boxsync } from "../support/cli.ts"
 import { client } from "../support/client.ts"
@@ -218,7 +220,7 @@ describe("init", () => {
         "p/a/package.json": manifest({ scripts: { test: "t", build: "b" }, files: ["dist"] }),
       },
       {
-        cmd: "pnpm -r run test",
+        cmd: "pnpm -r --no-bail run test",
         setup: [installed("pnpm install --frozen-lockfile"), { cmd: "pnpm -r run build", out: ["p/a/dist"] }],
       },
     ],

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs"
 import { describe, expect, it, vi } from "vitest"
-import { pull } from "../../src/front/operations/operations.ts"
+import { pull } from "../../src/front/operations/pull.ts"
 import { createClient } from "../../src/front/promise.ts"
 import { boxFor, boxsync, boxsyncJson } from "../support/cli.ts"
 import { repo, scratch, write } from "../support/disk.ts"

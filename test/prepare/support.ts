@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs"
-import { build, run } from "../../src/front/operations/operations.ts"
+import { run } from "../../src/front/operations/run.ts"
+import { build } from "../../src/front/operations/setup.ts"
 import { scratch, write } from "../support/disk.ts"
 import { project } from "../sync/support.ts"
 

@@ -8,3 +8,6 @@ export const lacks = (what: string, isPresent: boolean) => {
 
 export const lacksProgram = (...names: string[]) =>
   names.some((name) => lacks(name, spawnSync("sh", ["-c", 'command -v "$0"', name]).status === 0))
+
+/** For `skipIf`, around slow variants of tests that run anyway. `npm run soak` runs them all. */
+export const isLeftToSoak = process.env.SOAK_VARIANTS === undefined

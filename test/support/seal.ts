@@ -2,8 +2,9 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs"
 import { homedir, tmpdir } from "node:os"
 import { join } from "node:path"
-import { afterAll } from "vitest"
+import { afterAll, vi } from "vitest"
 
+const inherited = { ...process.env }
 const sealed = realpathSync(mkdtempSync(join(tmpdir(), "bx-")))
 mkdirSync(join(sealed, "home"))
 
@@ -28,4 +29,9 @@ Object.assign(process.env, {
   GIT_COMMITTER_EMAIL: "test@example.invalid",
 })
 
-afterAll(() => rmSync(sealed, { recursive: true, force: true, maxRetries: 5 }))
+afterAll(() => {
+  vi.useRealTimers().restoreAllMocks().unstubAllEnvs()
+  for (const name of Object.keys(process.env)) delete process.env[name]
+  Object.assign(process.env, inherited)
+  rmSync(sealed, { recursive: true, force: true, maxRetries: 5 })
+})

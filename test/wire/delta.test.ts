@@ -9,7 +9,7 @@ import { WireError } from "../../src/domain/wire-error.ts"
 import { hashBytes, UnsteadyError } from "../../src/fs/hash.ts"
 import { Stage } from "../../src/fs/stage.ts"
 import { DeltaEncoder } from "../../src/wire/delta.ts"
-import { RecordWriter } from "../../src/wire/records.ts"
+import { RecordWriter, readRecords } from "../../src/wire/records.ts"
 import { signatureOf } from "../../src/wire/signature.ts"
 import { scratch, write } from "../support/disk.ts"
 
