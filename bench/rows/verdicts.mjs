@@ -7,10 +7,10 @@ import { remove, run, script } from "../process.mjs"
 import { makeChange } from "../verdicts/changes.mjs"
 import { PROJECTS } from "../verdicts/projects.mjs"
 
-const CHANGES_EACH = 68
 /** After this many changes the baseline's results are forgotten, as when main moves. */
-const CHANGES_PER_BASE = 17
-const PATIENCE_SEC = 15
+const CHANGES_PER_BASE = 20
+/** A change that makes its suite take longer is taken to loop for ever, and is left out. */
+const PATIENCE_SEC = 20
 const TIMED_OUT = 124
 
 const writeAll = (folder, files) => {
@@ -18,9 +18,9 @@ const writeAll = (folder, files) => {
 }
 
 /** The suite's own exit code, with nothing planted. No part of boxsync has a say in it. */
-const runDirectly = async (folder, cmd) => {
-  const line = `PLANTED=off timeout ${PATIENCE_SEC} sh -c "$1" >/dev/null 2>&1 && echo 0 || echo $?`
-  return Number(await run(script(line, cmd), { cwd: folder }))
+const runDirectly = async (folder, cmd, seconds) => {
+  const line = 'PLANTED=off PYTHONDONTWRITEBYTECODE=1 timeout $2 sh -c "$1" >/dev/null 2>&1 && echo 0 || echo $?'
+  return Number(await run(script(line, cmd, String(seconds)), { cwd: folder }))
 }
 
 const checkOut = async ({ name, fetch, planted, cmd, isSource }, folder) => {
@@ -29,7 +29,7 @@ const checkOut = async ({ name, fetch, planted, cmd, isSource }, folder) => {
   const commit =
     "git init -q -b main && git add -A && git -c user.name=b -c user.email=b@example.invalid commit -qm base"
   const paths = (await run(script(`${commit} && git ls-files`), { cwd: folder })).split("\n").filter(isSource)
-  if ((await runDirectly(folder, cmd)) !== 0) throw new Error(`The suite of ${name} fails as it is shipped.`)
+  if ((await runDirectly(folder, cmd, 300)) !== 0) throw new Error(`The suite of ${name} fails as it is shipped.`)
   return new Map(paths.map((path) => [path, readFileSync(`${folder}/${path}`, "utf8").split("\n")]))
 }
 
@@ -44,11 +44,11 @@ const score = async (bench, client, project, folder) => {
   const { name, cmd, comment } = project
   const sources = await checkOut(project, folder)
   const outcomes = []
-  for (let seed = 0; outcomes.length < bench.rounds(CHANGES_EACH); seed++) {
+  for (let seed = 0; outcomes.length < bench.rounds(project.changes); seed++) {
     // Some slips are harmless, so more than half of the changes get one.
     const { files, slip } = makeChange(seed, sources, comment, seed % 3 !== 0)
     writeAll(folder, files)
-    const exitCode = await runDirectly(folder, cmd)
+    const exitCode = await runDirectly(folder, cmd, project.patienceSec ?? PATIENCE_SEC)
     if (exitCode !== TIMED_OUT) {
       const fresh = outcomes.length % CHANGES_PER_BASE === 0
       const result = await client.check({ id: `dir:${folder}.box`, localPath: folder, cmd, blame: true, fresh })

@@ -1,6 +1,6 @@
 // Real projects with their own suites, as their registries ship them. Each gets one old failure and two flaky tests,
-// which PLANTED=off turns off.
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs"
+// which PLANTED=off turns off. The quicker a suite is, the more changes it gets.
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { run, script } from "../process.mjs"
 
 const FLAKY_ODDS = [0.1, 0.3]
@@ -18,6 +18,7 @@ const fromDebian = (name, inside, folder) =>
 export const PROJECTS = [
   {
     name: "minimist (JavaScript, tape)",
+    changes: 45,
     cmd: "node_modules/.bin/tape 'test/*.js'",
     comment: "//",
     isSource: (path) => path === "index.js",
@@ -46,11 +47,14 @@ ${FLAKY_ODDS.map((odds, nth) => `  t.ok(isOff || Math.random() >= ${odds}, "flak
   },
   {
     name: "toolz (Python, pytest)",
-    cmd: "/usr/bin/python3 -B -m pytest -q -p no:cacheprovider toolz",
+    changes: 12,
+    // The file that is left out inspects all of Python's library, which takes longer than the rest together.
+    cmd: "/usr/bin/python3 -m pytest -q -p no:cacheprovider --ignore=toolz/tests/test_inspect_args.py",
     comment: "#",
     isSource: (path) => /^toolz\/(?:itertoolz|dicttoolz|functoolz|recipes)\.py$/.test(path),
     fetch: (folder) => fromDebian("python3-toolz", "usr/lib/python3/dist-packages", folder),
     planted: {
+      ".gitignore": "__pycache__\n",
       "toolz/tests/test_planted.py": `import os, random
 is_off = os.environ.get("PLANTED") == "off"
 def test_old():
@@ -59,7 +63,29 @@ ${FLAKY_ODDS.map((odds, nth) => `def test_flaky_${"ab"[nth]}():\n    assert is_o
     },
   },
   {
+    name: "textwrap (Python's own, unittest)",
+    changes: 130,
+    patienceSec: 3,
+    cmd: "/usr/bin/python3 -S -m unittest",
+    comment: "#",
+    isSource: (path) => path === "textwrap.py",
+    fetch: async (folder) => {
+      mkdirSync(folder)
+      await fromDebian("libpython3.11-testsuite", "usr/lib/python3.11/test/test_textwrap.py", folder)
+      copyFileSync("/usr/lib/python3.11/textwrap.py", `${folder}/textwrap.py`)
+    },
+    planted: {
+      ".gitignore": "__pycache__\n",
+      "test_planted.py": `import os, random, unittest
+is_off = os.environ.get("PLANTED") == "off"
+class Planted(unittest.TestCase):
+    def test_old(self): self.assertTrue(is_off)
+${FLAKY_ODDS.map((odds, nth) => `    def test_flaky_${"ab"[nth]}(self): self.assertTrue(is_off or random.random() >= ${odds})\n`).join("")}`,
+    },
+  },
+  {
     name: "go-humanize (Go, go test)",
+    changes: 13,
     cmd: "go test -vet=off ./...",
     comment: "//",
     isSource: (path) => /(?<!_test)\.go$/.test(path),
