@@ -71,6 +71,16 @@ describe("the verdict", () => {
     expect(await check(quick)).toMatchObject({ verdict: "inconclusive", baselineSetup: [{ state: "failed" }] })
   })
 
+  it("calls a change broken that crashes a TAP program, beside an old failure", async () => {
+    const program = 'console.log("TAP version 13\\nok 1 a\\nnot ok 2 old"); require("./lib.js"); console.log("1..2")'
+    const { check } = project({ "t.js": program, "lib.js": "" }, { ...EDIT, "lib.js": "null.x" })
+    expect(await check({ cmd: "node t.js", reruns: 0, blame: true })).toMatchObject({
+      verdict: "broken",
+      failures: [{ test: "The test program (crashed)", message: expect.stringMatching(/^TypeError/) }],
+      culprits: [{ hunks: [{ path: "lib.js" }] }],
+    })
+  })
+
   it("has no baseline outside git, and says so only if something fails", async () => {
     const { check } = project({})
     const localPath = write(scratch(), SUITE)

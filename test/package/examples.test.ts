@@ -32,7 +32,7 @@ const box = boxFor(`${home}/app`)
 
 beforeAll(async () => {
   const files = { "package.json": '{"scripts":{"test":"exit 0"}}', "src/main.js": "", ".gitignore": ".env\n" }
-  const settings = { "boxsync.json": '{"cmd":"true"}' }
+  const settings = { "boxsync.json": '{"cmd":"true","setup":[]}' }
   renameSync(write(repo({ ...files, ...settings }), { ".env": "", "dump.sql": "" }), box.cwd)
   git(box.cwd, "update-ref", "refs/remotes/origin/main", "HEAD")
   write(home, {

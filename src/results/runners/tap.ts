@@ -1,5 +1,5 @@
 import type { TestOutcome } from "../evidence.ts"
-import { Explanation, eachStream, type LineReader, type Runner, type Tally } from "../tally.ts"
+import { Explanation, type LineReader, type Runner, type Tally } from "../tally.ts"
 import { readBatsPlace } from "./bats.ts"
 import { listEntry, NODE_NARROWS, NODE_TEST, readFrame } from "./node-test.ts"
 
@@ -61,6 +61,10 @@ class Plan {
 
   constructor(private readonly tally: Tally) {}
 
+  get isCutShort(): boolean {
+    return this.hasHeader && this.planned !== this.points
+  }
+
   header(): void {
     this.end()
     this.hasHeader = this.tally.isRunning = true
@@ -95,7 +99,18 @@ class Plan {
   }
 }
 
-const readTap = (tally: Tally): LineReader => {
+/** What Node prints on stderr as an exception ends it. tape catches none, so its TAP just breaks off. */
+class Uncaught {
+  explanation: Explanation | undefined
+  private last: Explanation | undefined
+
+  read(text: string): void {
+    if (/^\w*Error\b/.test(text)) this.last = new Explanation().say(text)
+    else if (text.startsWith("Node.js v")) this.explanation = this.last
+  }
+}
+
+const readTap = (tally: Tally, uncaught: Uncaught): LineReader => {
   const plan = new Plan(tally)
   const subtests: Array<string> = []
   let point: Point | undefined
@@ -165,6 +180,7 @@ const readTap = (tally: Tally): LineReader => {
     else if (text.startsWith("# ")) readComment(text.slice(2))
     else if (/^TAP version \d+$/.test(text)) plan.header()
     else if (text.startsWith("Bail out!")) tally.leftOut({ why: "the tests bailed out" })
+    else uncaught.read(text)
   }
 
   return {
@@ -172,6 +188,7 @@ const readTap = (tally: Tally): LineReader => {
     isBusy: () => point !== undefined,
     end: () => {
       endPoint()
+      if (plan.isCutShort && uncaught.explanation) tally.broke("", "crashed", uncaught.explanation, "The test program")
       plan.end()
     },
   }
@@ -182,6 +199,9 @@ export const tap: Runner = {
   name: "TAP",
   command: new RegExp(`${NODE_TEST.source}|^(?:tape?|bats)(?: |$)`),
   narrows: NODE_NARROWS,
-  cue: { starts: / {0,64}(?:(?:not )?ok \d|# )|1\.\.\d|TAP version|Bail out!/ },
-  read: eachStream(readTap),
+  cue: { starts: / {0,64}(?:(?:not )?ok \d|# )|1\.\.\d|TAP version|Bail out!|Node\.js v|(?:[A-Z]\w{0,30})?Error\b/ },
+  read: (tally) => {
+    const uncaught = new Uncaught()
+    return { stdout: readTap(tally, uncaught), stderr: readTap(tally, uncaught) }
+  },
 }
