@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process"
-import { lstatSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { userInfo } from "node:os"
 import { dirname } from "node:path"
 import * as v from "valibot"
@@ -146,14 +146,21 @@ const pathsBehind = ({ configFile }: SshQuestion, answer: SshAnswer): Array<stri
 const changeTimes = (paths: ReadonlyArray<string>): Array<number> =>
   paths.map((path) => quietly(() => statSync(path).ctimeMs) ?? 0)
 
+const forgetOldAnswers = (folder: string): void => {
+  const files = readdirSync(folder).flatMap((name) => (name.endsWith(".json") ? `${folder}/${name}` : []))
+  for (const [nth, time] of changeTimes(files).entries())
+    if (time < Date.now() - REMEMBERED_MS) rmSync(files[nth] as string, { force: true })
+}
+
 /**
  * What boxsync adds to the user's config for one host. ssh is asked, and its answer is kept on disk for as long as the
  * files behind it are unchanged, so that neither a warm call nor the next command starts a program for it.
  */
 export const sshSettings = async (question: SshQuestion): Promise<SshSettings> => {
   const folder = privateFolder()
-  const file = folder && `${folder}/${keyOf(question.configFile, question.target)}.json`
-  const stampOf = (paths: ReadonlyArray<string>): string => keyOf(question.env, changeTimes(paths))
+  // One file for each environment, or an MCP server and a shell would each discard the other's answer.
+  const file = folder && `${folder}/${keyOf(question.configFile, question.target, question.env)}.json`
+  const stampOf = (paths: ReadonlyArray<string>): string => keyOf(changeTimes(paths))
   const old = file && quietly(() => v.parse(RememberedSettings, JSON.parse(readFileSync(file, "utf8"))))
   const at = Date.now()
   if (old && Math.abs(at - old.at) < REMEMBERED_MS && old.stamp === stampOf(old.paths)) return old.settings
@@ -169,6 +176,7 @@ export const sshSettings = async (question: SshQuestion): Promise<SshSettings> =
   // `Match exec` may answer otherwise each time.
   if (file && !answer.log.includes("Executing command"))
     quietly(() => {
+      forgetOldAnswers(dirname(file))
       const paths = pathsBehind(question, answer)
       const stamp = stampOf(paths)
       if (changeTimes(paths).every((time) => time < at - SETTLED_MS))
