@@ -98,10 +98,15 @@ test("a silent session's poll is answered within a minute, and an abandoned sess
   const { post, open } = await served()
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] })
   const { session, agent } = await open()
-  const timers = vi.spyOn(globalThis, "setTimeout")
+  // Not a spy, which would put the fake timer back when mocks are restored, for every later file of this worker.
+  const [fake, waits] = [globalThis.setTimeout, []]
+  globalThis.setTimeout = (callback, ms, ...rest) => {
+    waits.push(ms)
+    return fake(callback, ms, ...rest)
+  }
   const poll = post(`${session}/out/1`)
-  await eventually(() => expect(timers).toHaveBeenCalledWith(expect.anything(), LONGEST_WAIT_MS))
-  timers.mockRestore()
+  await eventually(() => expect(waits).toContain(LONGEST_WAIT_MS))
+  globalThis.setTimeout = fake
   expect(LONGEST_WAIT_MS).toBeLessThan(60_000)
   vi.advanceTimersByTime(LONGEST_WAIT_MS)
   expect([await poll, isRunning(agent)]).toEqual([{ status: 200, body: "" }, true])
