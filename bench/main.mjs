@@ -28,6 +28,7 @@ const sealEnvironment = (folder) => {
     if (/^(BOXSYNC_|GIT_|RSYNC_|UNISON|NODE_EXTRA_CA_CERTS$|NODE_OPTIONS$)/.test(name)) delete process.env[name]
   Object.assign(process.env, {
     BOXSYNC_HOME: `${folder}/home`,
+    BOXSYNC_RESIDENT: "0",
     GIT_CONFIG_GLOBAL: "/dev/null",
     GIT_CONFIG_NOSYSTEM: "1",
   })

@@ -50,12 +50,14 @@ const [agent, boot, library, cli] = await Promise.all([
   }),
 ])
 
+const buildId = createHash("sha1")
+for (const { outputFiles } of [agent, boot, cli]) buildId.update(outputFiles[0].contents)
+
 const launcher = await script({
   entryPoints: { boxsync: "src/front/cli/launcher.ts" },
   banner: { js: "#!/usr/bin/env node" },
-  define: {
-    BUILD_ID: JSON.stringify(createHash("sha1").update(cli.outputFiles[0].contents).digest("hex").slice(0, 12)),
-  },
+  supported: { "dynamic-import": false },
+  define: { BUILD_ID: JSON.stringify(buildId.digest("hex").slice(0, 12)) },
 })
 
 const files = new Map(

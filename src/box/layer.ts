@@ -1,8 +1,10 @@
 import * as Cache from "effect/Cache"
+import * as Context from "effect/Context"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
+import type * as Scope from "effect/Scope"
 import { Caller } from "../domain/caller.ts"
 import { findHome } from "../fs/home.ts"
 import { makeForwards } from "./forwards.ts"
@@ -40,23 +42,40 @@ const makeSyncedHere: Effect.Effect<BoxService["syncedHere"]> = Effect.map(
   }),
 )
 
+/** The part of `Box` that is worth keeping warm. */
+export class Connections extends Context.Tag("boxsync/Connections")<Connections, Pick<BoxService, "connect">>() {}
+
 /** Reaches every kind of box, and keeps connections warm until the layer is released. */
-export const boxLayer: Layer.Layer<Box> = Layer.scoped(
-  Box,
+export const connectionsLayer: Layer.Layer<Connections> = Layer.scoped(
+  Connections,
+  Effect.zipWith(makePool, makeLastSyncs, (pool, lastSyncs) => ({
+    connect: (box) => Effect.map(pool(box.address), (connection) => remoteEndpoint(box, connection, lastSyncs)),
+  })),
+)
+
+const makeBox = (syncedHere: BoxService["syncedHere"]): Effect.Effect<BoxService, never, Connections | Scope.Scope> =>
   Effect.gen(function* () {
-    const [pool, lastSyncs] = [yield* makePool, yield* makeLastSyncs]
-    const connect: BoxService["connect"] = (box) =>
-      Effect.map(pool(box.address), (connection) => remoteEndpoint(box, connection, lastSyncs))
+    const { connect } = yield* Connections
     return {
       resolve: (id) => Effect.flatMap(callerHome, (home) => resolveBox(id, home)),
       connect,
       forward: yield* makeForwards(connect),
       unsynced: (box) => Effect.map(callerHome, ({ data }) => ledgerIn(`${data}/unsynced/${box.key}`)),
-      syncedHere: yield* makeSyncedHere,
-      // Made after the pool, so that these end while their connections are still there.
+      syncedHere,
       ownJobs: yield* makeOwnJobs,
       names,
       changeList: (change) => Effect.tap(listFile, (file) => changeBoxes(file, change)),
     }
-  }),
+  })
+
+/** For a program that makes many calls. */
+export const boxLayer: Layer.Layer<Box> = Layer.provide(
+  Layer.scoped(Box, Effect.flatMap(makeSyncedHere, makeBox)),
+  connectionsLayer,
+)
+
+/** For one command, which has no later call to remember its syncs for. */
+export const commandBoxLayer: Layer.Layer<Box, never, Connections> = Layer.scoped(
+  Box,
+  makeBox({ get: () => Effect.succeed(undefined), set: () => Effect.void }),
 )

@@ -25,16 +25,17 @@ export interface CallerService {
 
 export class Caller extends Context.Tag("boxsync/Caller")<Caller, CallerService>() {}
 
+/** The folder and environment of the process that a call is made for. */
+export type Origin = Pick<CallerService, "cwd" | "env">
+
+export const configIn = (env: Environment): ConfigProvider.ConfigProvider =>
+  ConfigProvider.fromMap(new Map(Object.entries(env).filter((pair): pair is [string, string] => pair[1] !== undefined)))
+
 /** Runs work for a caller. `Config` then reads that caller's environment. */
 export const onBehalfOf =
   (caller: CallerService) =>
-  <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E, Exclude<R, Caller>> => {
-    const variables = Object.entries(caller.env).filter((pair): pair is [string, string] => pair[1] !== undefined)
-    return work.pipe(
-      Effect.provideService(Caller, caller),
-      Effect.withConfigProvider(ConfigProvider.fromMap(new Map(variables))),
-    )
-  }
+  <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E, Exclude<R, Caller>> =>
+    work.pipe(Effect.provideService(Caller, caller), Effect.withConfigProvider(configIn(caller.env)))
 
 export const callerTerms: Effect.Effect<Terms, never, Caller> = Effect.map(Caller, ({ voice }) => termsOf(voice))
 

@@ -1,5 +1,5 @@
 import * as Layer from "effect/Layer"
-import { boxLayer } from "../box/layer.ts"
+import { boxLayer, type Connections, commandBoxLayer, connectionsLayer } from "../box/layer.ts"
 import type { Box } from "../box/service.ts"
 import type { Fs } from "../fs/service.ts"
 import type { Git } from "../git/service.ts"
@@ -8,11 +8,24 @@ import { gitLayer } from "../source/git-layer.ts"
 
 export type Services = Git | Box | Fs
 
-const makeLayer = (isLongLived: boolean): Layer.Layer<Services> =>
-  Layer.mergeAll(boxLayer, gitLayer, makeFsLayer({ isLongLived }))
-
 /** The real services. Connections and scans stay warm until it is released. */
-export const layer: Layer.Layer<Services> = makeLayer(true)
+export const layer: Layer.Layer<Services> = Layer.mergeAll(boxLayer, gitLayer, makeFsLayer({ isLongLived: true }))
+
+/** What can outlast a command without changing what the next one prints. */
+export type WarmServices = Git | Connections | Fs
+
+/** The warm services for the checkout at an absolute path. */
+export type WarmSource = (path: string) => Layer.Layer<WarmServices>
+
+const servicesOf = (isLongLived: boolean): Layer.Layer<WarmServices> =>
+  Layer.mergeAll(connectionsLayer, gitLayer, makeFsLayer({ isLongLived }))
+
+/** What a resident process keeps for one checkout. */
+export const residentLayer: Layer.Layer<WarmServices> = servicesOf(true)
+
+/** For one command. Its forwarded ports end with it. */
+export const commandLayer = (services: Layer.Layer<WarmServices>): Layer.Layer<Services> =>
+  Layer.provideMerge(commandBoxLayer, services)
 
 /** For a process that makes one call, where watching folders would only cost time. */
-export const oneShotLayer: Layer.Layer<Services> = makeLayer(false)
+export const oneShotLayer: Layer.Layer<Services> = commandLayer(servicesOf(false))

@@ -22,6 +22,7 @@ Object.assign(process.env, {
   SEALED_FOLDER: sealed,
   HOME: join(sealed, "home"),
   BOXSYNC_HOME: join(sealed, "boxsync"),
+  BOXSYNC_RESIDENT: "0",
   GIT_CONFIG_NOSYSTEM: "1",
   GIT_AUTHOR_NAME: "test",
   GIT_AUTHOR_EMAIL: "test@example.invalid",

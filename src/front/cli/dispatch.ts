@@ -4,6 +4,7 @@ import type { Failure } from "../failure.ts"
 import { VERSION } from "../version.ts"
 import type { Command } from "./command.ts"
 import { commandHelp, overview } from "./help.ts"
+import { ownWords } from "./invocation.ts"
 import type { Output, Printout } from "./output.ts"
 import { parse, suggestion } from "./parse.ts"
 
@@ -32,6 +33,8 @@ const COMMANDS = new Map<string, () => Promise<Command>>([
   ["box use", async () => (await import("./commands/project.ts")).useCommand],
   ["box remove", async () => (await import("./commands/box.ts")).removeCommand],
   ["box check", async () => (await import("./commands/box.ts")).checkCommand],
+  ["resident status", async () => (await import("./commands/resident.ts")).statusCommand],
+  ["resident stop", async () => (await import("./commands/resident.ts")).stopCommand],
   ["serve", async () => (await import("./commands/serve.ts")).serveCommand],
   ["mcp", async () => (await import("./commands/mcp.ts")).mcpCommand],
 ])
@@ -40,9 +43,7 @@ export const allCommands: Effect.Effect<ReadonlyMap<string, Command>> = Effect.p
   async () => new Map(await Promise.all([...COMMANDS].map(async ([name, load]) => [name, await load()] as const))),
 )
 
-/** Words after `--` belong to the user's command. */
-export const hasFlag = (args: ReadonlyArray<string>, flag: string): boolean =>
-  args.find((word) => word === flag || word === "--") === flag
+const hasFlag = (args: ReadonlyArray<string>, flag: string): boolean => ownWords(args).includes(flag)
 
 const unknownCommand = (name: string, args: ReadonlyArray<string>): InvalidRequestError => {
   const isFlagFirst = name.startsWith("-") && args.length > 1

@@ -1,68 +1,26 @@
-// The `boxsync` program. It runs the bundled command through V8's code cache, which saves most of its start-up.
-import { createHash } from "node:crypto"
-import { readdirSync, readFileSync, statSync } from "node:fs"
-import { join } from "node:path"
-import { Script } from "node:vm"
-import { removeAll, writeWhole } from "../../fs/disk.ts"
-import { findHome } from "../../fs/home.ts"
-import type * as Cli from "./main.ts"
+// The `boxsync` program. It hands its command line to a resident process if it can, and only otherwise loads the rest.
+import { handOver } from "../resident/hand-over.ts"
+import { isForResident, RESIDE } from "../resident/place.ts"
+import { reachResident } from "../resident/reach.ts"
+import { ownInvocation } from "./invocation.ts"
+import type { LoadedCli } from "./load.ts"
 
-/** The bundle's hash, which the build fills in. V8 itself compares only the source's length. */
-declare const BUILD_ID: string
+const load = async (): Promise<LoadedCli> => (await import("./load.ts")).loadCli()
 
-/** V8 compiles a function when it is first called, so the first few good runs each add what they used. */
-const RUNS_LEARNED = 3
-const KEPT_MS = 7 * 24 * 3600 * 1000
-const CHECKSUM_BYTES = 20
-
-/** On disk: a checksum of the rest, one byte for `runs`, then `code`. */
-interface CodeCache {
-  readonly runs: number
-  readonly code: Buffer
-}
-
-const checksumOf = (bytes: Buffer): Buffer => createHash("sha1").update(bytes).digest()
-
-const folder = join(findHome().cache, "code-v1")
-const build = `${BUILD_ID}-${process.version}-${process.arch}`
-// One cache for each command, so that `sync` does not pay for loading what `mcp` needs.
-const cacheFile = join(folder, `${build}-${/^[a-z-]{1,16}$/.exec(process.argv[2] ?? "")?.[0] ?? ""}`)
-
-/** V8 crashes on damaged code, so the checksum is verified first. */
-const readCache = (): CodeCache | undefined => {
-  try {
-    const bytes = readFileSync(cacheFile)
-    const rest = bytes.subarray(CHECKSUM_BYTES)
-    if (!checksumOf(rest).equals(bytes.subarray(0, CHECKSUM_BYTES))) return undefined
-    return { runs: rest.readUInt8(0), code: rest.subarray(1) }
-  } catch {
-    return undefined
+const launch = async (args: ReadonlyArray<string>): Promise<number> => {
+  if (args[0] === RESIDE) {
+    const { cli, keepCode } = await load()
+    await cli.mainOfResident(args[1] ?? "", keepCode)
+    return 0
   }
+  const resident = isForResident(args, process.env) ? await reachResident(process.env) : undefined
+  const invocation = ownInvocation()
+  if (resident !== undefined) return (await handOver(invocation, resident)) ?? (await load()).cli.tellOfLoss(invocation)
+
+  const { cli, keepCode } = await load()
+  const exitCode = await cli.main(invocation)
+  if (exitCode === 0) keepCode()
+  return exitCode
 }
 
-const writeCache = ({ runs, code }: CodeCache): void => {
-  try {
-    const rest = Buffer.concat([Buffer.of(runs), code])
-    writeWhole(cacheFile, Buffer.concat([checksumOf(rest), rest]))
-    for (const name of readdirSync(folder))
-      if (!name.startsWith(build) && statSync(join(folder, name)).mtimeMs < Date.now() - KEPT_MS)
-        removeAll(join(folder, name))
-  } catch {
-    // Without a cache, the next start is merely slower.
-  }
-}
-
-const filename = join(__dirname, "cli.cjs")
-const cache = readCache()
-const script = new Script(`(function(module,require,__filename){${readFileSync(filename, "utf8")}\n})`, {
-  filename,
-  cachedData: cache?.code,
-})
-const bundle = { exports: {} as typeof Cli }
-script.runInThisContext()(bundle, require, filename)
-
-bundle.exports.main(process.argv.slice(2)).then((exitCode) => {
-  const runs = cache === undefined || script.cachedDataRejected ? 0 : cache.runs
-  if (exitCode === 0 && runs < RUNS_LEARNED) writeCache({ runs: runs + 1, code: script.createCachedData() })
-  process.exit(exitCode)
-})
+launch(process.argv.slice(2)).then((exitCode) => process.exit(exitCode))

@@ -4,36 +4,29 @@ import { setTimeout } from "node:timers/promises"
 import type * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import { BoxError } from "../../domain/errors.ts"
 import { type Failure, failureOf } from "../failure.ts"
-import { dispatch, hasFlag } from "./dispatch.ts"
+import type { WarmSource } from "../layer.ts"
+import { comingFrom } from "../origin.ts"
+import { dispatch } from "./dispatch.ts"
+import type { Invocation, StopSignal } from "./invocation.ts"
 import { Output, type Printout } from "./output.ts"
 import { failureJson, failureText } from "./render/parts.ts"
 
 const FAILED = 1
 const INVALID = 2
-/** How long output may take to get out once the process has been told to stop. */
+/** How long output may take to get out once the command has been told to stop. */
 const LAST_WORDS_MS = 500
 
-/**
- * Aborts, with a signal's name as the reason, when the process is told to stop or its output is closed.
- * `NodeRuntime.runMain` hears neither SIGHUP nor a closed pipe, and does not tell which signal came.
- */
-const stopSignal = (): AbortSignal => {
-  const stop = new AbortController()
-  // Each is heard once, so that a second Ctrl-C ends a process that is slow to clean up.
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => stop.abort(name))
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => stop.abort("SIGPIPE"))
-  return stop.signal
-}
+const LOST =
+  "The resident process ended or stopped answering, so this command was cut off. It may have run, in part or in full. Run it again if that is safe."
 
-/** Runs a command line, and gives its exit code once all of its output is out. */
-export const main = async (args: ReadonlyArray<string>): Promise<number> => {
-  const output = new Output(hasFlag(args, "--json"))
-  process.once("SIGINT", () => output.endCtrlCLine())
-  const signal = stopSignal()
-
-  const stopped = once(signal, "abort")
-  const signalCode = (): number => 128 + constants.signals[signal.reason as NodeJS.Signals]
+/** Runs a program that prints to `output`, and gives its exit code once all that it printed is out. */
+const finish = async (output: Output, program: Effect.Effect<number, Failure>): Promise<number> => {
+  const signal = output.invocation.stop
+  signal.addEventListener("abort", () => signal.reason === "SIGINT" && output.endCtrlCLine())
+  const stopped = signal.aborted ? Promise.resolve() : once(signal, "abort")
+  const signalCode = (): number => 128 + constants.signals[signal.reason as StopSignal]
 
   const report = (cause: Cause.Cause<Failure>): number => {
     const failure = failureOf(cause)
@@ -43,10 +36,29 @@ export const main = async (args: ReadonlyArray<string>): Promise<number> => {
     return failure._tag === "InvalidRequestError" ? INVALID : FAILED
   }
 
-  const exitCode = Exit.getOrElse(await Effect.runPromiseExit(dispatch(args, output), { signal }), report)
-  // A reader that has stopped would keep the process here for ever.
+  const exit = await Effect.runPromiseExit(signal.aborted ? Effect.interrupt : program, { signal })
+  const exitCode = Exit.getOrElse(exit, report)
+  // A reader that has stopped would keep the command here for ever.
   return Promise.race([
     output.finish().then(() => exitCode),
     stopped.then(() => setTimeout(LAST_WORDS_MS, signalCode())),
   ])
 }
+
+/** Runs a command line. */
+export const main = (invocation: Invocation, warm?: WarmSource): Promise<number> => {
+  const output = new Output(invocation, warm)
+  return finish(output, comingFrom(invocation)(dispatch(invocation.args, output)))
+}
+
+/** Ends a command that a resident process did not see through. */
+export const tellOfLoss = (invocation: Invocation): Promise<number> =>
+  finish(new Output(invocation), new BoxError({ reason: "cut", message: LOST }))
+
+/** Runs other processes' command lines. `onSuccess` is called when one has succeeded. */
+export const mainOfResident = async (name: string, onSuccess: () => void): Promise<void> =>
+  (await import("../resident/reside.ts")).reside(name, async (invocation, warm) => {
+    const exitCode = await main(invocation, warm)
+    if (exitCode === 0) onSuccess()
+    return exitCode
+  })

@@ -1,5 +1,7 @@
 import type { Progress, StreamName } from "../../domain/events.ts"
+import type { WarmSource } from "../layer.ts"
 import type { CallOptions } from "../operations/call.ts"
+import { type Invocation, ownWords } from "./invocation.ts"
 import { printable, type Style, styleOf } from "./style.ts"
 
 const PROGRESS_MS = 100
@@ -9,24 +11,29 @@ const ERASE_LINE = "\r\x1b[K"
 /** Lines to print, which depend on the colours and width of the stream that they go to. */
 export type Printout = (style: Style) => ReadonlyArray<string>
 
-const isTerminal = (name: StreamName): boolean => process[name].isTTY === true && process.env.TERM !== "dumb"
-
 /** Everything that a command prints goes through here, so that the progress bar never runs into other output. */
 export class Output {
   /** The box that the command works on, once that is known. Summaries and errors name it first. */
   box: string | undefined
   /** The terminal is lent to a command, and does not return to the margin by itself. */
   isRaw = false
+  readonly isJson: boolean
   private isBarShown = false
   private isMidLine = false
   private readonly lastWrite: Partial<Record<StreamName, Promise<void>>> = {}
 
-  constructor(readonly isJson: boolean) {}
+  constructor(
+    readonly invocation: Invocation,
+    /** Only in a resident process. */
+    readonly warm?: WarmSource,
+  ) {
+    this.isJson = ownWords(invocation.args).includes("--json")
+  }
 
   /** The options for an operation whose progress shows as a bar. */
   get call(): CallOptions {
-    if (!isTerminal("stderr")) return { voice: "cli" }
-    const progressMs = process.env.BOXSYNC_PROGRESS_MS ? undefined : PROGRESS_MS
+    if (!this.isTerminal("stderr")) return { voice: "cli" }
+    const progressMs = this.invocation.env.BOXSYNC_PROGRESS_MS ? undefined : PROGRESS_MS
     return { voice: "cli", progressMs, onProgress: (progress) => this.showBar(progress) }
   }
 
@@ -42,7 +49,8 @@ export class Output {
   }
 
   print(name: StreamName, text: Printout): void {
-    const lines = text(styleOf(isTerminal(name) && !process.env.NO_COLOR, process[name].columns || undefined))
+    const { env, [name]: screen } = this.invocation
+    const lines = text(styleOf(this.isTerminal(name) && !env.NO_COLOR, screen.columns || undefined))
     if (lines.length === 0) return
     const printed = `${this.isMidLine ? "\n" : ""}${lines.join("\n")}\n`
     this.write(name, this.isRaw ? printed.replaceAll("\n", "\r\n") : printed)
@@ -57,7 +65,7 @@ export class Output {
 
   /** Ends the line on which the terminal has echoed `^C`. */
   endCtrlCLine(): void {
-    if (!isTerminal("stderr")) return
+    if (!this.isTerminal("stderr")) return
     this.write("stderr", "\n")
     this.isMidLine = false
   }
@@ -68,9 +76,13 @@ export class Output {
     await Promise.all(Object.values(this.lastWrite))
   }
 
+  private isTerminal(name: StreamName): boolean {
+    return this.invocation[name].isTTY === true && this.invocation.env.TERM !== "dumb"
+  }
+
   private write(name: StreamName, data: string | Buffer): Promise<void> {
     this.hideBar()
-    this.lastWrite[name] = new Promise((resolve) => process[name].write(data, () => resolve()))
+    this.lastWrite[name] = new Promise((resolve) => this.invocation[name].write(data, () => resolve()))
     return this.lastWrite[name]
   }
 
@@ -79,13 +91,14 @@ export class Output {
     if (phase === "running" || this.isMidLine || this.isRaw) return
     const share = doneMB === undefined || !totalMB ? undefined : Math.min(1, doneMB / totalMB)
     const bar = share === undefined ? "" : `${"█".repeat(Math.round(BAR_CELLS * share)).padEnd(BAR_CELLS, "░")} `
+    const { stderr } = this.invocation
     // A line that wraps could not be erased.
-    process.stderr.write(ERASE_LINE + (bar + printable(message)).slice(0, (process.stderr.columns || 80) - 1))
+    stderr.write(ERASE_LINE + (bar + printable(message)).slice(0, (stderr.columns || 80) - 1))
     this.isBarShown = true
   }
 
   private hideBar(): void {
-    if (this.isBarShown) process.stderr.write(ERASE_LINE)
+    if (this.isBarShown) this.invocation.stderr.write(ERASE_LINE)
     this.isBarShown = false
   }
 }

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import type * as Schema from "effect/Schema"
 import { timeSetting } from "../../box/stall.ts"
-import { type Caller, type CallerService, onBehalfOf } from "../../domain/caller.ts"
+import { type Caller, type CallerService, type Origin, onBehalfOf } from "../../domain/caller.ts"
 import type { InvalidRequestError } from "../../domain/errors.ts"
 import type { CallEvent, CommandStart, OutputChunk, Progress } from "../../domain/events.ts"
 import type { Unworded } from "../../domain/notes.ts"
@@ -12,6 +12,7 @@ import type { SyncResult } from "../../domain/sync-result.ts"
 import { termsOf, type Voice } from "../../domain/voice.ts"
 import type { ExecDefaults } from "../../ops/exec/exec.ts"
 import { worded } from "../notes/word.ts"
+import { CallOrigin } from "../origin.ts"
 
 /** What a front end passes beside a request. */
 export interface CallOptions extends ExecDefaults {
@@ -58,25 +59,25 @@ const deliver = (event: CallEvent, options: CallOptions): void | Promise<void> =
   }
 }
 
-const thisProcess = (options: CallOptions, progressMs: number): CallerService => ({
+const callerOf = (origin: Origin, options: CallOptions, progressMs: number): CallerService => ({
   // Asked only when needed, since it throws in a folder that has been deleted.
   get cwd() {
-    return process.cwd()
+    return origin.cwd
   },
   localPath: options.localPath,
-  env: { ...process.env },
+  env: { ...origin.env },
   umask: process.umask(),
   voice: options.voice ?? "library",
   progressMs: options.onProgress && progressMs,
   emit: (event) => deliver(event, options),
 })
 
-/** Runs work with this process as its caller. */
+/** Runs work with the process that it is done for as its caller. */
 export const asCall =
   (options: CallOptions = {}) =>
   <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E, Exclude<R, Caller>> =>
-    Effect.flatMap(timeSetting("BOXSYNC_PROGRESS_MS", 10_000), (usualMs) =>
-      onBehalfOf(thisProcess(options, options.progressMs ?? usualMs))(work),
+    Effect.flatMap(Effect.zip(CallOrigin, timeSetting("BOXSYNC_PROGRESS_MS", 10_000)), ([origin, usualMs]) =>
+      onBehalfOf(callerOf(origin, options, options.progressMs ?? usualMs))(work),
     )
 
 /** An operation as front ends call it. */
@@ -86,7 +87,7 @@ export interface FrontOperation<Request, Result, E, R> {
   readonly decoded: (request: Request, options?: CallOptions) => Effect.Effect<Result, E, R>
 }
 
-/** Decodes the request, runs the operation for this process, and words its notes. */
+/** Decodes the request, runs the operation, and words its notes. */
 export const frontOperation =
   <Result>() =>
   <Request, Encoded, E, R>(

@@ -66,7 +66,12 @@ export const run = (
     yield* checkPullable(request)
     const cmd = yield* commandFor(request)
     const { heldFor, releasing } = yield* holdUntilStart
-    const outcome = yield* syncTrees(request, { isTidy: true, heldFor, madeLater: leftToSetup(request) })
+    const outcome = yield* syncTrees(request, {
+      isTidy: true,
+      isFullScan: true,
+      heldFor,
+      madeLater: leftToSetup(request),
+    })
     const { folder, repositoryTop: top = folder } = outcome.own.snapshot.selection
     const notes = notesAmong(...(outcome.result.notes ?? []), top !== folder && { code: "subfolder", folder, top })
     const sync = { ...outcome.result, notes }

@@ -42,7 +42,7 @@ export const buildCommand: Command = command({
     Effect.gen(function* () {
       const box = yield* nameBox(input.id, output)
       const cmd = lineOf(input.cmd)
-      const request = { ...input, dir: input.dir ?? defaultDest("."), cmd, env: variablesOf(input.env) }
+      const request = { ...input, dir: input.dir ?? defaultDest(".", output), cmd, env: variablesOf(input.env) }
       const result = yield* buildToItsResult(request, liveOptions(output))
       output.result(
         result,

@@ -2,7 +2,6 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { CheckRequest, type CheckResult } from "../../../domain/check.ts"
 import { optional, Strings, Text } from "../../../domain/schema.ts"
-import { oneShotLayer } from "../../layer.ts"
 import { checkToItsResult } from "../../operations/check.ts"
 import { type Command, command, Json } from "../command.ts"
 import { checkMarkdown } from "../render/check-markdown.ts"
@@ -22,7 +21,7 @@ import {
   variablesOf,
   withSetup,
 } from "./running.ts"
-import { nameBox, syncFields, tellIfInterrupted } from "./shared.ts"
+import { nameBox, servicesFor, syncFields, tellIfInterrupted } from "./shared.ts"
 
 const exitCodeOf = ({ ok, verdict }: CheckResult): number => (ok ? 0 : verdict === "inconclusive" ? 3 : 1)
 
@@ -64,7 +63,7 @@ export const checkCommand: Command = command({
         ...liveOptions(output),
         // The report has stdout to itself, so that it can be piped.
         onOutput: ({ tree, bytes }) => (output.isJson || tree !== "mine" ? undefined : output.relay("stderr", bytes)),
-        ...inputOptions(stdin),
+        ...inputOptions(stdin, output),
         onSynced: (synced) => {
           isSyncing = false
           output.remark((style) => briefSyncText(synced, box, style))
@@ -75,5 +74,5 @@ export const checkCommand: Command = command({
       output.remark((style) => changesText({ ...result, notes: undefined }, box, style))
       output.result(result, (style) => (markdown ? checkMarkdown(result) : checkText(result, box, style)))
       return exitCodeOf(result)
-    }).pipe(Effect.provide(oneShotLayer)),
+    }).pipe(Effect.provide(servicesFor(output, localPath))),
 })

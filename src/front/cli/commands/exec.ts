@@ -3,12 +3,11 @@ import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
 import { ExecRequest } from "../../../domain/exec.ts"
 import { optional, Text } from "../../../domain/schema.ts"
-import { oneShotLayer } from "../../layer.ts"
 import { exec } from "../../operations/exec.ts"
 import { type Command, command, Json } from "../command.ts"
 import { exitCodeOf, outcomeText } from "../render/jobs.ts"
 import { commandFields, lineOf, liveOptions, onceFields, variablesOf, withInput } from "./running.ts"
-import { defaultDest, nameBox } from "./shared.ts"
+import { defaultDest, nameBox, servicesFor } from "./shared.ts"
 
 export const execCommand: Command = command({
   summary: "Run a command on a box, without syncing.",
@@ -35,11 +34,11 @@ export const execCommand: Command = command({
     Effect.gen(function* () {
       const box = yield* nameBox(input.id, output)
       const cmd = lineOf(input.cmd)
-      const preferredCwd = input.cwd === undefined ? defaultDest(".") || undefined : undefined
+      const preferredCwd = input.cwd === undefined ? defaultDest(".", output) || undefined : undefined
       const result = yield* withInput({ ...input, stdin, tty }, output, liveOptions(output, preferredCwd), (options) =>
         exec({ ...input, cmd, env: variablesOf(input.env) }, options),
       )
       output.result(result, (style) => outcomeText(result, box, style), "stderr")
       return exitCodeOf(result)
-    }).pipe(Effect.provide(oneShotLayer)),
+    }).pipe(Effect.provide(servicesFor(output))),
 })

@@ -4,16 +4,19 @@ import { refuse } from "../../../domain/errors.ts"
 import { PullRequest } from "../../../domain/pull.ts"
 import { decodeRequest, optional, Text } from "../../../domain/schema.ts"
 import { termsOf } from "../../../domain/voice.ts"
-import { oneShotLayer } from "../../layer.ts"
 import { pull } from "../../operations/pull.ts"
 import { type Command, command, Json } from "../command.ts"
+import type { Output } from "../output.ts"
 import { pullText } from "../render/pull.ts"
-import { defaultDest, nameBox } from "./shared.ts"
+import { defaultDest, nameBox, servicesFor } from "./shared.ts"
 
 /** With `--changed` both paths have a sync's defaults. */
-const withPaths = (input: { readonly [Key in keyof PullRequest]?: PullRequest[Key] | undefined }): object => {
+const withPaths = (
+  input: { readonly [Key in keyof PullRequest]?: PullRequest[Key] | undefined },
+  output: Output,
+): object => {
   const localPath = input.localPath ?? "."
-  return input.changed ? { ...input, localPath, path: input.path ?? defaultDest(localPath) } : input
+  return input.changed ? { ...input, localPath, path: input.path ?? defaultDest(localPath, output) } : input
 }
 
 export const pullCommand: Command = command({
@@ -42,10 +45,10 @@ export const pullCommand: Command = command({
           "localPath",
           `${input.path ? "LOCAL is" : "PATH and LOCAL are"} required, unless you pass --changed.`,
         )
-      const request = yield* decodeRequest(PullRequest, withPaths(input), termsOf("cli"))
+      const request = yield* decodeRequest(PullRequest, withPaths(input, output), termsOf("cli"))
       const box = yield* nameBox(request.id, output, request.localPath)
       const result = yield* pull(request, output.call)
       output.result(result, (style) => pullText(result, box, style))
       return 0
-    }).pipe(Effect.provide(oneShotLayer)),
+    }).pipe(Effect.provide(servicesFor(output, input.changed ? input.localPath : "."))),
 })

@@ -6,7 +6,6 @@ import { optional, Strings, Text } from "../../../domain/schema.ts"
 import type { SetupResult } from "../../../domain/setup.ts"
 import type { SyncResult } from "../../../domain/sync-result.ts"
 import type { Failure } from "../../failure.ts"
-import { oneShotLayer } from "../../layer.ts"
 import { runToItsResult } from "../../operations/run.ts"
 import { type Command, command, Json } from "../command.ts"
 import type { Output } from "../output.ts"
@@ -26,7 +25,7 @@ import {
   withInput,
   withSetup,
 } from "./running.ts"
-import { nameBox, syncFields, tellIfInterrupted, withPaths } from "./shared.ts"
+import { nameBox, servicesFor, syncFields, tellIfInterrupted, withPaths } from "./shared.ts"
 
 const RunInput = Schema.Struct({
   ...syncFields,
@@ -51,7 +50,7 @@ const runAsTyped = (
       output.remark((style) => briefSyncText(synced, box, style))
     }
     const onPrepared = (setup: SetupResult): void => output.remark((style) => setupText(setup, box, style))
-    const request = { ...withPaths(withSetup(input)), cmd, env: variablesOf(input.env) }
+    const request = { ...withPaths(withSetup(input), output), cmd, env: variablesOf(input.env) }
     const result = yield* withInput(
       { ...input, stdin, tty },
       output,
@@ -72,7 +71,7 @@ const runAsTyped = (
       "stderr",
     )
     return (exec ? exitCodeOf(exec) : failedStepCode(result)) || (result.ok ? 0 : 1)
-  }).pipe(Effect.provide(oneShotLayer))
+  }).pipe(Effect.provide(servicesFor(output, input.localPath)))
 
 export const runCommand: Command = command({
   summary: "Sync, then run a command there.",

@@ -33,7 +33,8 @@ export const onceFields = {
   ...backgroundFields,
 }
 
-export const inputOptions = (stdin: boolean | undefined): CallOptions => (stdin ? { input: process.stdin } : {})
+export const inputOptions = (stdin: boolean | undefined, output: Output): CallOptions =>
+  stdin ? { input: output.invocation.stdin } : {}
 
 type InputFlags = Pick<Schema.Struct.Type<typeof onceFields>, "stdin" | "tty" | "background"> & {
   readonly baseline?: unknown
@@ -46,7 +47,7 @@ export const withInput = <A, E, R>(
   options: CallOptions,
   call: (options: CallOptions) => Effect.Effect<A, E, R>,
 ): Effect.Effect<A, E | InvalidRequestError, R> => {
-  if (!flags.tty) return call({ ...options, ...inputOptions(flags.stdin) })
+  if (!flags.tty) return call({ ...options, ...inputOptions(flags.stdin, output) })
   const other = (["background", "baseline"] as const).find((name) => flags[name])
   return other === undefined
     ? inTerminal(output, options, call)

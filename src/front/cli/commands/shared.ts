@@ -1,10 +1,12 @@
-import { basename, resolve } from "node:path"
+import { basename, isAbsolute, resolve } from "node:path"
 import * as Effect from "effect/Effect"
+import type * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { Box } from "../../../box/service.ts"
 import type { InvalidRequestError } from "../../../domain/errors.ts"
 import { optional, Text } from "../../../domain/schema.ts"
 import { SyncRequest } from "../../../domain/sync-request.ts"
+import { commandLayer, oneShotLayer, type Services } from "../../layer.ts"
 import { asCall } from "../../operations/call.ts"
 import type { Output } from "../output.ts"
 import { interruptedText } from "../render/sync.ts"
@@ -20,19 +22,29 @@ export const syncFields = {
   noGit: optional(Schema.Boolean, "Send no history, whatever boxsync.json says."),
 }
 
-export const defaultDest = (localPath: string): string => basename(resolve(localPath))
+const absolute = (path: string, { invocation }: Output): string =>
+  isAbsolute(path) ? resolve(path) : resolve(invocation.cwd, path)
+
+export const defaultDest = (localPath: string, output: Output): string => basename(absolute(localPath, output))
+
+/** The services for a command that a resident process may run, about the checkout at `localPath`. */
+export const servicesFor = (output: Output, localPath = "."): Layer.Layer<Services> =>
+  output.warm ? commandLayer(output.warm(absolute(localPath, output))) : oneShotLayer
 
 type TypedSync = Pick<Schema.Struct.Type<typeof syncFields>, "localPath" | "dest" | "git" | "gitFull" | "noGit">
 
 /** A sync's request, from `syncFields`. Of flags that disagree about git, `--no-git` wins. */
-export const withPaths = <A extends TypedSync>({
-  git,
-  gitFull,
-  noGit,
-  ...input
-}: A): Omit<A, "git" | "gitFull" | "noGit"> & Pick<SyncRequest, "localPath" | "dest" | "git"> => {
+export const withPaths = <A extends TypedSync>(
+  { git, gitFull, noGit, ...input }: A,
+  output: Output,
+): Omit<A, "git" | "gitFull" | "noGit"> & Pick<SyncRequest, "localPath" | "dest" | "git"> => {
   const localPath = input.localPath ?? "."
-  return { ...input, localPath, dest: input.dest ?? defaultDest(localPath), git: noGit ?? (gitFull ? "full" : git) }
+  return {
+    ...input,
+    localPath,
+    dest: input.dest ?? defaultDest(localPath, output),
+    git: noGit ?? (gitFull ? "full" : git),
+  }
 }
 
 /** Finds which box is meant, so that all output can name it. */

@@ -1,10 +1,9 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { oneShotLayer } from "../../layer.ts"
 import { sync } from "../../operations/sync.ts"
 import { type Command, command, Json } from "../command.ts"
 import { syncText } from "../render/sync.ts"
-import { nameBox, syncFields, tellIfInterrupted, withPaths } from "./shared.ts"
+import { nameBox, servicesFor, syncFields, tellIfInterrupted, withPaths } from "./shared.ts"
 
 export const syncCommand: Command = command({
   summary: "Make a folder on a box hold your files.",
@@ -21,10 +20,10 @@ export const syncCommand: Command = command({
   run: ({ json: _, ...input }, output) =>
     Effect.gen(function* () {
       const box = yield* nameBox(input.id, output, input.localPath)
-      const result = yield* sync(withPaths(input), output.call).pipe(
+      const result = yield* sync(withPaths(input, output), output.call).pipe(
         tellIfInterrupted(box, output, () => !input.dryRun),
       )
       output.result(result, (style) => syncText(result, box, style))
       return result.ok ? 0 : 1
-    }).pipe(Effect.provide(oneShotLayer)),
+    }).pipe(Effect.provide(servicesFor(output, input.localPath))),
 })

@@ -58,7 +58,10 @@ export const watchCommand: Command = command({
     Effect.gen(function* () {
       const textOf = eventText(yield* nameBox(input.id, output, input.localPath))
       const cmd = input.cmd && lineOf(input.cmd)
-      const events = watch({ ...withPaths(withSetup(input)), cmd, env: variablesOf(input.env) }, liveOptions(output))
+      const events = watch(
+        { ...withPaths(withSetup(input), output), cmd, env: variablesOf(input.env) },
+        liveOptions(output),
+      )
       yield* Stream.runForEach(events, (event) =>
         Effect.sync(() => {
           const value = "error" in event ? { ...event, error: failureJson(event.error) } : event
