@@ -1,5 +1,5 @@
 // A small program of its own that brings up the agent on a box.
-//   node boot.cjs DIGEST ROOT                               runs the agent that is installed beside it
+//   node boot.cjs CODE DIGEST ROOT                          runs the agent beside it, with its compiled code kept in CODE
 //   node -e <this> FOLDER KIT_BYTES NODES NODE DIGEST ROOT  reads the agent from stdin, installs it and runs it
 import { createHash } from "node:crypto"
 import { readdirSync, readFileSync, statSync } from "node:fs"
@@ -8,6 +8,7 @@ import { compileFunction } from "node:vm"
 import { brotliDecompressSync } from "node:zlib"
 import { removeAll, writeWhole } from "../fs/disk.ts"
 import { KIT_MARKER, type Kit } from "../wire/install.ts"
+import { compileCached } from "./code-cache.ts"
 
 /** Clients of several versions may share a box. One whose version was cleared away installs it again. */
 const VERSIONS_KEPT = 4
@@ -18,7 +19,12 @@ const verified = (source: string): string => {
   return process.exit(1)
 }
 
-const run = (source: string, filename: string): void => compileFunction(source, ["require"], { filename })(require)
+const runInstalled = (): void => {
+  const [folder = "", digest = ""] = process.argv.slice(-3)
+  const file = join(__dirname, "agent.cjs")
+  const source = `(require)=>{${verified(readFileSync(file, "utf8"))}\n}`
+  compileCached(source, file, folder, digest).runInThisContext()(require)
+}
 
 const receive = (size: number): Promise<Buffer> =>
   new Promise((resolve) => {
@@ -51,13 +57,10 @@ const install = async (boot: string): Promise<void> => {
   } catch {
     // On a full or read-only disk the agent runs from memory, and reports the cause when it has to write.
   }
-  run(kit.agent, join(folder, "agent.cjs"))
+  compileFunction(kit.agent, ["require"], { filename: join(folder, "agent.cjs") })(require)
 }
 
 // A wrapper around Node may put flags of its own first. The script is taken out, so that no child inherits it.
 const evalAt = process.execArgv.indexOf("-e")
 if (evalAt >= 0) install(process.execArgv.splice(evalAt)[1] ?? "")
-else {
-  const file = join(__dirname, "agent.cjs")
-  run(verified(readFileSync(file, "utf8")), file)
-}
+else runInstalled()

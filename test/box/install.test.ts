@@ -52,6 +52,18 @@ describe("the agent's install", () => {
     expect([await installs(), await installs()]).toEqual([true, false])
   })
 
+  test("keeps the agent's compiled code, and makes it anew when it is damaged", async () => {
+    const { root, installs } = await countedBox()
+    await installs()
+    await installs()
+    const folder = `${root}/.boxsync/agent/${versionsIn(root)[0]}/code-v1`
+    const [name] = fs.readdirSync(folder)
+    const damaged = fs.readFileSync(`${folder}/${name}`).fill(7, 2000, 4000)
+    fs.writeFileSync(`${folder}/${name}`, damaged)
+    expect(await installs()).toBe(false)
+    expect(fs.readFileSync(`${folder}/${name}`).equals(damaged)).toBe(false)
+  })
+
   test("counts as a cut connection when it is cut short, and is done again", async () => {
     const { id, cutter, installs } = await countedBox()
     cutter.cutAfter(8000)

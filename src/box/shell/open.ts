@@ -8,7 +8,7 @@ import type { Pipe, Transport } from "../pipe.ts"
 import { type Launch, programEnv } from "../program.ts"
 import { bringUp, notStarted, type Starting } from "../start.ts"
 import { LEAST_NODE, openingScript } from "./scripts.ts"
-import { type AgentVersion, agentVersion } from "./version.ts"
+import { type AgentVersion, agentVersion, unreadableAgent } from "./version.ts"
 
 /** A way to run a program on a box. `argv` lacks only that program's name. */
 export interface ShellAccess extends Omit<Launch, "env"> {
@@ -79,11 +79,7 @@ const attempt = (
 ): Effect.Effect<Pipe, BoxError | typeof DAMAGED, Scope.Scope> =>
   bringUp({ ...access, argv: [...access.argv, "sh"] }, (starting) =>
     Effect.gen(function* () {
-      const version = yield* Effect.try({
-        try: () => agentVersion(site.node),
-        catch: (cause) =>
-          new BoxError({ reason: "unreachable", message: "boxsync cannot read its agent. Install it again.", cause }),
-      })
+      const version = yield* Effect.try({ try: () => agentVersion(site.node), catch: unreadableAgent })
       starting.program.output.write(openingScript(site.root, version.name, trustsInstall))
       if ((yield* starting.reached(line(SHELL_MARKER))) === undefined) return yield* endedEarly(access, starting)
       access.onAnswer?.()

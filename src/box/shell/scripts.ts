@@ -55,7 +55,7 @@ export const startScript = (node: string | undefined, digest: string): string =>
   [
     listNodes(node),
     '{ read -r _known; read -r _n; } <"$_d/nodes"',
-    `[ "$_known" = "$*" ] && [ -x "$_n" ] && exec "$_n" "$_d/boot.cjs" ${digest} "$_r"\n`,
+    `[ "$_known" = "$*" ] && [ -x "$_n" ] && exec "$_n" "$_d/boot.cjs" "$_d/code-v1" ${digest} "$_r"\n`,
   ].join("; ")
 
 export const installScript = (node: string | undefined, digest: string, boot: string, kitBytes: number): string =>

@@ -3,12 +3,27 @@ import { readFileSync } from "node:fs"
 import { createRequire } from "node:module"
 import { dirname, join } from "node:path"
 import { brotliCompressSync, constants } from "node:zlib"
+import { BoxError } from "../../domain/errors.ts"
 import { keyOf } from "../../fs/disk.ts"
 import type { Kit } from "../../wire/install.ts"
 import { installScript, startScript } from "./scripts.ts"
 
+interface PackagedAgent {
+  readonly agent: Buffer
+  readonly digest: string
+  /** The program that starts it. */
+  readonly bootFile: string
+}
+
 /** The bundled program that runs on every box. */
-export const agentFile = (): string => createRequire(import.meta.url).resolve("#agent")
+export const packagedAgent = (): PackagedAgent => {
+  const file = createRequire(import.meta.url).resolve("#agent")
+  const agent = readFileSync(file)
+  return { agent, digest: createHash("sha1").update(agent).digest("hex"), bootFile: join(dirname(file), "boot.cjs") }
+}
+
+export const unreadableAgent = (cause: unknown): BoxError =>
+  new BoxError({ reason: "unreachable", message: "boxsync cannot read its agent. Install it again.", cause })
 
 /** This client's agent, as it is installed on a box. */
 export interface AgentVersion {
@@ -18,9 +33,8 @@ export interface AgentVersion {
 }
 
 export const agentVersion = (node: string | undefined): AgentVersion => {
-  const agent = readFileSync(agentFile())
-  const boot = readFileSync(join(dirname(agentFile()), "boot.cjs"), "utf8")
-  const digest = createHash("sha1").update(agent).digest("hex")
+  const { agent, digest, bootFile } = packagedAgent()
+  const boot = readFileSync(bootFile, "utf8")
   const start = startScript(node, digest)
   return {
     name: keyOf(boot, start).slice(0, 12),
