@@ -6,6 +6,7 @@ import type { Checked } from "../wire/check-messages.ts"
 import type { Message } from "../wire/fields.ts"
 import { probeCloneMethod } from "./clone/methods.ts"
 import type { Agent } from "./context.ts"
+import { runtimeName } from "./runtime.ts"
 
 const freeBytesIn = (folder: string): number | undefined => {
   // Node has statfs from 18.15.
@@ -27,6 +28,7 @@ export const answerCheck = async ({ root, channel }: Agent): Promise<void> => {
     type: "checked",
     node: process.version,
     nodePath: process.execPath,
+    runtime: runtimeName,
     ...(await tryWriting(root)),
     freeBytes: freeBytesIn(root),
   })

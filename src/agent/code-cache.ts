@@ -38,6 +38,8 @@ const compileAndStore = (folder: string, name: string, source: string, filename:
 
 /** Compiles through a cache in `folder`. `digest` names the source, of which V8 itself compares only the length. */
 export const compileCached = (source: string, filename: string, folder: string, digest: string): Script => {
+  // Bun, which a box with no Node runs, has no V8.
+  if (process.versions.bun !== undefined) return new Script(source, { filename })
   const name = `${digest.slice(0, 12)}-${process.version}-${process.arch}`
   return (
     quietly(() => load(join(folder, name), source, filename)) ??

@@ -13,6 +13,7 @@ import { startsPacket } from "../wire/packets.ts"
 import type { AgentState } from "./context.ts"
 import { giveUp, serveStream, stateAt } from "./dispatch.ts"
 import { KEEPER_ARGUMENT, keepJob } from "./jobs/keeper.ts"
+import { restoreVariables } from "./runtime.ts"
 
 const MOST_STREAMS = 1000
 /** How long an operation may take to tidy up after a signal. */
@@ -89,6 +90,7 @@ const serveStreams = async (state: AgentState): Promise<void> => {
 const main = async (): Promise<void> => {
   for (const signal of ["SIGTERM", "SIGHUP", "SIGINT"]) process.on(signal, leave)
   restoreCerts()
+  restoreVariables()
   const channel = new Channel(process.stdin, process.stdout)
   channel.detach()
   process.stdout.write(AGENT_MARKER)

@@ -64,7 +64,7 @@ const mismatchIn = ({ protocol, features = [] }: Link["hello"]): string | undefi
 }
 
 /** Starts an agent on the box and waits for its hello. */
-export const startAgent = (transport: Transport): Effect.Effect<RunningAgent, BoxError, Scope.Scope> =>
+export const startAgent = (transport: Transport): Effect.Effect<RunningAgent, BoxError, Scope.Scope | Caller> =>
   Effect.gen(function* () {
     const pipe = yield* transport.open
     const greeting = new Channel(pipe.input, pipe.output)

@@ -1,6 +1,7 @@
 import type { Readable, Writable } from "node:stream"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import type { Caller } from "../domain/caller.ts"
 import type { BoxError } from "../domain/errors.ts"
 
 /** Bytes to and from one agent. */
@@ -18,7 +19,7 @@ export interface Transport {
   /** What decides the connection besides the address. Calls share a connection only if this is the same. */
   readonly key: unknown
   /** Starts an agent. Closing the scope ends its input, and does not wait for it to exit. */
-  readonly open: Effect.Effect<Pipe, BoxError, Scope.Scope>
+  readonly open: Effect.Effect<Pipe, BoxError, Scope.Scope | Caller>
 }
 
 /** How much of what a box says outside the protocol is kept to show. */

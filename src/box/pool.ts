@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Scope from "effect/Scope"
-import type { Caller } from "../domain/caller.ts"
+import { Caller, type CallerService, hearing } from "../domain/caller.ts"
 import type { BoxError } from "../domain/errors.ts"
 import type { Address } from "./address.ts"
 import { type RunningAgent, type SharedConnection, startAgent, transportTo } from "./connection.ts"
@@ -18,6 +18,8 @@ interface PoolEntry {
   readonly key: string
   readonly scope: Scope.CloseableScope
   readonly starting: Fiber.RuntimeFiber<RunningAgent, BoxError>
+  /** Each call that waits for the start hears how it gets on. */
+  readonly waiting: Set<CallerService>
   users: number
   /** It has gone silent. Its users may keep it, and it gets no new ones. */
   isRetired: boolean
@@ -30,6 +32,13 @@ const agentOf = ({ starting }: PoolEntry): RunningAgent | undefined => {
 
 const isUsable = (entry: PoolEntry): boolean =>
   !entry.isRetired && (entry.starting.unsafePoll() === null || agentOf(entry)?.streams.ended.aborted === false)
+
+const awaitStart = ({ starting, waiting }: PoolEntry): Effect.Effect<RunningAgent, BoxError, Caller> =>
+  Effect.acquireUseRelease(
+    Effect.tap(Caller, (caller) => void waiting.add(caller)),
+    () => Effect.flatten(Fiber.await(starting)),
+    (caller) => Effect.sync(() => waiting.delete(caller)),
+  )
 
 /**
  * Counts each connection's users, as `RcMap` would. That one cannot serve here: it keeps a failed start as the key's
@@ -49,15 +58,21 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope> = Effect.gen(func
     )
   }
 
-  const start = (key: string, transport: Transport): Effect.Effect<PoolEntry> =>
+  const start = (key: string, transport: Transport): Effect.Effect<PoolEntry, never, Caller> =>
     Effect.gen(function* () {
       const scope = yield* Scope.make()
+      const waiting = new Set<CallerService>()
+      const tellAll = hearing((event) => {
+        for (const caller of waiting) void caller.emit(event)
+      })
       // In a fiber of its own, so that cancelling the call that came first does not fail those that wait with it.
-      const starting = yield* Effect.forkDaemon(Effect.interruptible(Scope.extend(startAgent(transport), scope)))
-      return { key, scope, starting, users: 0, isRetired: false }
+      const starting = yield* Effect.forkDaemon(
+        Effect.interruptible(Scope.extend(tellAll(startAgent(transport)), scope)),
+      )
+      return { key, scope, starting, waiting, users: 0, isRetired: false }
     })
 
-  const take = (key: string, transport: Transport): Effect.Effect<PoolEntry> =>
+  const take = (key: string, transport: Transport): Effect.Effect<PoolEntry, never, Caller> =>
     Effect.gen(function* () {
       const entry = [...entries].find((one) => one.key === key && isUsable(one)) ?? (yield* start(key, transport))
       entries.delete(entry)
@@ -81,8 +96,9 @@ export const makePool: Effect.Effect<Pool, never, Scope.Scope> = Effect.gen(func
     Effect.gen(function* () {
       const transport = yield* transportTo(address)
       const key = JSON.stringify([address, transport.key])
-      const borrow = Effect.flatMap(Effect.acquireRelease(take(key, transport), giveBack), ({ starting }) =>
-        Effect.flatten(Fiber.await(starting)),
+      const borrow = Effect.acquireRelease(take(key, transport), giveBack).pipe(
+        Effect.flatMap(awaitStart),
+        Effect.provideService(Caller, yield* Caller),
       )
       let latest = yield* borrow
       const reconnect = Effect.tap(borrow, (agent) => {

@@ -4,6 +4,7 @@ import type * as Scope from "effect/Scope"
 import { BoxError } from "../domain/errors.ts"
 import { MOST_SAID } from "./pipe.ts"
 import { type Launch, type Program, startProgram } from "./program.ts"
+import { failIfStalled, Stalled } from "./stall.ts"
 
 /** Shorter than the stall limit, so that this error, which shows what the box said, comes first. */
 const START_SECONDS = 60
@@ -14,6 +15,8 @@ export interface Starting {
   readonly reached: (...markers: ReadonlyArray<string>) => Effect.Effect<string | undefined>
   /** What the box and the program have said besides the markers. */
   readonly said: () => string
+  /** Shows that a long step is getting on, which gives the start its full time again. */
+  readonly advance: () => void
 }
 
 export const notStarted = (what: string, said: string, cure = ""): BoxError =>
@@ -53,10 +56,10 @@ const skipTo = (
   })
 
 /** Starts a program and takes it through `steps`, in a bounded time. It is ended at once unless they succeed. */
-export const bringUp = <E>(
+export const bringUp = <E, R>(
   launch: Launch,
-  steps: (starting: Starting) => Effect.Effect<void, E>,
-): Effect.Effect<Program, E | BoxError, Scope.Scope> =>
+  steps: (starting: Starting) => Effect.Effect<void, E, R>,
+): Effect.Effect<Program, E | BoxError, Scope.Scope | R> =>
   Effect.flatMap(
     Effect.acquireRelease(startProgram(launch), ({ close }) => close),
     (program) => {
@@ -64,8 +67,11 @@ export const bringUp = <E>(
       const said = (): string => [heard.text.trim(), program.complaints()].filter(Boolean).join("\n")
       const late = `boxsync's agent did not start on the box within ${START_SECONDS} s`
       const cure = "Check that the box runs a command without asking for input, and that stdin reaches it."
-      return steps({ program, said, reached: (...markers) => skipTo(program.input, markers, heard) }).pipe(
-        Effect.timeoutFail({ duration: `${START_SECONDS} seconds`, onTimeout: () => notStarted(late, said(), cure) }),
+      let advances = 0
+      const advance = (): void => void advances++
+      return steps({ program, said, advance, reached: (...markers) => skipTo(program.input, markers, heard) }).pipe(
+        failIfStalled(() => advances, START_SECONDS * 1000),
+        Effect.mapError((error) => (error instanceof Stalled ? notStarted(late, said(), cure) : error)),
         Effect.onError(() => program.close),
         Effect.as(program),
       )

@@ -54,6 +54,10 @@ export const CheckBoxResult = Schema.Struct({
   kind: field(BoxKind, "How the box is reached."),
   node: field(Schema.String, "The version of Node that runs boxsync's agent."),
   nodePath: field(Schema.String, "Where that Node is."),
+  runtime: optional(
+    Schema.String,
+    "What boxsync brought, if the box has no Node. node is then the version that it imitates.",
+  ),
   root: field(Schema.String, "The real path of the root."),
   writable: field(Schema.Boolean, "Whether the box's user may write in the root."),
   freeMB: optional(Schema.Number, "The free space in the root. Node before 18.15 cannot tell."),

@@ -44,6 +44,12 @@ export class NotSyncedError extends Data.TaggedError("NotSyncedError")<
   Unsynced & { readonly phase: Phase; readonly cause: unknown }
 > {}
 
+/**
+ * Why a box with no Node got no runtime. Here: `fetch` (from the registry or the named file) and `hash`. There: `tools`
+ * (a program such as `head` is missing), `platform`, `disk` (full or not writable), `noexec` and `unrunnable`.
+ */
+export type RuntimeFault = "fetch" | "hash" | "tools" | "platform" | "disk" | "noexec" | "unrunnable"
+
 /** The box could not be reached, or could not do what it was asked. */
 export class BoxError extends Data.TaggedError("BoxError")<{
   /**
@@ -51,6 +57,7 @@ export class BoxError extends Data.TaggedError("BoxError")<{
    * `protocol`: the box said something that makes no sense. `failed`: the box reported an error of its own.
    */
   readonly reason: "cut" | "unreachable" | "protocol" | "failed"
+  readonly runtime?: RuntimeFault
   readonly message: string
   readonly cause?: unknown
 }> {}

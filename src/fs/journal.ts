@@ -14,8 +14,9 @@ const LEAST_AUDIT_MS = 5000
 /** An audit is followed by a rest this many times as long, so that it costs next to no CPU. */
 const AUDIT_REST = 300
 
+/** Lost events are noticed by the way that libuv reads them (see `EventQueue`), and Bun's watcher is not libuv's. */
 export const isJournalOn = (env: NodeJS.ProcessEnv = process.env): boolean =>
-  process.platform === "linux" && env.BOXSYNC_JOURNAL !== "0"
+  process.platform === "linux" && process.versions.bun === undefined && env.BOXSYNC_JOURNAL !== "0"
 
 /** Looks for changes that raise no event, such as writes through `mmap`, and reports their paths. */
 export type Audit = (slices: Slices, report: (path: RelPath) => void) => Promise<void>

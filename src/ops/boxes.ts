@@ -60,7 +60,7 @@ export const checkBox = ({ id }: CheckBoxRequest): Effect.Effect<CheckBoxResult,
     const { resolve, connect } = yield* Box
     const box = yield* resolve(id)
     const { root, capabilities } = yield* connect(box)
-    const { node, nodePath, freeBytes, cloneMethod, roundTripMs, writeError: problem } = yield* capabilities
+    const { node, nodePath, runtime, freeBytes, cloneMethod, roundTripMs, writeError: problem } = yield* capabilities
     const [ok, freeMB] = [problem === undefined, freeBytes === undefined ? undefined : toMB(freeBytes)]
     return {
       ok,
@@ -68,6 +68,7 @@ export const checkBox = ({ id }: CheckBoxRequest): Effect.Effect<CheckBoxResult,
       kind: box.kind,
       node,
       nodePath,
+      runtime,
       root,
       writable: ok,
       freeMB,

@@ -8,7 +8,6 @@ import * as Scope from "effect/Scope"
 import type { ServedAgent } from "../agent/serve/session.ts"
 import { TOKEN_VARIABLE } from "../box/address.ts"
 import { readToken } from "../box/http/token.ts"
-import type { Transport } from "../box/pipe.ts"
 import { openFolder } from "../box/transport/folder.ts"
 import { ServeRequest } from "../domain/boxes.ts"
 import { Caller, callerPath, callerTerms, type Environment } from "../domain/caller.ts"
@@ -33,7 +32,9 @@ const without = (token: string, env: Environment): Environment =>
   Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim() !== token))
 
 /** The server's handlers are callbacks, so this gives them a plain function that starts an agent. */
-const agentStarter = (open: Transport["open"]): Effect.Effect<() => Promise<ServedAgent>, never, Scope.Scope> =>
+const agentStarter = (
+  open: ReturnType<typeof openFolder>,
+): Effect.Effect<() => Promise<ServedAgent>, never, Scope.Scope> =>
   Effect.map(FiberSet.makeRuntimePromise<never>(), (run) => async () => {
     const scope = Effect.runSync(Scope.make())
     const { input, output, whyEnded } = await run(Scope.extend(open, scope))

@@ -9,6 +9,7 @@ export const Check = message("check", {})
 export const Checked = message("checked", {
   node: v.string(),
   nodePath: v.string(),
+  runtime: v.optional(v.string()),
   freeBytes: v.optional(Count),
   cloneMethod: v.optional(v.picklist(["reflink", "hardlink", "copy"])),
   /** The OS error, if nothing could be written in the root. */

@@ -92,9 +92,9 @@ test("a root that cannot be created is named", async () => {
 })
 
 describe.skipIf(lacksProgram("bwrap"))("in a sandbox", () => {
-  test("with no Node, the error says so", async () => {
+  test("with no Node and nothing but sh, the error says what to install", async () => {
     const bare = "bwrap --ro-bind /bin/sh /bin/sh --ro-bind /lib /lib --ro-bind-try /lib64 /lib64 --setenv PATH /bin"
-    await expectUnreachable(await named({ root: "/work", command: bare.split(" ") }), "no Node 18", "Install Node")
+    await expectUnreachable(await named({ root: "/work", command: bare.split(" ") }), "no Node 18", "Install coreutils")
   })
 
   test("with a read-only root, check and sync give the cure, and commands still run", async () => {

@@ -33,6 +33,7 @@ const VARIABLES = {
   BOXSYNC_BOX: "The box for calls that name none. The default is `local`.",
   BOXSYNC_HOME: "Moves boxsync's folders to `config/`, `cache/` and `data/` in this one, from their XDG places.",
   BOXSYNC_SSH_CONFIG: "An ssh config file to use in place of yours.",
+  BOXSYNC_RUNTIME: "The archive of the runtime for a box with no Node, or a folder of them. Nothing is fetched then.",
   BOXSYNC_TOKEN: "The secret of an HTTP box, for `boxsync serve` and for its clients.",
   BOXSYNC_STALL_MS: "How long a transfer may stand still. The default is 120000.",
   BOXSYNC_REPLY_MS: "How long a box that has everything may take to answer. The default is 600000.",

@@ -23,6 +23,8 @@ Object.assign(process.env, {
   HOME: join(sealed, "home"),
   BOXSYNC_HOME: join(sealed, "boxsync"),
   BOXSYNC_RESIDENT: "0",
+  // A test that meets a box with no Node must not fetch from a real registry.
+  BOXSYNC_RUNTIME: process.env.TEST_RUNTIMES ?? sealed,
   GIT_CONFIG_NOSYSTEM: "1",
   GIT_AUTHOR_NAME: "test",
   GIT_AUTHOR_EMAIL: "test@example.invalid",

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process"
-import { dirname } from "node:path"
 import { MB } from "../../domain/limits.ts"
 import { quietly } from "../../fs/disk.ts"
+import { nodeFolders } from "../runtime.ts"
 
 const PATIENCE_MS = 20_000
 
@@ -10,7 +10,7 @@ export type Variables = Readonly<Record<string, string | undefined>>
 /** What a command with these variables would have. */
 export const environmentWith = (given: ReadonlyArray<readonly [string, string]>): Variables => {
   const { BOXSYNC_TOKEN: _, ...inherited } = process.env
-  return { ...inherited, PATH: `${process.env.PATH}:${dirname(process.execPath)}`, ...Object.fromEntries(given) }
+  return { ...inherited, PATH: [process.env.PATH, ...nodeFolders()].join(":"), ...Object.fromEntries(given) }
 }
 
 /** The JSON on the last lines that a program prints, whatever its exit code. Nothing if it gives none. */

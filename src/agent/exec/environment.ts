@@ -1,7 +1,8 @@
 import { accessSync, constants, statSync } from "node:fs"
-import { dirname, isAbsolute, resolve } from "node:path"
+import { resolve } from "node:path"
 import { quietly } from "../../fs/disk.ts"
 import { Refusal } from "../context.ts"
+import { nodeFolders } from "../runtime.ts"
 import { loginFolders } from "./login-path.ts"
 
 /** The agent's variables, without what is boxsync's alone. */
@@ -12,10 +13,8 @@ export const ownEnvironment = (): NodeJS.ProcessEnv => {
 
 /** The box's Node, the agent's own PATH, and then what a login shell adds. */
 export const commandPath = async (root: string): Promise<string> => {
-  // Where Node was found as a link, as Homebrew's is, the package managers lie beside the link.
-  const node = dirname(isAbsolute(process.argv0) ? process.argv0 : process.execPath)
   const own = (process.env.PATH ?? "/usr/local/bin:/usr/bin:/bin").split(":")
-  const present = own.includes(node) ? own : [node, ...own]
+  const present = [...nodeFolders().filter((folder) => !own.includes(folder)), ...own]
   const added = new Set((await loginFolders(root, ownEnvironment())).filter((folder) => !present.includes(folder)))
   return [...present, ...added].join(":")
 }

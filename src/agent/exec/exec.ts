@@ -72,10 +72,17 @@ export const exec = async ({ root, channel, pace }: Agent, request: Message<type
   const startedAtMs = Date.now() + 1
   const send = (head: WireMessage, bytes?: Buffer): Promise<unknown> =>
     channel.send(head, bytes).catch(() => job.stop())
-  const job: SupervisedJob = await supervise(plan, (stream, bytes) => send({ type: "output", stream }, bytes)).catch(
-    (cause) => explain(cause, plan.launch.folder),
-  )
-  void send({ type: "started", cwd, dest })
+  let isAnnounced = false
+  const announce = (): void => {
+    if (!isAnnounced) void send({ type: "started", cwd, dest })
+    isAnnounced = true
+  }
+  const job: SupervisedJob = await supervise(plan, (stream, bytes) => {
+    // Bun hands over a quick command's output before `supervise` has returned.
+    announce()
+    return send({ type: "output", stream }, bytes)
+  }).catch((cause) => explain(cause, plan.launch.folder))
+  announce()
   // Whether the client says stop or is gone, the command ends.
   const over = new AbortController()
   listen(channel, job, over.signal).then(job.stop, job.stop)

@@ -5,6 +5,7 @@ import { once } from "node:events"
 import { messageOf } from "../../domain/text.ts"
 import { removeAll } from "../../fs/disk.ts"
 import { ownEnvironment } from "../exec/environment.ts"
+import { interpreter } from "../runtime.ts"
 import { watchLease } from "./lease.ts"
 import { type JobPlan, supervise } from "./supervise.ts"
 
@@ -24,9 +25,10 @@ interface KeeperReply {
 
 /** Resolves once the job is running and on record. */
 export const startKeeper = async (plan: JobPlan, input: Buffer): Promise<void> => {
-  const keeper = spawn(process.execPath, ["-", KEEPER_ARGUMENT], {
+  const { program, words, variables } = interpreter()
+  const keeper = spawn(program, [...words, KEEPER_ARGUMENT], {
     cwd: "/",
-    env: ownEnvironment(),
+    env: { ...ownEnvironment(), ...variables },
     detached: true,
     stdio: ["pipe", "ignore", "ignore", "ipc"],
   })

@@ -43,31 +43,29 @@ const endedEarly = (access: ShellAccess, { program, said }: Starting): Effect.Ef
     return isCut ? new BoxError({ reason: "cut", message: error.message }) : error
   })
 
-const cureForNode = ({ node }: InstallSite): string =>
-  node === undefined
-    ? "Install Node there, or say where it is: boxsync box add NAME … --node PATH"
-    : `The box's entry names ${node}. Remove the box and add it again, with another --node PATH or with none.`
-
 const install = (
   access: ShellAccess,
   site: InstallSite,
   starting: Starting,
   version: AgentVersion,
-): Effect.Effect<void, BoxError> =>
+): Effect.Effect<void, BoxError, Caller> =>
   Effect.gen(function* () {
     const { program, reached, said } = starting
-    const { script, kit } = version.installer()
+    const { script, scriptOnRuntime, kit } = version.installer()
     program.output.write(script)
-    const answer = yield* reached(line(KIT_MARKER), line(NO_NODE_MARKER))
-    if (answer === undefined) return yield* endedEarly(access, starting)
+    let answer = yield* reached(line(KIT_MARKER), line(NO_NODE_MARKER))
     if (answer === line(NO_NODE_MARKER)) {
-      yield* program.ending
-      return yield* notStarted(
-        `boxsync found no Node ${LEAST_NODE} or later on ${access.title}`,
-        said(),
-        cureForNode(site),
-      )
+      if (site.node !== undefined) {
+        yield* program.ending
+        const cure = `The box's entry names ${site.node}. Remove the box and add it again, with another --node PATH or with none.`
+        return yield* notStarted(`boxsync found no Node ${LEAST_NODE} or later on ${access.title}`, said(), cure)
+      }
+      const { provideRuntime } = yield* Effect.promise(() => import("../runtime/provide.ts"))
+      yield* provideRuntime({ title: access.title, root: site.root, starting })
+      program.output.write(scriptOnRuntime)
+      answer = yield* reached(line(KIT_MARKER))
     }
+    if (answer === undefined) return yield* endedEarly(access, starting)
     program.output.write(kit)
     if ((yield* reached(AGENT_MARKER)) === undefined) return yield* Effect.flip(program.whyEnded)
   })
@@ -76,7 +74,7 @@ const attempt = (
   access: ShellAccess & Launch,
   site: InstallSite,
   trustsInstall: boolean,
-): Effect.Effect<Pipe, BoxError | typeof DAMAGED, Scope.Scope> =>
+): Effect.Effect<Pipe, BoxError | typeof DAMAGED, Scope.Scope | Caller> =>
   bringUp({ ...access, argv: [...access.argv, "sh"] }, (starting) =>
     Effect.gen(function* () {
       const version = yield* Effect.try({ try: () => agentVersion(site.node), catch: unreadableAgent })

@@ -2,6 +2,7 @@
 import { STATE_FOLDER } from "../../domain/path.ts"
 import { shellLine } from "../../domain/text.ts"
 import { MISSING_MARKER, NO_NODE_MARKER, SHELL_MARKER } from "../../wire/install.ts"
+import { DEFINE_RUN, RUNTIME_PREFIX } from "../runtime/scripts.ts"
 
 // These scripts go to the stdin of a plain `sh`, so no login shell or client program ever parses them. Each is one
 // command line, which sh reads whole before it runs any of it, and nothing more is sent until the box has answered.
@@ -55,18 +56,26 @@ export const startScript = (node: string | undefined, digest: string): string =>
   [
     listNodes(node),
     '{ read -r _known; read -r _n; } <"$_d/nodes"',
-    `[ "$_known" = "$*" ] && [ -x "$_n" ] && exec "$_n" "$_d/boot.cjs" "$_d/code-v1" ${digest} "$_r"\n`,
+    `_run() { exec "$_n" "$@"; }; case $_n in */${RUNTIME_PREFIX}*) ${DEFINE_RUN};; esac`,
+    `[ "$_known" = "$*" ] && [ -x "$_n" ] && _run "$_d/boot.cjs" "$_d/code-v1" ${digest} "$_r"\n`,
   ].join("; ")
 
-export const installScript = (node: string | undefined, digest: string, boot: string, kitBytes: number): string =>
+/** What a Node or the runtime is given, to read the agent and install it. */
+export const installWords = (digest: string, boot: string, kitBytes: number): string =>
+  `-e ${shellLine([boot])} "$_d" ${kitBytes} "$*" "$_n" ${digest} "$_r"`
+
+/** If it finds no Node, the shell stays, and can be given a runtime. */
+export const installScript = (node: string | undefined, words: string): string =>
   [
     `{ ${listNodes(node)}`,
     "for _n do :",
     '_v=$("$_n" -v </dev/null) || continue',
     "_major=${_v#v}",
-    `[ "\${_major%%.*}" -ge ${LEAST_NODE} ] && exec "$_n" -e ${shellLine([boot])} "$_d" ${kitBytes} "$*" "$_n" ${digest} "$_r"`,
+    `[ "\${_major%%.*}" -ge ${LEAST_NODE} ] && exec "$_n" ${words}`,
     'echo "$_n is $_v"',
     "done",
     `echo ${NO_NODE_MARKER}`,
-    "exit 1; }\n",
+    node === undefined ? "}\n" : "exit 1; }\n",
   ].join("; ")
+
+export const installOnRuntimeScript = (words: string): string => `{ _run ${words}; }\n`

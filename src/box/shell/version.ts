@@ -6,7 +6,7 @@ import { brotliCompressSync, constants } from "node:zlib"
 import { BoxError } from "../../domain/errors.ts"
 import { keyOf } from "../../fs/disk.ts"
 import type { Kit } from "../../wire/install.ts"
-import { installScript, startScript } from "./scripts.ts"
+import { installOnRuntimeScript, installScript, installWords, startScript } from "./scripts.ts"
 
 interface PackagedAgent {
   readonly agent: Buffer
@@ -29,7 +29,7 @@ export const unreadableAgent = (cause: unknown): BoxError =>
 export interface AgentVersion {
   /** Its folder's name, which follows from everything that is installed there. */
   readonly name: string
-  readonly installer: () => { readonly script: string; readonly kit: Buffer }
+  readonly installer: () => { readonly script: string; readonly scriptOnRuntime: string; readonly kit: Buffer }
 }
 
 export const agentVersion = (node: string | undefined): AgentVersion => {
@@ -41,7 +41,8 @@ export const agentVersion = (node: string | undefined): AgentVersion => {
     installer: () => {
       const json = JSON.stringify({ agent: agent.toString(), start } satisfies Kit)
       const kit = brotliCompressSync(json, { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } })
-      return { script: installScript(node, digest, boot, kit.length), kit }
+      const words = installWords(digest, boot, kit.length)
+      return { script: installScript(node, words), scriptOnRuntime: installOnRuntimeScript(words), kit }
     },
   }
 }

@@ -18,7 +18,7 @@ export const containerTransport = ({
       [/is paused/i, `Resume it: ${engine} unpause ${container}`],
       [/is not running|only create exec sessions on running containers/i, `Start it: ${engine} start ${container}`],
       [/no such container/i, `Check the name: ${engine} ps --all`],
-      [/executable file.* not found/i, "A box needs sh and Node. Use an image that has them."],
+      [/executable file.* not found/i, "A box needs sh. Use an image that has it."],
       [/cannot connect|failed to connect|trying to connect/i, `Start the engine, and check that ${engine} ps works.`],
     ],
     otherwise: `Check that this works: ${engine} exec -i ${container} sh -c true`,

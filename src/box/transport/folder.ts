@@ -1,17 +1,19 @@
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import type { Caller, Environment } from "../../domain/caller.ts"
+import type { BoxError } from "../../domain/errors.ts"
 import { findHome } from "../../fs/home.ts"
 import { HELD_CERTS_VARIABLE } from "../../wire/install.ts"
 import { AGENT_MARKER } from "../../wire/messages.ts"
 import type { FolderAddress } from "../address.ts"
-import type { Transport } from "../pipe.ts"
+import type { Pipe, Transport } from "../pipe.ts"
 import { programEnv } from "../program.ts"
 import { throughShell } from "../shell/open.ts"
 import { packagedAgent, unreadableAgent } from "../shell/version.ts"
 import { bringUp, notStarted } from "../start.ts"
 
 /** A folder on this machine needs no shell and no install: the packaged agent runs as it is, on this process's Node. */
-export const openFolder = (root: string, env: Environment): Transport["open"] =>
+export const openFolder = (root: string, env: Environment): Effect.Effect<Pipe, BoxError, Scope.Scope> =>
   Effect.gen(function* () {
     const { NODE_EXTRA_CA_CERTS, ...rest } = env
     const { bootFile, digest } = yield* Effect.try({ try: packagedAgent, catch: unreadableAgent })

@@ -44,7 +44,7 @@ import { checkKnownToBox, checkNotPruningAll, checkNotPruningRoot } from "./refu
 
 /** How often a sync starts again because a file went away, or changed kind, under it. */
 const MOST_RESTARTS = 2
-/** An agent that is starting shows no movement, so a short stall limit does not hold for it. */
+/** Only the upload of a runtime shows movement as an agent starts, so a short stall limit does not hold for it. */
 const LEAST_CONNECT_MS = 15_000
 
 /** A synced workspace from which another is made. The new one is boxsync's own, so it sheds what it no longer needs. */
@@ -116,8 +116,12 @@ const open = (
 ): Effect.Effect<[Endpoint, RelPath, Workspace], AttemptError, Box | Fs | Caller | Scope.Scope> =>
   Effect.gen(function* () {
     const { request, from, isPartial, syncId, willSeed = false } = task
-    const connecting = (yield* Box).connect(task.box)
-    const endpoint = yield* failIfStalled(() => 0, Math.max(yield* stallMs, LEAST_CONNECT_MS))(connecting)
+    let reports = 0
+    const connecting = hearing((event, passOn) => {
+      reports++
+      return passOn(event)
+    })((yield* Box).connect(task.box))
+    const endpoint = yield* failIfStalled(() => reports, Math.max(yield* stallMs, LEAST_CONNECT_MS))(connecting)
     const dest = yield* task.destOn(endpoint)
     yield* advance(() => ({ remotePath: under(endpoint.root, dest) }))
     const isFileInside = dest === TOP || /\/\.?$/.test(request.dest)

@@ -24,7 +24,7 @@ const listText = ({ boxes }: BoxList, style: Style): Array<string> => {
 const checkText = (box: CheckBoxResult, style: Style): Array<string> => {
   const facts = {
     Kind: box.kind,
-    Node: `${box.node} at ${box.nodePath}`,
+    Node: box.runtime ? `none, so boxsync brought ${box.runtime}: ${box.nodePath}` : `${box.node} at ${box.nodePath}`,
     Root: `${box.root} (${box.writable ? "writable" : "not writable"})`,
     "Free space": box.freeMB === undefined ? undefined : `${Math.round(box.freeMB)} MB`,
     "Clones by": box.cloneMethod,
