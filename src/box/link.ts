@@ -11,6 +11,8 @@ export type LinkError = BoxError | InvalidRequestError
 /** One operation's stream of messages to a box's agent. */
 export interface Link {
   readonly hello: Message<typeof Hello>
+  /** Whether a round trip to the box takes less than this. Finding out takes no longer. */
+  readonly answersWithin: (ms: number) => Promise<boolean>
   /** For loops over many frames, and for counting bytes. */
   readonly channel: Channel
   readonly send: (message: WireMessage, body?: Buffer, quality?: number) => Effect.Effect<void, BoxError>
@@ -31,7 +33,10 @@ const asBoxError = (cause: unknown): BoxError =>
     : new BoxError({ reason: "failed", message: messageOf(cause), cause })
 
 /** `whyEnded` is the transport's account of a connection that is over: its program's last words, or an HTTP status. */
-export const makeExchange = (channel: Channel, whyEnded: Effect.Effect<BoxError>): Omit<Link, "hello"> => {
+export const makeExchange = (
+  channel: Channel,
+  whyEnded: Effect.Effect<BoxError>,
+): Omit<Link, "hello" | "answersWithin"> => {
   const explain = (cause: unknown): Effect.Effect<never, BoxError> =>
     cause instanceof WireError && cause.reason === "cut" ? Effect.flip(whyEnded) : Effect.fail(asBoxError(cause))
 

@@ -76,6 +76,7 @@ const movableLink = (agent: RunningAgent, { retire, reconnect }: Replacing): Eff
     const first = yield* streamOn(agent)
     const run = yield* FiberSet.makeRuntimePromise<never>()
     let whyEnded = agent.pipe.whyEnded
+    let { streams } = agent
     let isRepeatable: boolean | undefined
     let isRunOnce: boolean | undefined
     let isHeldBack = false
@@ -92,6 +93,7 @@ const movableLink = (agent: RunningAgent, { retire, reconnect }: Replacing): Eff
       if (next.hello.root !== agent.hello.root || next.hello.machine !== agent.hello.machine)
         return yield* new BoxError({ reason: "cut", message: "The box was replaced by another machine." })
       whyEnded = next.pipe.whyEnded
+      streams = next.streams
       return yield* streamOn(next)
     }).pipe(
       Effect.provideService(Scope.Scope, scope),
@@ -137,7 +139,7 @@ const movableLink = (agent: RunningAgent, { retire, reconnect }: Replacing): Eff
         isRunOnce ??= RUN_ONCE.has(message.type)
         return exchange.send(message, ...rest)
       })
-    return { ...exchange, send, hello: agent.hello }
+    return { ...exchange, send, hello: agent.hello, answersWithin: (ms) => streams.answersWithin(ms) }
   })
 
 /** A stream for one operation. A connection that has only just said hello is not in doubt. */
@@ -146,5 +148,6 @@ export const openLink = (agent: RunningAgent, replacing: Replacing): Effect.Effe
     ? Effect.map(streamOn(agent), ({ input, output }) => ({
         ...makeExchange(new Channel(input, output), agent.pipe.whyEnded),
         hello: agent.hello,
+        answersWithin: (ms) => agent.streams.answersWithin(ms),
       }))
     : movableLink(agent, replacing)

@@ -49,17 +49,25 @@ const header = (tag: number, payloadBytes: number, headBytes: number): Buffer =>
   return bytes
 }
 
+/** `payload` is the head and the body together. Nothing, if compression loses. */
+export const packFrame = async (payload: Buffer, headBytes: number, quality: number): Promise<Encoded | undefined> => {
+  const packed = payload.length < LEAST_WORTH_PACKING ? payload : await compress(payload, quality)
+  return packed.length < payload.length ? [header(PACKED, packed.length, headBytes), packed] : undefined
+}
+
+export const plainFrame = (headBytes: number, ...payload: ReadonlyArray<Buffer>): Encoded => [
+  header(PLAIN, sizeOf(payload), headBytes),
+  ...payload,
+]
+
 /** `quality` is Brotli's. Without one, or where compression loses, the frame goes plain. */
 export const encodeFrame = async (head: object, body: Buffer = NO_BYTES, quality?: number): Promise<Encoded> => {
   const json = Buffer.from(JSON.stringify(head))
   const size = json.length + body.length
   if (size > MOST_FRAME_BYTES || json.length > MOST_HEAD_BYTES)
     throw new RangeError(`A message of ${size} bytes is past the frame limit. Sync fewer files at a time.`)
-  if (quality !== undefined && size >= LEAST_WORTH_PACKING) {
-    const packed = await compress(Buffer.concat([json, body]), quality)
-    if (packed.length < size) return [header(PACKED, packed.length, json.length), packed]
-  }
-  return [header(PLAIN, size, json.length), json, body]
+  const packed = quality === undefined ? undefined : await packFrame(Buffer.concat([json, body]), json.length, quality)
+  return packed ?? plainFrame(json.length, json, body)
 }
 
 const decode = (tag: number, headBytes: number, stored: Buffer): Frame => {

@@ -110,6 +110,7 @@ export class Multiplexer {
   /** Packets without content. They go with the next write, or at the end of this turn of the event loop. */
   private readonly waiting: Array<Buffer> = []
   private readonly awaitingLife = new Set<(isAlive: boolean) => void>()
+  private readonly awaitingPong = new Set<(isInTime: boolean) => void>()
   private lastId = 0
   /** By the wall clock, which goes on while the machine sleeps. */
   private heardAt = Date.now()
@@ -181,6 +182,20 @@ export class Multiplexer {
     })
   }
 
+  /** Whether a round trip takes less than this. Finding out takes no longer. */
+  answersWithin(ms: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      const tell = (isInTime: boolean): void => {
+        clearTimeout(timer)
+        this.awaitingPong.delete(tell)
+        resolve(isInTime)
+      }
+      const timer = setTimeout(() => setImmediate(tell, false), ms)
+      this.awaitingPong.add(tell)
+      this.send(encodeHeader("ping")).catch(() => {})
+    })
+  }
+
   open(): MuxStream {
     const stream = this.add(++this.lastId, false)
     if (this.ended.aborted) stream.onEnd()
@@ -199,6 +214,7 @@ export class Multiplexer {
     if (kind === "grant") stream?.onGrant(count)
     else if (kind === "close") stream?.onEnd()
     else if (kind === "ping") this.sendSoon(encodeHeader("pong"))
+    else if (kind === "pong") for (const tell of this.awaitingPong) tell(true)
     else if (kind === "open") {
       if (this.accept === undefined || stream !== undefined) throw malformed("a stream that cannot be opened")
       this.accept(this.add(id, true))

@@ -2,7 +2,7 @@ import type { ContentOutlet, ContentWriter } from "../domain/content.ts"
 import type { RelPath } from "../domain/path.ts"
 import type { Channel } from "./channel.ts"
 import { DeltaEncoder } from "./delta.ts"
-import { encodeFrame, sizeOf } from "./frames.ts"
+import { packFrame, plainFrame, sizeOf } from "./frames.ts"
 import { RecordWriter } from "./records.ts"
 
 /** `same`: a pipe on this machine. `near`: a round trip of a few ms. `far`: anything slower. */
@@ -14,12 +14,13 @@ const QUALITIES: ReadonlyArray<number> = [0, 2, 4, 5]
 const MOST_IN_FLIGHT = 3
 /** After a frame that did not shrink, this many go plain before the next try. */
 const PLAIN_RUN = 8
+const DATA_HEAD = Buffer.from(JSON.stringify({ type: "data" }))
 
 /** Writes files as data frames: in order, with back-pressure, compressed as hard as the link's speed repays. */
 export class Outflow implements ContentOutlet {
   /** What has been written, after compression. */
   wireBytes = 0
-  private readonly records = new RecordWriter()
+  private readonly records = new RecordWriter(undefined, DATA_HEAD)
   private readonly inFlight: Array<Promise<void>> = []
   private level: number
   private plainLeft = 0
@@ -59,12 +60,14 @@ export class Outflow implements ContentOutlet {
     await this.inFlight.splice(0).at(-1)
   }
 
-  private async write(body: Buffer, before: Promise<void> | undefined): Promise<void> {
+  private async write(payload: Buffer, before: Promise<void> | undefined): Promise<void> {
     const quality = this.distance === "same" || this.plainLeft-- > 0 ? undefined : QUALITIES[this.level]
     const began = performance.now()
-    const frame = await encodeFrame({ type: "data" }, body, quality)
+    const packed = quality === undefined ? undefined : await packFrame(payload, DATA_HEAD.length, quality)
+    if (packed !== undefined) this.records.reuse(payload)
+    const frame = packed ?? plainFrame(DATA_HEAD.length, payload)
     const packMs = performance.now() - began
-    if (quality !== undefined && sizeOf(frame) > 0.97 * body.length) this.plainLeft = PLAIN_RUN
+    if (quality !== undefined && sizeOf(frame) > 0.97 * payload.length) this.plainLeft = PLAIN_RUN
     await before
     const ready = performance.now()
     const size = await this.channel.write(frame)

@@ -18,11 +18,24 @@ export class RecordWriter implements ContentSink {
   /** Bodies that are ready to go. The caller takes them. */
   readonly full: Array<Buffer> = []
   private body: Buffer
-  private at = 0
+  private at: number
+  private readonly spare: Array<Buffer> = []
 
-  /** The first bodies are small, so that the other side can start, and a small edit allocates little. */
-  constructor(private capacity: number = 32 * 1024) {
+  /**
+   * The first bodies are small, so that the other side can start, and a small edit allocates little. Each starts with
+   * `lead`, which spares a copy to put a frame's head before it.
+   */
+  constructor(
+    private capacity: number = 32 * 1024,
+    private readonly lead: Buffer = Buffer.alloc(0),
+  ) {
     this.body = Buffer.allocUnsafe(capacity)
+    this.at = lead.copy(this.body)
+  }
+
+  /** Takes back a body that nothing reads any more. Fresh memory costs as much as the copy into it, and brings on collections. */
+  reuse({ buffer }: Buffer): void {
+    if (buffer.byteLength === FRAME_BYTES) this.spare.push(Buffer.from(buffer))
   }
 
   begin(path: RelPath, mode: number, size: number): void {
@@ -56,15 +69,16 @@ export class RecordWriter implements ContentSink {
 
   /** Ends the last body. */
   finish(): void {
-    if (this.at > 0) this.full.push(this.body.subarray(0, this.at))
-    this.at = 0
+    if (this.at > this.lead.length) this.full.push(this.body.subarray(0, this.at))
+    this.at = this.lead.length
   }
 
   private start(record: number, length: number): void {
     if (this.at + 1 + length > this.body.length) {
       this.finish()
       this.capacity = Math.min(FRAME_BYTES, this.capacity * 4)
-      this.body = Buffer.allocUnsafe(this.capacity)
+      this.body = this.spare.pop() ?? Buffer.allocUnsafe(this.capacity)
+      this.lead.copy(this.body)
     }
     this.body[this.at++] = record
   }
@@ -78,16 +92,17 @@ export const readRecords = async (body: Buffer, into: ContentSink): Promise<void
     return at - length
   }
   const number = (length: number): number => body.readUIntBE(skip(length), length)
+  const text = (length: number, encoding: "utf8" | "hex"): string => body.toString(encoding, skip(length), at)
   const bytes = (length: number): Buffer => body.subarray(skip(length), at)
   while (at < body.length) {
     const record = number(1)
     if (record === BEGIN) {
       const [mode, size] = [number(2), number(6)]
       if (!MODES.has(mode) || mode === FOLDER) throw malformed("a file with an impossible mode")
-      into.begin(checkedPath(bytes(number(2)).toString()), mode, size)
+      into.begin(checkedPath(text(number(2), "utf8")), mode, size)
     } else if (record === BYTES) into.data(bytes(number(4)))
     else if (record === COPY) await into.copy(number(6), number(6))
-    else if (record === END) into.end(bytes(20).toString("hex"))
+    else if (record === END) into.end(text(20, "hex"))
     else throw malformed("file data of an unknown kind")
   }
 }

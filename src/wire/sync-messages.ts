@@ -15,6 +15,11 @@ import { Count, EntryPath, Id, message, Path } from "./fields.ts"
 //   sign                     →    signature…, signed          only before a large upload
 //   data…, apply             →    received, bursting, finished
 //   release                                       in place of apply, if there is nothing to do
+//
+// A box that `takesAll` need not be asked what it lacks:
+//
+//   open                     →    opened
+//   compare, data…, apply    →    received, bursting, finished
 
 /** The machine and folder that a sync came from. */
 export const SourceName = v.pipe(v.string(), v.maxLength(5000))
@@ -56,6 +61,8 @@ export const Opened = message("opened", {
   isNew: v.boolean(),
   /** The box has nothing to copy from, so every file must be uploaded whatever its hash. */
   isBare: v.boolean(),
+  /** It is bare, and knows `sendsAll`. */
+  takesAll: v.optional(v.boolean()),
   /** Where the last good sync came from. */
   source: v.optional(SourceName),
 })
@@ -81,6 +88,8 @@ export const Compare = message("compare", {
   inPlace: v.optional(v.boolean()),
   /** The stamp of the repository that dest is to be, if it is to be one. */
   history: v.optional(Id),
+  /** Every file follows unasked, and the box answers with neither differences nor extras. */
+  sendsAll: v.optional(v.boolean()),
 })
 
 export const Differences = message("differences", {})

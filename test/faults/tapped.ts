@@ -55,7 +55,8 @@ const connect = (root: string, tap: Tap) => {
     toBox.end()
     await served
   }
-  return { link: { ...makeExchange(new Channel(toClient, fromClient), whyEnded), hello }, close }
+  const answersWithin = async () => false
+  return { link: { ...makeExchange(new Channel(toClient, fromClient), whyEnded), hello, answersWithin }, close }
 }
 
 /** Syncs to the real agent, in this process, with every frame going through `tap`. Gives the result or typed error. */

@@ -48,6 +48,21 @@ it("takes one round trip with nothing to do and two for an edit, when the box ha
   expect(await turnsOf()).toBe(2)
 })
 
+it.each([
+  { takesAll: true, answers: ["opened", "received", "bursting", "finished"] },
+  { takesAll: undefined, answers: ["opened", "differences", "extras", "received", "bursting", "finished"] },
+])("asks a bare box what it lacks only if it must (takesAll: $takesAll)", async ({ takesAll, answers }) => {
+  const { local, root, dest, request, onBox } = project(OLD)
+  const heard: string[] = []
+  const result = await syncTapped(root, request(), ({ to, head, body }) => {
+    if (to === "client" && head.type !== "beat") heard.push(head.type)
+    if (head.type === "opened") return frameOf({ ...head, takesAll }, body)
+  })
+  expect([result.ok, heard, onBox()]).toEqual([true, answers, readCheckout(local)])
+  write(dest, { a: "the box's" })
+  expect(await syncTapped(root, request(), () => undefined)).toMatchObject({ sentPaths: ["a"] })
+})
+
 it("gives a box nothing that it asks for outside the selection", async () => {
   const { tapped, onBox } = await edited()
   for (const path of [".env", "../outside", ".git/config", "/etc/passwd", "d"]) {

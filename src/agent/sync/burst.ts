@@ -175,7 +175,7 @@ export const burst = async (
       stale.map(([path]) => path),
     )
     // A journal that had no dest to watch has missed the burst.
-    if (moves[0]?.path === TOP) task.scan.distrust()
+    if (moves[0]?.path === TOP || task.request.sendsAll) task.scan.distrust()
     return due.filter(([, deletion]) => deletion !== "blocking").length
   } finally {
     for (const standIn of standIns) removeAll(standIn)

@@ -1,4 +1,4 @@
-import { sameEntry } from "../../domain/entry.ts"
+import { type Entry, sameEntry } from "../../domain/entry.ts"
 import { child, type RelPath, STATE_FOLDER, TOP } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
 import type { Tree } from "../../domain/tree.ts"
@@ -17,7 +17,7 @@ import { ExtrasList } from "./extras.ts"
 import { isGuest, markUnsynced, sendFinished, settle } from "./finish.ts"
 import { listen } from "./listen.ts"
 import { placesOf } from "./moves.ts"
-import { differenceOf, findSupplies, type Supply } from "./supply.ts"
+import { differenceOf, findSupplies, type Supply, supplyAll } from "./supply.ts"
 import type { SyncTask } from "./task.ts"
 import { Upload } from "./upload.ts"
 
@@ -35,10 +35,12 @@ const compare = async (task: SyncTask, slices: Slices): Promise<DestComparison> 
       "dest",
       `The selection holds ${state}, which in the root is boxsync's own. Exclude it, or pass another dest.`,
     )
+  const extras = new ExtrasList(task, slices)
+  if (request.sendsAll) return { supplies: supplyAll(task), extras, misspelt: new Map() }
+
   const differing = await findDiffering(task, slices)
   const misspelt = findMisspelt(task)
   const supplies = await findSupplies(task, differing, slices)
-  const extras = new ExtrasList(task, slices)
   await extras.listOutermost(request.scope, misspelt)
   await extras.explore(request.explore)
 
@@ -68,10 +70,9 @@ const apply = async (
   record()
   const pruned = await burst(task, changes, slices)
   record()
-  return {
-    pruned,
-    held: wanted.with(new Map([...files].filter(([path, known]) => !sameEntry(known, wanted.get(path))))),
-  }
+  const unforeseen = new Map<RelPath, Entry>()
+  files.forEach((known, path) => void (sameEntry(known, wanted.get(path)) || unforeseen.set(path, known)))
+  return { pruned, held: wanted.with(unforeseen) }
 }
 
 /** Compares, then does as the client says until it applies or lets go. */

@@ -43,6 +43,8 @@ export class DestScan {
 
   /** Takes `wanted`, whose paths have all been reached, as the tree that was last sent. */
   rebase(wanted: Tree, changes: Changes): void {
+    // A scan that is distrusted will be made afresh.
+    if (!this.isWhole) return void this.drift.clear()
     for (const path of changes.keys()) if (!this.drift.has(path)) this.drift.set(path, this.sent.get(path))
     this.sent = wanted
     for (const path of changes.keys()) this.record(path, this.drift.get(path))

@@ -92,6 +92,17 @@ const borrow = async (
   }
 }
 
+const FROM_CLIENT: Supply = { from: "client" }
+
+const unsought = ({ mode }: Entry): Supply => (mode === FOLDER ? { from: "nothing" } : FROM_CLIENT)
+
+/** For a box that has nothing. */
+export const supplyAll = ({ wanted }: SyncTask): Map<RelPath, Supply> => {
+  const supplies = new Map<RelPath, Supply>()
+  wanted.forEach((entry, path) => void supplies.set(path, unsought(entry)))
+  return supplies
+}
+
 /** Finds for each differing file the cheapest source of its content. */
 export const findSupplies = async (
   task: SyncTask,
@@ -114,10 +125,7 @@ export const findSupplies = async (
 
   const supplies = new Map<RelPath, Supply>()
   for (const [path, entry] of differing) {
-    supplies.set(
-      path,
-      sought.has(path) ? await supplyOf(path, entry) : { from: entry.mode === FOLDER ? "nothing" : "client" },
-    )
+    supplies.set(path, sought.has(path) ? await supplyOf(path, entry) : unsought(entry))
     if (slices.isOver()) await slices.pause()
   }
   if (task.lenders.length > 0) await borrow(task, sought, supplies, slices)

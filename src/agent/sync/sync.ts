@@ -58,6 +58,7 @@ const serve = async (
     knowsBase,
     isNew,
     isBare,
+    takesAll: isBare || undefined,
     source: readStatus(agent.root, place)?.source,
   })
 
@@ -67,8 +68,10 @@ const serve = async (
   await scan.refresh(sent.tree, slices)
   let request = await listen(agent, lock, Compare)
   if (request.base !== undefined && !knowsBase) request = await listen(agent, lock, Compare)
+  if (request.sendsAll && !isBare) throw malformed("every file, unasked")
   const listed = decodeChanges(request.body)
-  const changes = request.base === undefined ? sent.tree.changesTo(Tree.empty.with(listed)) : listed
+  const isAgainstSent = request.base !== undefined || sent.tree.size === 0
+  const changes = isAgainstSent ? listed : sent.tree.changesTo(Tree.empty.with(listed))
   const wanted = sent.tree.with(changes)
   if (wanted.size !== request.files) throw malformed("a tree of the wrong size")
   const overwritten = new OverwrittenFiles({ agent, open, place, dest, wanted })

@@ -20,7 +20,11 @@ import { failIfStalled, stallMs } from "../stall.ts"
 
 /** A smaller upload is compressed well whatever the link, since measuring the link would cost more. */
 const LEAST_WORTH_MEASURING = MB
-const MOST_NEAR_MS = 5
+const MOST_NEAR_MS = 10
+
+/** The box must be idle meanwhile, or it seems farther than it is. */
+export const measureDistance = (link: Link): Effect.Effect<Distance> =>
+  Effect.promise(async () => ((await link.answersWithin(MOST_NEAR_MS)) ? "near" : "far"))
 
 /** Sends files to the box's stage. */
 export class Uploader {
@@ -40,11 +44,12 @@ export class Uploader {
   }
 
   /** Settles with the box how hard to compress, and what to send deltas against. */
-  prepare(differences: Differences, isLocal: boolean): BoxStep<void> {
+  prepare(differences: Differences, known: Distance | undefined): BoxStep<void> {
     return Effect.gen(this, function* () {
       this.report(yield* Caller, 0)
       const deltas = [...this.uploads.keys()].filter((path) => differences.get(path) === "delta")
-      this.outflow = new Outflow(this.link.channel, isLocal ? "same" : yield* this.measureDistance())
+      const distance = known ?? (this.totalBytes < LEAST_WORTH_MEASURING ? "far" : yield* measureDistance(this.link))
+      this.outflow = new Outflow(this.link.channel, distance)
       if (deltas.length > 0) this.signatures = yield* this.askSignatures(deltas)
     })
   }
@@ -85,12 +90,6 @@ export class Uploader {
     const [doneMB, totalMB] = [toMB(Math.min(doneBytes, this.totalBytes)), toMB(this.totalBytes)]
     const message = `uploading ${doneMB} of ${totalMB} MB in ${plural(this.uploads.size, "file")}`
     void emit({ type: "progress", progress: { phase: "uploading", message, doneMB, totalMB } })
-  }
-
-  private measureDistance(): BoxStep<Distance> {
-    if (this.totalBytes < LEAST_WORTH_MEASURING) return Effect.succeed("far")
-    const began = performance.now()
-    return Effect.map(this.askSignatures([]), () => (performance.now() - began < MOST_NEAR_MS ? "near" : "far"))
   }
 
   private askSignatures(paths: ReadonlyArray<RelPath>): BoxStep<ReadonlyMap<RelPath, Buffer>> {

@@ -2,9 +2,10 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
 import { enterPhase } from "../../domain/caller.ts"
-import type { Differences } from "../../domain/comparison.ts"
+import type { Difference, Differences, ExtrasListing } from "../../domain/comparison.ts"
+import { FOLDER } from "../../domain/entry.ts"
 import { BoxError, FsError } from "../../domain/errors.ts"
-import { TOP, under } from "../../domain/path.ts"
+import { type RelPath, TOP, under } from "../../domain/path.ts"
 import { encodeChanges } from "../../domain/rows.ts"
 import type { Tree } from "../../domain/tree.ts"
 import { malformed } from "../../domain/wire-error.ts"
@@ -15,6 +16,7 @@ import { onDisk } from "../../fs/service.ts"
 import type { Message } from "../../wire/fields.ts"
 import { Repository } from "../../wire/history-messages.ts"
 import type { WireMessage } from "../../wire/messages.ts"
+import type { Distance } from "../../wire/outflow.ts"
 import * as Wire from "../../wire/sync-messages.ts"
 import type { Applied, BoxFault, BoxStep, Workspace, WorkspaceSpec } from "../endpoint.ts"
 import type { Link } from "../link.ts"
@@ -23,7 +25,7 @@ import { BEAT_MS, exploredAmong, exploreOn, keepLockAlive, receiveExtras } from 
 import { sendHistory } from "./history.ts"
 import type { LastSync } from "./last-sync.ts"
 import { decoded, sourceName } from "./read.ts"
-import { Uploader } from "./upload.ts"
+import { measureDistance, Uploader } from "./upload.ts"
 
 const failIfUnsteady = (message: { type: string; path?: string }): Effect.Effect<void, FsError> => {
   if (message.path === undefined) return Effect.void
@@ -35,6 +37,15 @@ const differencesIn = (body: Buffer, wanted: Tree): Differences => {
   const differences = Wire.DIFFERENCES.decode(body)
   for (const path of differences.keys())
     if (!wanted.has(path)) throw malformed(`a request for ${path}, which is not selected`)
+  return differences
+}
+
+const NO_EXTRAS: ExtrasListing = { extras: new Map(), ignoreFiles: [], written: [], made: [] }
+
+/** What a box that has nothing would answer. */
+const allDiffering = (wanted: Tree): Differences => {
+  const differences = new Map<RelPath, Difference>()
+  wanted.forEach(({ mode }, path) => void differences.set(path, mode === FOLDER ? "onBox" : "upload"))
   return differences
 }
 
@@ -80,6 +91,7 @@ export const openWorkspace = (
     /** The box's last word comes at once if nothing differs, and in a dry run. */
     let early: { readonly applied: Applied; readonly isDry: boolean } | undefined
     let uploader: Uploader | undefined
+    let distance: Distance | undefined = isLocal ? "same" : undefined
     let historyBytes = 0
     /** The box's word that it has all that was sent. */
     let receipt: Effect.Effect<void, BoxFault | FsError> = Effect.suspend(() =>
@@ -107,6 +119,14 @@ export const openWorkspace = (
           extras: known?.digest,
           source,
         }
+        const isDry = options.dryRun === true
+        const isPlain = base === undefined && wanted.size > 0 && !isDry && options.history === undefined
+        if (isPlain && (yield* opened).takesAll) {
+          distance ??= yield* measureDistance(link)
+          yield* send({ ...request, sendsAll: true }, encodeChanges(wanted.toMap()))
+          differences = allDiffering(wanted)
+          return { differences, repository: undefined, extras: NO_EXTRAS }
+        }
         // This goes before the box has answered, so that a sync with nothing to do takes one round trip.
         if (base && changes) yield* send({ ...request, base: base.id }, encodeChanges(changes))
         if (!(base && (yield* opened).knowsBase)) yield* send(request, encodeChanges(wanted.toMap()))
@@ -115,7 +135,6 @@ export const openWorkspace = (
         const differing = yield* unlessStalled(link.receive(Wire.Differences))
         differences = yield* decoded(link, () => differencesIn(differing.body, wanted))
         const extras = yield* receiveExtras(link, known?.extras)
-        const isDry = options.dryRun === true
         const isSame = differences.size === 0 && (repository === undefined || repository.standing === "current")
         if (isSame || isDry) early = { applied: yield* lastWord(unlessStalled), isDry }
         return { differences, repository, extras }
@@ -125,7 +144,7 @@ export const openWorkspace = (
       Effect.gen(function* () {
         if (early !== undefined) return snapshot
         uploader = new Uploader(link, uploads)
-        yield* uploader.prepare(differences, isLocal)
+        yield* uploader.prepare(differences, distance)
         // The box is heard all through the upload, so that a full disk ends it at once.
         receipt = Fiber.join(yield* Effect.forkIn(receipt, scope))
         const readings = yield* Effect.raceFirst(uploader.send(snapshot), Effect.andThen(receipt, Effect.never))
