@@ -76,6 +76,15 @@ export interface SelectionFacts {
   readonly ignoredFolders: ReadonlyArray<RelPath>
 }
 
+/** A change to one of these can change what is selected, or what git says of it. */
+export const RULE_FILES: ReadonlySet<string> = new Set([
+  ".git",
+  ".gitignore",
+  ".gitattributes",
+  ".gitmodules",
+  ".boxsyncignore",
+])
+
 /** The rules that keep files home and protect them, as they were at one moment. */
 export interface RulesCopy {
   /** The same for two copies of the same rules. */
@@ -124,6 +133,8 @@ export interface Selection {
    * and config, and ignore rules from elsewhere. It costs a few `lstat` calls.
    */
   readonly isCurrent: () => boolean
+  /** Whether it is current, or could be made so: a change to git's index that selects no other files is taken in. */
+  readonly catchUp: Effect.Effect<boolean, SelectError>
   /** `git status` lines for the scanned tree, sorted. Empty unless the mode is `worktree`. */
   readonly uncommitted: (scanned: Tree) => Effect.Effect<ReadonlyArray<string>, SelectError>
   /** Build settings (`tsconfig*.json`, `.env*`, `*.config.*`) that ignore rules keep home. */

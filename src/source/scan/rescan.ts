@@ -2,22 +2,13 @@ import { readdirSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { type Entry, FOLDER, UNREAD } from "../../domain/entry.ts"
 import { child, nameOf, type RelPath, TOP, under } from "../../domain/path.ts"
-import type { FoundPath, SelectError, Selection } from "../../domain/selection.ts"
+import { type FoundPath, RULE_FILES, type SelectError, type Selection } from "../../domain/selection.ts"
 import { ifPresent, lstatIfPresent } from "../../fs/disk.ts"
 import { isRacyAt } from "../../fs/hash.ts"
 import type { HashCache } from "../../fs/hash-cache.ts"
 import type { Journal } from "../../fs/journal.ts"
 import { inSlices } from "../../fs/service.ts"
 import { asSelected, entryOf, type Scan } from "./scan.ts"
-
-/** A change to one of these can change what is selected, or what git says of it. */
-const RULE_FILES: ReadonlySet<string> = new Set([
-  ".git",
-  ".gitignore",
-  ".gitattributes",
-  ".gitmodules",
-  ".boxsyncignore",
-])
 
 /**
  * Watches every folder in which a file could come to be selected. Says whether the selection, made from `selectedAt`
@@ -91,7 +82,7 @@ export const rescan = (
       if (!admitted?.has(path)) changes.delete(path)
       else if (isFolder) return undefined
     }
-    if (strangers.length > 0 && !selection.isCurrent()) return undefined
+    if (strangers.length > 0 && !(yield* selection.catchUp)) return undefined
     const stillUnread = [...changes.keys()].filter((path) => changes.get(path)?.hash === UNREAD)
     return { selection, tree: tree.with(changes), unread: stillUnread }
   })

@@ -21,6 +21,7 @@ export interface ScannerOptions {
   readonly isCommitAlone: boolean
   readonly isLongLived: boolean
   readonly mayWatch: boolean
+  readonly auditsUpTo: number | undefined
   /** Loading it takes time, so it is asked for only once a file must be looked up. */
   readonly cache: () => HashCache
 }
@@ -87,12 +88,12 @@ export class Scanner {
       // Events that have been taken are lost if this scan does not end well.
       this.last = undefined
       const dirty = journal && (yield* inSlices(() => journal.changes()))
-      if (!isFull && last?.selection.isCurrent()) {
-        if (options.isCommitAlone) this.last = last
-        else if (journal && dirty) {
-          const changed = yield* inSlices((slices) => options.cache().withUnheard(dirty, last.tree, slices))
-          this.last = yield* rescan(last, changed, options.cache(), journal)
-        }
+      if (isFull || last === undefined) return yield* this.scanAfresh(select)
+      if (options.isCommitAlone && last.selection.isCurrent()) this.last = last
+      else if (journal && dirty) {
+        const unheard = inSlices((slices) => options.cache().withUnheard(dirty, last.tree, slices, options.auditsUpTo))
+        const [isCurrent, changed] = yield* Effect.all([last.selection.catchUp, unheard], { concurrency: 2 })
+        if (isCurrent) this.last = yield* rescan(last, changed, options.cache(), journal)
       }
       return this.last ?? (yield* this.scanAfresh(select))
     })

@@ -21,8 +21,10 @@ import { inSlices, onDisk } from "../../fs/service.ts"
 import { revisionFiles } from "../../git/commits.ts"
 import { decodeNames } from "../../git/records.ts"
 import { findSubmodule, hasGitMarker, type Repository } from "../../git/repository.ts"
-import { type GitIndex, type IndexEntry, listIgnored, listUntracked, readIndex } from "../../git/worktree.ts"
+import { type GitIndex, type IndexEntry, readIndex } from "../../git/index-file.ts"
+import { listIgnored, listUntracked } from "../../git/worktree.ts"
 import type { Draft, Selecting } from "./draft.ts"
+import type { Freshness } from "./freshness.ts"
 import { checkNotInSubmodule } from "./refusals.ts"
 import { installAround, isOnDefaultList } from "./rules.ts"
 
@@ -58,7 +60,7 @@ const EXAMPLES_SHOWN = 3
 
 /** The files that git reads to list the folder, and that the journal does not watch. */
 const filesBehind = (repository: Repository): Array<string> => [
-  ...["index", "info/sparse-checkout"].map((name) => join(repository.gitDir, name)),
+  join(repository.gitDir, "info/sparse-checkout"),
   ...repository.outerFiles.ignores,
   ...repository.outerFiles.attributes,
   ...(repository.prefix === TOP ? [] : [TOP, ...foldersOf(repository.prefix)]).flatMap((folder) =>
@@ -82,11 +84,16 @@ const noteHidden = (draft: Draft, at: RelPath, index: GitIndex): void => {
       for (const folder of foldersOf(child(at, path))) draft.hiddenFolders.delete(folder)
 }
 
+export const willReadIndex = (freshness: Freshness, repository: Repository): void => {
+  freshness.willRead([join(repository.gitDir, "index")])
+  freshness.willRead(revisionFiles(repository, "HEAD"))
+}
+
 /** Reads the index of the repository at `at`, and notes what a sparse checkout hides. */
 export const loadIndex = (draft: Draft, at: RelPath, repository: Repository): Selecting<GitIndex> =>
   Effect.gen(function* () {
     draft.freshness.willRead(filesBehind(repository))
-    draft.freshness.willRead(revisionFiles(repository, "HEAD"))
+    willReadIndex(at === TOP ? draft.indexFreshness : draft.freshness, repository)
     const index = yield* readIndex(repository)
     draft.addOwner(at, repository).index = index
     yield* onDisk(() => noteHidden(draft, at, index))

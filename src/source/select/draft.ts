@@ -8,9 +8,9 @@ import { onDisk } from "../../fs/service.ts"
 import { type IgnoreRules, ignoreRules } from "../../git/ignore.ts"
 import { isUndecodable, spellOut } from "../../git/records.ts"
 import type { Repository } from "../../git/repository.ts"
-import type { GitIndex } from "../../git/worktree.ts"
+import type { GitIndex } from "../../git/index-file.ts"
 import type { Exclusion } from "./exclusion.ts"
-import type { Freshness } from "./freshness.ts"
+import { Freshness } from "./freshness.ts"
 
 export type Selecting<A = void, R = never> = Effect.Effect<A, InvalidRequestError | SelectError, R>
 
@@ -49,6 +49,8 @@ export class Draft {
   readonly hiddenFiles = new Set<RelPath>()
   readonly hiddenFolders = new Set<RelPath>()
   readonly disk: DiskView
+  /** Of the repository's index and HEAD. They are apart from the rest, since their changes can often be followed. */
+  indexFreshness = new Freshness()
   private readonly isWhole: boolean
   /** The paths of the scope, and the folders that lead to them. */
   readonly named: ReadonlySet<RelPath>

@@ -18,6 +18,7 @@ import { loadIndex, pickFromDisk } from "./disk.ts"
 import { Draft, type Selecting } from "./draft.ts"
 import { foldersWithRules, IGNORE_FILE, loadExclusion } from "./exclusion.ts"
 import { factsOf, ignoredSettingsOf, summaryOf } from "./facts.ts"
+import { followIndex } from "./follow-index.ts"
 import { Freshness } from "./freshness.ts"
 import { type Inclusion, loadInclusion } from "./inclusion.ts"
 import { findPlace, realFolder } from "./place.ts"
@@ -178,6 +179,15 @@ export const selectionOf = (findings: Findings): Selecting<Selection> =>
   Effect.map(factsOf(findings), (facts) => {
     const { mode, draft, commit, fixed, rules, project, inclusion, staged } = findings
     const admits = admitsOf(draft, rules)
+    let uncommitted = staged && uncommittedOf(draft, staged)
+    const catchUp = Effect.gen(function* () {
+      if (!draft.freshness.isCurrent()) return false
+      if (draft.indexFreshness.isCurrent()) return true
+      const stagedNow = staged && (yield* followIndex(draft, admits))
+      if (stagedNow === undefined) draft.freshness.expire()
+      else uncommitted = uncommittedOf(draft, stagedNow)
+      return draft.freshness.isCurrent()
+    })
     return {
       mode,
       folder: draft.folder,
@@ -194,8 +204,9 @@ export const selectionOf = (findings: Findings): Selecting<Selection> =>
         if (found.some((one) => inclusion?.isNews(one))) draft.freshness.expire()
         return admits(found)
       },
-      isCurrent: () => draft.freshness.isCurrent(),
-      uncommitted: staged === undefined ? () => Effect.succeed([]) : uncommittedOf(draft, staged),
+      isCurrent: () => draft.freshness.isCurrent() && draft.indexFreshness.isCurrent(),
+      catchUp,
+      uncommitted: (scanned) => uncommitted?.(scanned) ?? Effect.succeed([]),
       ignoredSettings: ignoredSettingsOf(findings),
       overridesIgnore: rules.overridesIgnore,
       copyRules: Effect.suspend(() => copyRules(draft)),
