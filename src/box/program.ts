@@ -1,9 +1,12 @@
 import { spawn } from "node:child_process"
+import { realpathSync, statSync } from "node:fs"
 import type { Socket } from "node:net"
+import { delimiter } from "node:path"
 import * as Effect from "effect/Effect"
 import { Caller, type Environment } from "../domain/caller.ts"
 import { BoxError } from "../domain/errors.ts"
 import { codeOf, messageOf } from "../domain/text.ts"
+import { quietly, stampKey } from "../fs/disk.ts"
 import { TOKEN_VARIABLE } from "./address.ts"
 import { MOST_SAID, type Pipe } from "./pipe.ts"
 
@@ -41,6 +44,22 @@ export const programEnv: Effect.Effect<Environment, never, Caller> = Effect.map(
   const { _, OLDPWD, PWD, SHLVL, [TOKEN_VARIABLE]: token, ...rest } = env
   return rest
 })
+
+/** Nothing if it has been deleted. */
+export const callerFolder: Effect.Effect<string | undefined, never, Caller> = Effect.map(Caller, (caller) =>
+  quietly(() => realpathSync.native(caller.cwd)),
+)
+
+/** Changes when the user switches kubectl, Docker or Podman to another context, where a name means another box. */
+export const contextStamp = (env: Environment): ReadonlyArray<string> => {
+  const containers = `${env.XDG_CONFIG_HOME || `${env.HOME}/.config`}/containers`
+  return [
+    ...(env.KUBECONFIG || `${env.HOME}/.kube/config`).split(delimiter),
+    `${env.DOCKER_CONFIG || `${env.HOME}/.docker`}/config.json`,
+    env.PODMAN_CONNECTIONS_CONF || `${containers}/podman-connections.json`,
+    env.CONTAINERS_CONF || `${containers}/containers.conf`,
+  ].map((file) => stampKey(quietly(() => statSync(file, { throwIfNoEntry: false }))))
+}
 
 const launch = async ({ argv: [name = "", ...args], env, cwd, noise }: Launch): Promise<Program> => {
   // In its own process group, Ctrl-C reaches only boxsync, which then ends the agent in good order.

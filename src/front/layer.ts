@@ -17,15 +17,16 @@ export type WarmServices = Git | Connections | Fs
 /** The warm services for the checkout at an absolute path. */
 export type WarmSource = (path: string) => Layer.Layer<WarmServices>
 
-const servicesOf = (isLongLived: boolean): Layer.Layer<WarmServices> =>
-  Layer.mergeAll(connectionsLayer, gitLayer, makeFsLayer({ isLongLived }))
+const servicesWith = (fs: Layer.Layer<Fs>): Layer.Layer<WarmServices> => Layer.mergeAll(connectionsLayer, gitLayer, fs)
 
-/** What a resident process keeps for one checkout. */
-export const residentLayer: Layer.Layer<WarmServices> = servicesOf(true)
+/** What a resident process keeps for one checkout. Beside the start of a command, there is time to stat many files. */
+export const residentLayer: Layer.Layer<WarmServices> = servicesWith(
+  makeFsLayer({ isLongLived: true, auditsUpTo: 10_000 }),
+)
 
 /** For one command. Its forwarded ports end with it. */
 export const commandLayer = (services: Layer.Layer<WarmServices>): Layer.Layer<Services> =>
   Layer.provideMerge(commandBoxLayer, services)
 
 /** For a process that makes one call, where watching folders would only cost time. */
-export const oneShotLayer: Layer.Layer<Services> = commandLayer(servicesOf(false))
+export const oneShotLayer: Layer.Layer<Services> = commandLayer(servicesWith(makeFsLayer({ isLongLived: false })))

@@ -27,7 +27,7 @@ const HASHED_ROWS: RowFormat<HashedFile> = {
 }
 
 /** Statting this many files takes a few ms. */
-const MOST_ALWAYS_AUDITED = 1000
+const AUDITS_UP_TO = 1000
 
 /** The hashes of the files below one folder, each good for as long as the file's type, size, inode and times hold. */
 export class HashCache {
@@ -74,8 +74,13 @@ export class HashCache {
   }
 
   /** Adds to a journal's paths those that changed without an event, if the tree is small enough to look every time. */
-  async withUnheard(dirty: ReadonlySet<RelPath>, tree: Tree, slices: Slices): Promise<ReadonlySet<RelPath>> {
-    if (tree.size > MOST_ALWAYS_AUDITED) return dirty
+  async withUnheard(
+    dirty: ReadonlySet<RelPath>,
+    tree: Tree,
+    slices: Slices,
+    auditsUpTo = AUDITS_UP_TO,
+  ): Promise<ReadonlySet<RelPath>> {
+    if (tree.size > auditsUpTo) return dirty
     const paths = new Set(dirty)
     await this.audit(tree, slices, (path) => paths.add(path))
     return paths

@@ -51,7 +51,12 @@ const lazyHashes = ({ folder, cacheFolder }: HashesKey): (() => HashCache) => {
   return () => (cache ??= new HashCache(folder, `${cacheFolder}/hashes/${keyOf(folder)}`))
 }
 
-const makeCheckouts = (isLongLived: boolean): Effect.Effect<FsService["checkout"], never, Scope.Scope> =>
+type FsOptions = Pick<FsService, "isLongLived" | "auditsUpTo">
+
+const makeCheckouts = ({
+  isLongLived,
+  auditsUpTo,
+}: FsOptions): Effect.Effect<FsService["checkout"], never, Scope.Scope> =>
   Effect.gen(function* () {
     const hashes = yield* Cache.make({ ...KEPT, lookup: (key: HashesKey) => Effect.succeed(lazyHashes(key)) })
     const scanners = yield* ScopedCache.make({
@@ -60,7 +65,7 @@ const makeCheckouts = (isLongLived: boolean): Effect.Effect<FsService["checkout"
         Effect.acquireRelease(
           Effect.map(
             hashes.get(Data.struct({ folder, cacheFolder })),
-            (cache) => new Scanner({ ...key, isLongLived, cache }),
+            (cache) => new Scanner({ ...key, isLongLived, auditsUpTo, cache }),
           ),
           (scanner) => Effect.sync(() => scanner.close()),
         ),
@@ -110,11 +115,11 @@ const newsAmong: FsService["newsAmong"] = ({ boxKey, folder, dest }, gists) =>
     return gists.filter((gist) => !told.includes(keyOf(gist)))
   })
 
-export const makeFsLayer = ({ isLongLived }: Pick<FsService, "isLongLived">): Layer.Layer<Fs> =>
+export const makeFsLayer = (options: FsOptions): Layer.Layer<Fs> =>
   Layer.scoped(
     Fs,
-    Effect.map(makeCheckouts(isLongLived), (checkout) => ({
-      isLongLived,
+    Effect.map(makeCheckouts(options), (checkout) => ({
+      ...options,
       locate: findPlace,
       checkout,
       project: readProject,

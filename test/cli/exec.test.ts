@@ -4,8 +4,9 @@ import { describe, expect, it } from "vitest"
 import { BOXSYNC, boxFor, boxsync, boxsyncJson, shell, start } from "../support/cli.ts"
 import { scratch } from "../support/disk.ts"
 import { eventually, isRunning } from "../support/processes.ts"
+import { bothWays } from "../support/resident.ts"
 
-describe("boxsync exec", () => {
+bothWays("boxsync exec", () => {
   it("exits with the command's code, and keeps its own words off stdout", async () => {
     const box = boxFor(scratch())
     const { code, stdout, stderr } = await boxsync(["exec", "--cwd", ".", "--", "echo out; echo err >&2; exit 7"], box)
@@ -65,6 +66,20 @@ describe("boxsync exec", () => {
       (await shell(`${copy} && cmp bytes "$ROOT/bytes"`, { ...box, env: { ...box.env, ROOT: box.root } })).code,
     ).toBe(0)
     expect((await shell("boxsync exec -- yes | head -n 1", box)).stdout).toBe("y\n")
+  })
+
+  it("passes on its input with -i, and otherwise leaves it for the next program", async () => {
+    const box = boxFor(scratch())
+    const line =
+      "head -c 300000 /dev/urandom > in; boxsync exec -i -- cat < in | cmp - in && echo left | { boxsync exec -- cat; cat; }"
+    expect(await shell(line, box)).toMatchObject({ code: 0, stdout: "left\n" })
+  })
+
+  it("gives a command on this machine each caller's own environment and umask", async () => {
+    const box = boxFor(scratch())
+    const show = `boxsync exec -- 'echo "$WHO" $(umask)'`
+    const { stdout } = await shell(`umask 022; WHO=first ${show}; ${show}; umask 077; WHO=third ${show}`, box)
+    expect(stdout).toBe("first 0022\n 0022\nthird 0077\n")
   })
 
   it("refuses a missing folder by name, and runs nothing", async () => {

@@ -6,10 +6,11 @@ import { BOXSYNC, boxFor, boxsync, boxsyncJson, shell, start } from "../support/
 import { commit, git, read, readCheckout, repo, scratch, write } from "../support/disk.ts"
 import { lacksProgram } from "../support/needs.ts"
 import { eventually } from "../support/processes.ts"
+import { bothWays } from "../support/resident.ts"
 import { slowBox } from "../support/slow-box.ts"
 import { lacksSshd } from "../support/sshd.ts"
 
-describe("boxsync sync", () => {
+bothWays("boxsync sync", () => {
   it("sends this folder to the local box under its own name, and says where", async () => {
     const cwd = repo({ a: "1" })
     const dest = `${process.env.BOXSYNC_HOME}/data/local/${basename(cwd)}`
@@ -17,6 +18,17 @@ describe("boxsync sync", () => {
     expect({ code, stderr }).toEqual({ code: 0, stderr: "" })
     expect(stdout).toContain(`[local] Synced ${dest}: sent 1 of 1 file`)
     expect(read(dest)).toEqual({ a: "1" })
+  })
+
+  it("reads paths from the folder that it is typed in, and prints the same when it is typed again", async () => {
+    const box = boxFor(write(repo({ "one/src/a": "1", "two/src/b": "2" }), { "two/src/b": "edited" }))
+    for (const name of ["one", "two"]) await boxsync(["sync", "src", name], { ...box, cwd: `${box.cwd}/${name}` })
+    expect(["one", "two"].map((name) => read(`${box.root}/${name}`))).toEqual([{ a: "1" }, { b: "edited" }])
+    const again = async (BOXSYNC_RESIDENT = process.env.BOXSYNC_RESIDENT) => {
+      const { json } = await boxsyncJson(["sync", "two/src", "two"], { ...box, env: { ...box.env, BOXSYNC_RESIDENT } })
+      return { ...json, ms: 0, syncId: "" }
+    }
+    expect(await again()).toEqual(await again("0"))
   })
 
   it("exits 1 and says NOT SYNCED, and the next exec warns once", async () => {
@@ -102,7 +114,7 @@ describe("boxsync sync", () => {
   )
 })
 
-describe("boxsync run", () => {
+bothWays("boxsync run", () => {
   const tests = (failing: string[]) => ({
     "a.test.mjs": `import { test } from "node:test"
       for (const name of ["mine", "old", "fixed"])
@@ -178,7 +190,7 @@ describe("boxsync watch", () => {
   })
 })
 
-describe("boxsync pull", () => {
+bothWays("boxsync pull", () => {
   it("keeps a local edit unless it is forced", async () => {
     const box = boxFor(write(repo({ a: "1" }), { a: "my edit" }))
     write(box.root, { "app/a": "theirs" })

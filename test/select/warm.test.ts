@@ -1,9 +1,10 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
+import * as Effect from "effect/Effect"
 import * as fc from "effect/FastCheck"
 import { describe, expect, it } from "vitest"
 import { commit, git, repo, scratch, write } from "../support/disk.ts"
-import { apply, edit } from "./history.ts"
+import { apply, edit, step } from "./history.ts"
 import { admittedOf, listed, type Options, pick, settle, withSubmodules } from "./support.ts"
 
 /** The files that a watcher would find: it enters only the folders that are admitted. */
@@ -60,6 +61,30 @@ describe("admits", () => {
     expect(selection.isCurrent()).toBe(true)
     await admittedOf(selection, ["mod/out/new"])
     expect(selection.isCurrent()).toBe(false)
+  })
+})
+
+describe("catchUp", () => {
+  it.each(["true", "false"])("agrees with selecting afresh after git's commands (core.fileMode %s)", async (mode) => {
+    const many = Object.fromEntries(Array.from({ length: 150 }, (_, n) => [`c/${n}`, ""]))
+    const folder = repo({ ".gitignore": "*.log\nout/\n", a: "", "d/e": "", ...many })
+    git(folder, "config", "core.fileMode", mode)
+    await settle()
+    let selection = await pick(folder)
+    let followed = 0
+    for (const change of fc.sample(step, { seed: 5, numRuns: 60 })) {
+      apply(folder, change)
+      if (!Array.isArray(change)) continue
+      await settle()
+      const wasCurrent = selection.isCurrent()
+      const warm = (await Effect.runPromise(selection.catchUp)) && (await found(selection))
+      if (!(warm && selection.isCurrent())) selection = await pick(folder)
+      else {
+        if (!wasCurrent) followed++
+        expect(warm).toEqual(await listed(folder))
+      }
+    }
+    expect(followed).toBeGreaterThan(2)
   })
 })
 

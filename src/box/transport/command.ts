@@ -1,15 +1,11 @@
-import { realpathSync } from "node:fs"
 import * as Effect from "effect/Effect"
-import { Caller } from "../../domain/caller.ts"
+import type { Caller } from "../../domain/caller.ts"
 import type { CommandAddress } from "../address.ts"
 import type { Transport } from "../pipe.ts"
+import { callerFolder } from "../program.ts"
 import { throughShell } from "../shell/open.ts"
 
-/** A command such as `docker compose exec` finds its box by the folder that it runs in. That may have been deleted. */
-const callerFolder = Effect.flatMap(Caller, (caller) => Effect.try(() => realpathSync.native(caller.cwd))).pipe(
-  Effect.orElseSucceed(() => undefined),
-)
-
+/** A command such as `docker compose exec` finds its box by the folder that it runs in. */
 export const commandTransport = ({ argv, ...site }: CommandAddress): Effect.Effect<Transport, never, Caller> =>
   Effect.flatMap(callerFolder, (cwd) =>
     throughShell(site, {

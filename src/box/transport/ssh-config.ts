@@ -21,6 +21,10 @@ const FORWARDS = ["localforward", "remoteforward", "dynamicforward"]
 /** How `ssh -G` shows a setting that nothing has set. It shows one that the user has turned off in the same way. */
 const UNSET: ReadonlyArray<string | undefined> = [undefined, "no", "false", "none", "0"]
 
+/** The settings that run a command or name a relative path, as `ssh -G` shows them. */
+const LEANS_ON_FOLDER =
+  /^((proxy|local|knownhosts)command |(identity(file|agent)|certificatefile|controlpath|\w+knownhostsfile) (.* )?(?![/~$%]|none$|SSH_AUTH_SOCK$)\S)/m
+
 const ASK_MS = 15_000
 /** An answer can also rest on what no file shows, such as DNS. */
 const REMEMBERED_MS = 60_000
@@ -33,6 +37,8 @@ const SshSettings = v.object({
   /** Differs when the config gives this host anything else. */
   digest: v.string(),
   master: v.optional(v.object({ socket: v.string(), isOwn: v.boolean() })),
+  /** Whether ssh must run in the caller's folder. */
+  needsFolder: v.optional(v.boolean()),
 })
 export type SshSettings = v.InferOutput<typeof SshSettings>
 
@@ -49,6 +55,8 @@ export interface SshQuestion {
   readonly configFile: string | undefined
   readonly target: ReadonlyArray<string>
   readonly env: Environment
+  /** Only `Match exec` can go by it, and such an answer is not kept. */
+  readonly cwd?: string | undefined
 }
 
 interface SshAnswer {
@@ -74,10 +82,10 @@ const matches = (text: string, pattern: RegExp): Array<string> =>
 const filesRead = ({ log }: SshAnswer): Array<string> => matches(log, /Reading configuration data (.*)/g)
 
 /** Nothing if ssh fails. Connecting will then fail as well, and show why. */
-const ask = ({ configFile, target, env }: SshQuestion): Promise<SshAnswer | undefined> =>
+const ask = ({ configFile, target, env, cwd }: SshQuestion): Promise<SshAnswer | undefined> =>
   new Promise((resolve) => {
     const args = ["-G", "-v", ...(configFile ? ["-F", configFile] : []), ...target]
-    execFile("ssh", args, { env, timeout: ASK_MS }, (error, text, log) => {
+    execFile("ssh", args, { env, cwd, timeout: ASK_MS }, (error, text, log) => {
       const values = new Map(Array.from(text.matchAll(/^(\S+) (.*)$/gm), ([, name = "", value = ""]) => [name, value]))
       resolve(error ? undefined : { text, values, log })
     }).stdin?.end()
@@ -167,12 +175,8 @@ export const sshSettings = async (question: SshQuestion): Promise<SshSettings> =
 
   const answer = await ask(question)
   if (answer === undefined) return { options: Object.entries(DEFAULTS).map((pair) => pair.join("=")), digest: "" }
-  const settings = decide(
-    question,
-    answer,
-    folder ? await askWithDefaults(question, answer, folder) : undefined,
-    folder,
-  )
+  const withDefaults = folder ? await askWithDefaults(question, answer, folder) : undefined
+  const settings = { ...decide(question, answer, withDefaults, folder), needsFolder: LEANS_ON_FOLDER.test(answer.text) }
   // `Match exec` may answer otherwise each time.
   if (file && !answer.log.includes("Executing command"))
     quietly(() => {

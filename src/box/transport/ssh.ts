@@ -5,7 +5,7 @@ import { type Caller, callerPath } from "../../domain/caller.ts"
 import { shellLine } from "../../domain/text.ts"
 import type { SshAddress } from "../address.ts"
 import type { Transport } from "../pipe.ts"
-import { programEnv } from "../program.ts"
+import { callerFolder, programEnv } from "../program.ts"
 import { openShell, type ShellAccess } from "../shell/open.ts"
 import { sshSettings } from "./ssh-config.ts"
 
@@ -43,16 +43,19 @@ export const sshTransport = (address: SshAddress): Effect.Effect<Transport, neve
     const configFile = given === undefined || given === "none" ? given : yield* callerPath(given)
     const login = [...(port ? ["-p", port] : []), ...(user ? ["-l", user] : [])]
     const flags = [...(configFile ? ["-F", configFile] : []), ...login]
-    const { options, digest, master } = yield* Effect.promise(() =>
-      sshSettings({ configFile, target: [...login, "--", host], env }),
+    const folder = yield* callerFolder
+    const { options, digest, master, needsFolder } = yield* Effect.promise(() =>
+      sshSettings({ configFile, target: [...login, "--", host], env, cwd: folder }),
     )
+    // A connection outlives its call, and should not keep the caller's folder busy without need.
+    const cwd = needsFolder ? folder : undefined
 
     const open = Effect.suspend(() => {
       let hasAnswered = false
       const onAnswer = (): void => {
         hasAnswered = true
       }
-      const usual = openShell({ ...accessTo(host, flags, options), env, onAnswer }, address)
+      const usual = openShell({ ...accessTo(host, flags, options), env, cwd, onAnswer }, address)
       if (master === undefined || !existsSync(master.socket)) return usual
       // boxsync's own master makes way for a new one, and keeps the sessions that it has. The user's is left alone.
       const stopMaster = Effect.async<void>((resume) => {
@@ -65,9 +68,9 @@ export const sshTransport = (address: SshAddress): Effect.Effect<Transport, neve
         if (hasAnswered) return yield* Effect.never
         if (master.isOwn) yield* stopMaster
         const access = accessTo(host, flags, master.isOwn ? options : ["controlpath=none", ...options])
-        return yield* Effect.orElse(openShell({ ...access, env }, address), () => Effect.never)
+        return yield* Effect.orElse(openShell({ ...access, env, cwd }, address), () => Effect.never)
       })
       return Effect.raceFirst(usual, anew)
     })
-    return { key: [digest, env], open }
+    return { key: [digest, env, cwd], open }
   })

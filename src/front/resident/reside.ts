@@ -64,7 +64,7 @@ export const reside = async (
   await once(server.listen(draft), "listening")
   chmodSync(draft, 0o600)
   renameSync(draft, socketOf(name))
-  const [hasSocket, isInstalled] = [sameFile(socketOf(name)), sameFile(__filename)]
+  const [hasSocket, isInstalled] = [sameFile(socketOf(name)), sameFile(process.argv[1] as string)]
   record([])
   rmSync(claimOf(name), { force: true })
   quietly(() => writeSync(process.stdout.fd, "\n"))

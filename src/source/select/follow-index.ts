@@ -19,7 +19,10 @@ const isOrdinary = (entry: IndexEntry | undefined): boolean =>
  * Brings the draft of a whole working tree up to date with the index, and gives what is staged now. It gives nothing if
  * the same files may no longer be selected, and the draft is then of no more use.
  */
-export const followIndex = (draft: Draft, admits: Selection["admits"]): Effect.Effect<StagedChanges | undefined, SelectError> =>
+export const followIndex = (
+  draft: Draft,
+  admits: Selection["admits"],
+): Effect.Effect<StagedChanges | undefined, SelectError> =>
   Effect.gen(function* () {
     const { repository, index } = draft.owners.get(TOP) as Required<OwningRepository>
     const freshness = new Freshness()
