@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers"
 import "./setup.mjs"
 
 /** These have slow variants that `npm test` skips. */
-const VARIANTS = ["package/install", "deps/installs", "exec/runners", "faults/state"]
+const VARIANTS = ["package/install", "deps/installs", "exec/runners", "faults/state", "resident/life"]
 
 const SUITES = [
   ...VARIANTS.map((name) => ({ name: "VARIANTS", file: `test/${name}.test.ts`, seeds: 1, share: 1 })),

@@ -5,7 +5,7 @@ import { BoxError } from "../../domain/errors.ts"
 import { KIT_MARKER, MISSING_MARKER, NO_NODE_MARKER, SHELL_MARKER } from "../../wire/install.ts"
 import { AGENT_MARKER } from "../../wire/messages.ts"
 import type { Pipe, Transport } from "../pipe.ts"
-import { type Launch, programEnv } from "../program.ts"
+import { contextStamp, type Launch, programEnv } from "../program.ts"
 import { bringUp, notStarted, type Starting } from "../start.ts"
 import { LEAST_NODE, openingScript } from "./scripts.ts"
 import { type AgentVersion, agentVersion, unreadableAgent } from "./version.ts"
@@ -94,4 +94,7 @@ export const openShell = (access: ShellAccess & Launch, site: InstallSite, trust
   )
 
 export const throughShell = (site: InstallSite, access: ShellAccess): Effect.Effect<Transport, never, Caller> =>
-  Effect.map(programEnv, (env) => ({ key: [access.argv, access.cwd, env], open: openShell({ ...access, env }, site) }))
+  Effect.map(programEnv, (env) => ({
+    key: [access.argv, access.cwd, env, contextStamp(env)],
+    open: openShell({ ...access, env }, site),
+  }))

@@ -125,7 +125,7 @@ const open = (
     const dest = yield* task.destOn(endpoint)
     yield* advance(() => ({ remotePath: under(endpoint.root, dest) }))
     const isFileInside = dest === TOP || /\/\.?$/.test(request.dest)
-    const isWatched = (yield* Fs).isLongLived && !task.isFullScan
+    const { isLongLived, auditsUpTo } = yield* Fs
     const spec = {
       dest,
       from,
@@ -135,7 +135,8 @@ const open = (
       scratch: task.seed?.scratch,
       willSeed,
       syncId,
-      isWatched,
+      isWatched: isLongLived && !task.isFullScan,
+      auditsUpTo,
       isHeld: task.heldFor !== undefined,
     }
     return [endpoint, dest, yield* endpoint.workspace(spec)]
