@@ -1,6 +1,6 @@
 import { fork, spawn } from "node:child_process"
 import { once } from "node:events"
-import { appendFileSync } from "node:fs"
+import { appendFileSync, readFileSync } from "node:fs"
 import { createInterface } from "node:readline"
 import { remove, run, script } from "./process.mjs"
 
@@ -40,6 +40,19 @@ export const boxsync = (bench, tree, { name = "boxsync", flags = [], place = "bo
     return [...commandOf(bench), "sync", tree.path, "tree", "--box", box, "--max-mb", String(MAX_MB), ...flags]
   }
   return { name, root, argv, ...rest }
+}
+
+/** The command as users have it, with a resident process. That ends with the row. */
+export const residentBoxsync = (bench, tree) => {
+  const tool = boxsync(bench, tree, { name: "boxsync, resident", place: "resident" })
+  const env = { ...tool.env, BOXSYNC_RESIDENT: "1" }
+  const resident = (...words) => run([...commandOf(bench), "resident", ...words], { env })
+  bench.cleanup.add(() => resident("stop"))
+  const residentKB = async () => {
+    const { pid } = JSON.parse(await resident("status", "--json"))
+    return Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1])
+  }
+  return { ...tool, env, residentKB }
 }
 
 const nextMessage = (child) =>

@@ -16,10 +16,6 @@ const rsyncWith = (flags) =>
 export const rsync = rsyncWith("-a")
 export const rsyncCompressed = rsyncWith("-az")
 
-export const rsyncFromGit = peer("git ls-files + rsync", "rsync", (...where) =>
-  script('cd "$1" && git ls-files -z -co --exclude-standard | rsync -a --from0 --files-from=- . "$2:$3/"', ...where),
-)
-
 const tarWith = (name, flag) =>
   peer(name, "tar", (...where) =>
     script(

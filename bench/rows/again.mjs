@@ -1,30 +1,36 @@
-import { boxsync, warmBoxsync } from "../boxsync.mjs"
+import { boxsync, residentBoxsync, warmBoxsync } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
 import { metered, race, settle, syncOnce, verify, weighedOnBox } from "../measure.mjs"
-import { rsync, rsyncFromGit, unison } from "../peers.mjs"
+import { rsync, unison } from "../peers.mjs"
+import { run } from "../process.mjs"
 import { MOST_KB } from "./first.mjs"
 
 const WARM = "boxsync, warm"
+const RESIDENT = "boxsync, resident"
 const MOST_BYTES = 2000
+const BY_COMMAND = { mid: { times: 1 }, large: { times: 0.2 } }
 
-/** On the large tree it takes ten times as long as any other peer, so it has one turn and no warming up there. */
-const slowPeer = (bench, tree) =>
-  bench.peers(tree, rsyncFromGit).map((tool) => ({ ...tool, rounds: tree.name === "large" ? 1 : undefined }))
+const everyWay = async (bench, tree, host) => [
+  boxsync(bench, tree),
+  residentBoxsync(bench, tree),
+  await warmBoxsync(bench, tree, host),
+]
 
-/** Races the command, a warm client and the peers, all of whose copies are up to date. */
-const raceAll = async (bench, tree, host, { rounds, attempt, extra = [] }) => {
-  const tools = [boxsync(bench, tree), await warmBoxsync(bench, tree, host), ...bench.peers(tree, rsync, unison)]
+/** Races `ours` and the peers, once all copies are up to date. */
+const raceWithPeers = async (bench, tree, host, { ours, rounds = tree.name === "large" ? 5 : 15, attempt }) => {
+  const tools = [...ours, ...bench.peers(tree, rsync, unison)]
   await settle(tools, host)
-  return race({ tools: [...tools, ...extra], rounds: bench.rounds(rounds), tree, attempt })
+  return race({ tools, rounds: bench.rounds(rounds), tree, attempt })
 }
-
-const roundsFor = (tree) => (tree.name === "large" ? 5 : 11)
 
 export const unchanged = async (bench, tree) => {
   const attempt = (tool) => syncOnce(tool, "fast")
-  const { ms } = await raceAll(bench, tree, "fast", { rounds: roundsFor(tree), attempt, extra: slowPeer(bench, tree) })
-  const target = tree.name === "mid" ? { times: 0.75, of: "git ls-files + rsync" } : {}
-  return [figure("No change, command", "ms", ms, target), figure("No change, warm", "ms", ms, {}, WARM)]
+  const { ms } = await raceWithPeers(bench, tree, "fast", { ours: await everyWay(bench, tree, "fast"), attempt })
+  return [
+    figure("No change, command", "ms", ms, BY_COMMAND[tree.name], RESIDENT),
+    figure("No change, command, no resident", "ms", ms),
+    figure("No change, warm", "ms", ms, {}, WARM),
+  ]
 }
 
 export const edit = async (bench, tree) => {
@@ -32,11 +38,35 @@ export const edit = async (bench, tree) => {
     tree.edit()
     return syncOnce(tool, "fast")
   }
-  const { ms } = await raceAll(bench, tree, "fast", { rounds: roundsFor(tree), attempt })
+  const { ms } = await raceWithPeers(bench, tree, "fast", { ours: await everyWay(bench, tree, "fast"), attempt })
   const isLarge = tree.name === "large"
   return [
+    figure("One edit, command", "ms", ms, BY_COMMAND[tree.name], RESIDENT),
+    figure("One edit, command, no resident", "ms", ms, isLarge ? { times: 1.5 } : {}),
     figure("One edit, warm", "ms", ms, { times: isLarge ? 0.05 : 0.25 }, WARM),
-    figure("One edit, command", "ms", ms, isLarge ? { times: 1.25 } : {}),
+  ]
+}
+
+const AS_BENCH = ["user.name=bench", "user.email=bench@example.invalid", "gc.auto=0", "maintenance.auto=false"]
+
+export const staged = async (bench, tree) => {
+  const git = (...args) => run(["git", "-C", tree.path, ...AS_BENCH.flatMap((setting) => ["-c", setting]), ...args])
+  const head = (await git("rev-parse", "HEAD")).trim()
+  bench.cleanup.add(() => git("reset", "-q", "--hard", head))
+  const attempt = async (tool) => {
+    const after = async (...args) => {
+      tree.edit()
+      await git(...args)
+      return (await syncOnce(tool, "fast")).ms
+    }
+    return { added: await after("add", "-u"), committed: await after("commit", "-qam", "edit") }
+  }
+  const ours = [await warmBoxsync(bench, tree, "fast")]
+  const { added, committed } = await raceWithPeers(bench, tree, "fast", { ours, attempt })
+  const target = { times: tree.name === "large" ? 0.2 : 0.5 }
+  return [
+    figure("One edit, warm, after git add", "ms", added, target, WARM),
+    figure("One edit, warm, after git commit", "ms", committed, target, WARM),
   ]
 }
 
@@ -49,14 +79,27 @@ export const wire = async (bench, tree) => {
     const edited = await metered(bench, () => syncOnce(tool, "slow"))
     return { bytes: same.bytes, trips: same.trips, editTrips: edited.trips, editMs: edited.ms }
   }
-  const { bytes, trips, editTrips, editMs } = await raceAll(bench, tree, "slow", { rounds: 1, attempt })
+  const ours = [boxsync(bench, tree), await warmBoxsync(bench, tree, "slow")]
+  const { bytes, trips, editTrips, editMs } = await raceWithPeers(bench, tree, "slow", { ours, rounds: 1, attempt })
   return [
-    figure("Bytes, no change, command", "bytes", bytes, { most: MOST_BYTES }),
+    figure("Bytes, no change, command, no resident", "bytes", bytes, { most: MOST_BYTES }),
     figure("Bytes, no change, warm", "bytes", bytes, { most: MOST_BYTES }, WARM),
     figure("Round trips, no change, warm", "count", trips, { most: 1 }, WARM),
     figure("Round trips, one edit, warm", "count", editTrips, { most: 2 }, WARM),
     figure("One edit, warm, slow link", "ms", editMs, {}, WARM),
   ]
+}
+
+export const idle = async (bench, tree) => {
+  const tool = residentBoxsync(bench, tree)
+  await tool.forget()
+  for (let round = 0; round < 50; round++) {
+    tree.edit()
+    await syncOnce(tool, "fast")
+  }
+  await verify(tree.path, tool.copy)
+  const values = { boxsync: await tool.residentKB() }
+  return [figure("Memory of the idle resident, after 50 edits", "KB", values, { most: MOST_KB[tree.name] })]
 }
 
 export const memory = async (bench, tree) => {

@@ -1,4 +1,4 @@
-import { edit, memory, unchanged, wire } from "./again.mjs"
+import { edit, idle, memory, staged, unchanged, wire } from "./again.mjs"
 import { first, http, slow } from "./first.mjs"
 import { forward } from "./forward.mjs"
 import { baseline, clone, commit, rename } from "./git.mjs"
@@ -19,7 +19,7 @@ const rowsOf = (treeName, measures) =>
 
 /** In the order in which they run. `first` leaves the copies that the others would have to make. */
 export const ROWS = [
-  ...rowsOf("mid", { first, unchanged, edit, wire, memory, commit, baseline, rename, http, slow, check }),
+  ...rowsOf("mid", { first, unchanged, edit, staged, wire, idle, memory, commit, baseline, rename, http, slow, check }),
   ...rowsOf(undefined, { start, exec, forward, output, clone, setup, history, delta, huge, scale, verdicts }),
-  ...rowsOf("large", { first, unchanged, edit, wire, memory }),
+  ...rowsOf("large", { first, unchanged, edit, staged, wire, memory }),
 ]

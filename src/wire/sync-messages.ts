@@ -46,6 +46,8 @@ export const Open = message("open", {
   lineage: v.optional(v.array(v.string())),
   /** Whether the client will be back, and lets the box watch dest. */
   useJournal: v.boolean(),
+  /** Up to this many files, the box stats each one all the same. */
+  auditsUpTo: v.optional(v.number()),
   /** The lock stays after the sync, until the stream ends, so that a command can start on this very tree. */
   isHeld: v.optional(v.boolean()),
   /** How often the client must hear that the box is at work. More would be most of what a small sync sends. */

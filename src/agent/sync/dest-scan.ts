@@ -31,12 +31,12 @@ export class DestScan {
   ) {}
 
   /** Brings the scan up to date. */
-  async refresh(sent: Tree, slices: Slices): Promise<void> {
+  async refresh(sent: Tree, slices: Slices, auditsUpTo?: number): Promise<void> {
     const isWarm = this.isWhole && sent === this.sent
     this.isWhole = false
     this.sent = sent
     const heard = await this.journal?.changes()
-    const dirty = isWarm && heard && (await this.cache.withUnheard(heard, sent, slices))
+    const dirty = isWarm && heard && (await this.cache.withUnheard(heard, sent, slices, auditsUpTo))
     if (!(dirty && (await this.lookAgain(dirty, slices)))) await this.scanAll(slices)
     this.isWhole = true
   }

@@ -79,6 +79,7 @@ export const openWorkspace = (
       hasBaseline: spec.willSeed,
       lineage: isSameMachine ? yield* onDisk(() => lineageOf(under(from.folder, from.file ?? TOP))) : undefined,
       useJournal: spec.isWatched,
+      auditsUpTo: spec.auditsUpTo,
       isHeld: spec.isHeld || undefined,
       beatMs: Math.floor(Math.min(BEAT_MS, stall / 8, reply / 8)),
     })
