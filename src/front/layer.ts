@@ -21,7 +21,7 @@ const servicesWith = (fs: Layer.Layer<Fs>): Layer.Layer<WarmServices> => Layer.m
 
 /** What a resident process keeps for one checkout. Beside the start of a command, there is time to stat many files. */
 export const residentLayer: Layer.Layer<WarmServices> = servicesWith(
-  makeFsLayer({ isLongLived: true, auditsUpTo: 10_000 }),
+  makeFsLayer({ isLongLived: true, auditsUpTo: 5000 }),
 )
 
 /** For one command. Its forwarded ports end with it. */
