@@ -8,7 +8,11 @@ import "./setup.mjs"
 /** These have slow variants that `npm test` skips. */
 const VARIANTS = ["package/install", "deps/installs", "exec/runners", "faults/state", "resident/life"]
 
+/** These use the command, which `npm test` runs without a resident process. */
+const BY_COMMAND = ["check/fronts", "check/explain", "jobs", "ports", "pull", "prepare/services", "package/examples"]
+
 const SUITES = [
+  ...BY_COMMAND.map((name) => ({ name: "RESIDENT", file: `test/${name}`, seeds: 1, share: 1 })),
   ...VARIANTS.map((name) => ({ name: "VARIANTS", file: `test/${name}.test.ts`, seeds: 1, share: 1 })),
   { name: "KILLS", file: "test/faults/kills.test.ts", seeds: 200, share: 50 },
   { name: "FUZZ", file: "test/faults/wire.test.ts", seeds: 1000, share: 250, only: "whatever either side says" },

@@ -22,7 +22,7 @@ Object.assign(process.env, {
   SEALED_FOLDER: sealed,
   HOME: join(sealed, "home"),
   BOXSYNC_HOME: join(sealed, "boxsync"),
-  BOXSYNC_RESIDENT: "0",
+  BOXSYNC_RESIDENT: process.env.SOAK_RESIDENT === undefined ? "0" : "1",
   // A test that meets a box with no Node must not fetch from a real registry.
   BOXSYNC_RUNTIME: process.env.TEST_RUNTIMES ?? sealed,
   GIT_CONFIG_NOSYSTEM: "1",
