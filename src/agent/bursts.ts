@@ -15,12 +15,14 @@ const BurstRecord = v.object({ version: v.literal(1), place: Path, source: v.str
 
 const folderIn = (root: string): string => `${root}/${STATE_FOLDER}/bursts`
 
-const namesIn = (root: string): Array<string> =>
-  (quietly(() => readdirSync(folderIn(root))) ?? []).filter((name) => !name.endsWith(".tmp"))
+/** With the drafts that killed agents have left. */
+const allNamesIn = (root: string): Array<string> => quietly(() => readdirSync(folderIn(root))) ?? []
+
+const namesIn = (root: string): Array<string> => allNamesIn(root).filter((name) => !name.endsWith(".tmp"))
 
 /** Call it before and after a burst, since a command may end or start in the middle of one. */
 export const recordBurst = (root: string, place: RelPath, source: string): void => {
-  const [folder, key, names] = [folderIn(root), keyOf(place, source), namesIn(root)]
+  const [folder, key, names] = [folderIn(root), keyOf(place, source), allNamesIn(root)]
   writeWhole(`${folder}/${key}.${randomId()}`, JSON.stringify({ version: 1, place, source }), 0o644)
   const isOld = (name: string): boolean => Date.now() - (lstatIfPresent(`${folder}/${name}`)?.mtimeMs ?? 0) > KEPT_MS
   for (const name of names)

@@ -1,4 +1,6 @@
 // All that depends on whether the agent runs on the box's Node or on the runtime that boxsync brought.
+import { readFileSync } from "node:fs"
+import { userInfo } from "node:os"
 import { dirname, isAbsolute } from "node:path"
 import { HELD_PREFIX, RUNTIME_FLAGS, RUNTIME_FOLDER, RUNTIME_VARIABLES } from "../wire/runtime.ts"
 
@@ -13,6 +15,13 @@ export const runtimeName: string | undefined = isBrought ? `Bun ${process.versio
  */
 export const nodeFolders = (): Array<string> =>
   isBrought ? [] : [dirname(isAbsolute(process.argv0) ? process.argv0 : process.execPath)]
+
+/** The login shell of this user's account. Bun's `userInfo` knows only the environment. */
+export const accountShell = (): string | undefined => {
+  if (!isBrought) return userInfo().shell ?? undefined
+  const accounts = readFileSync("/etc/passwd", "utf8").split("\n")
+  return accounts.map((line) => line.split(":")).find(([, , uid]) => uid === `${process.getuid?.()}`)?.[6]
+}
 
 /** Puts back the variables that were changed for the runtime's start. */
 export const restoreVariables = (): void => {

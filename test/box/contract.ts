@@ -22,12 +22,20 @@ export interface TestBox {
   readonly root?: string
   /** The home folder of the box's user, as this machine sees it, if that is not the tests' own. */
   readonly home?: string
+  /** The box cannot see this machine's ports. It has BusyBox, to serve its own. */
+  readonly isOffline?: boolean
   /** Cuts the next connection once, in the middle of its upload. */
   readonly cutAfter: (bytes: number) => void
   readonly stop?: () => unknown
 }
 
 export const oddFolder = () => `${scratch()}/${ODD_NAME}`
+
+const startEchoOn = async ({ id }: TestBox) => {
+  const cmd = "nc -ll -p 7007 -e sh -c 'cat; printf end'"
+  await client().run(exec({ id, cmd, background: true, readyPort: 7007 }))
+  return 7007
+}
 
 /** What every transport must do. */
 export const contract = (start: () => Promise<TestBox>) => {
@@ -97,7 +105,7 @@ export const contract = (start: () => Promise<TestBox>) => {
 
   test("forwards a port, with bulk both ways and a half-close", async () => {
     const { run } = client()
-    const port = await startEcho()
+    const port = await (box.isOffline ? startEchoOn(box) : startEcho())
     const { ports } = await run(forward({ id: box.id, ports: [`0:${port}`] }))
     const questions = [...Object.values(noise(2, MB)), Buffer.alloc(0)]
     const answers = await Promise.all(questions.map((bytes) => askThrough(ports[0].local, bytes)))

@@ -16,6 +16,15 @@ export const serverOn = (port: number) =>
     `http.createServer((_, r) => r.end("hi")).listen(${port}, "127.0.0.1", () => console.log("up"))`,
   ])
 
+/** Commands that serve the word `hi` on a port, and that fetch it. */
+const peersOn = (port: number, { isOffline }: TestBox) =>
+  isOffline
+    ? { serve: `echo up; exec nc -ll -p ${port} -e printf hi`, get: `nc 127.0.0.1 ${port}` }
+    : {
+        serve: serverOn(port),
+        get: shellLine(["node", "-e", `http.get("http://127.0.0.1:${port}", (r) => r.pipe(process.stdout))`]),
+      }
+
 /** What every transport must do for commands and jobs. */
 export const jobContract = (theBox: () => TestBox) => {
   test("gives a command input, a shell and the login PATH, and keeps its log", async () => {
@@ -47,13 +56,13 @@ export const jobContract = (theBox: () => TestBox) => {
   test("keeps a background job for a later client", async () => {
     const { id } = theBox()
     const [first, port] = [client(), await freePort()]
-    const request = { id, cmd: serverOn(port), background: true, readyPort: port, readyLog: "up", timeoutSec: 60 }
+    const { serve, get } = peersOn(port, theBox())
+    const request = { id, cmd: serve, background: true, readyPort: port, readyLog: "up", timeoutSec: 60 }
     const started = await first.run(exec(request))
     expect(started).toMatchObject({ ok: true, running: true, stdout: "up\n" })
     await first.close()
 
     const [{ run }, { jobId }] = [client(), started]
-    const get = shellLine(["node", "-e", `http.get("http://127.0.0.1:${port}", (r) => r.pipe(process.stdout))`])
     expect((await run(exec({ id, cmd: get }))).stdout).toBe("hi")
     expect((await run(listJobs({ id }))).jobs).toContainEqual(expect.objectContaining({ jobId, running: true }))
     expect(await run(stopJob({ id, jobId }))).toMatchObject({ ok: true, running: false })

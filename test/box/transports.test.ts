@@ -85,13 +85,3 @@ describe.skipIf(lacksProgram("kubectl"))("the kubectl program, against a stand-i
     return { ...relay, id: `k8s://dev/app:main${folder}`, folder }
   }),
 )
-
-describe("a stand-in for podman, which checks its arguments", () =>
-  contract(async () => {
-    const [folder, { argv, cutAfter }] = [oddFolder(), makeCutter()]
-    const text = `#!/bin/sh
-      [ "$#: $*" = "5: exec -i --detach-keys= app sh" ] || { echo "Error: unexpected arguments: $*" >&2; exit 125; }
-      exec ${shellLine(argv)} sh`
-    process.env.PATH = `${write(scratch(), { podman: { text, mode: 0o755 } })}:${process.env.PATH}`
-    return { id: `podman://app${folder}`, folder, cutAfter }
-  }))

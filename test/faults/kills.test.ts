@@ -1,10 +1,11 @@
 import * as fs from "node:fs"
 import { fileURLToPath } from "node:url"
-import { expect, it } from "vitest"
+import { describe, expect, it } from "vitest"
 import { boxsync } from "../support/cli.ts"
 import { named } from "../support/client.ts"
 import { dice, seedsFor } from "../support/dice.ts"
 import { readCheckout, scratch, write } from "../support/disk.ts"
+import { lacksNodeless, nodeless } from "../support/nodeless.ts"
 import { eventually, isRunning } from "../support/processes.ts"
 import { project } from "../sync/support.ts"
 import { litterIn } from "./litter.ts"
@@ -20,12 +21,14 @@ const version = (seed: number) => ({
   ...Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`d${n % 10}/f${n + (seed % 3) * 20}`, `${seed} ${n}`])),
 })
 
-it("tears no file, loses none and leaves no litter, whichever side is killed when", {
-  timeout: 3_000_000,
-}, async () => {
+// In new process ids each time, no agent could see that the one before it is dead, and would wait out its lock.
+const sandboxed = (root: string) => nodeless(root, "--die-with-parent").filter((word) => word !== "--unshare-pid")
+
+const survivesKills = async (hasNode: boolean) => {
   const { local, root, dest, sync, onBox } = project()
   const folder = write(scratch(), { plans: "[]", kills: "" })
-  const id = await named({ root, command: [process.execPath, KILLER, folder] })
+  const command = [process.execPath, KILLER, folder, ...(hasNode ? [] : sandboxed(root))]
+  const id = await named({ root: hasNode ? root : "/work", command })
   const syncByCommand = () => boxsync(["sync", local, "app", "--box", id, "--prune"])
   write(local, version(-1))
   write(dest, PROTECTED)
@@ -61,4 +64,11 @@ it("tears no file, loses none and leaves no litter, whichever side is killed whe
     expect([onBox(), litterIn(root), litterIn(process.env.BOXSYNC_HOME)], story).toEqual([next, [], []])
   }
   expect(fs.readFileSync(`${folder}/kills`).length).toBeGreaterThanOrEqual(seeds.length)
+}
+
+describe("no file is torn or lost, and no litter is left, whichever side is killed when", {
+  timeout: 3_000_000,
+}, () => {
+  it("on a box with Node", () => survivesKills(true))
+  it.skipIf(lacksNodeless())("on a box with no Node and no network", () => survivesKills(false))
 })

@@ -1,12 +1,13 @@
 // What a login shell puts on PATH. Asking takes as long as the user's profile does, so the answer is kept on the box.
 import { spawn } from "node:child_process"
 import { readFileSync, rmSync, statSync } from "node:fs"
-import { homedir, userInfo } from "node:os"
+import { homedir } from "node:os"
 import * as v from "valibot"
 import { STATE_FOLDER } from "../../domain/path.ts"
 import { shellLine } from "../../domain/text.ts"
 import { keyOf, quietly, randomId, writeWhole } from "../../fs/disk.ts"
 import { signal } from "../../fs/processes.ts"
+import { accountShell } from "../runtime.ts"
 
 const PATIENCE_MS = 3000
 /** A profile may read files that are not watched here. */
@@ -29,7 +30,7 @@ let latest: { readonly key: string; readonly answer: Promise<LoginPath> } | unde
 const fileIn = (root: string): string => `${root}/${STATE_FOLDER}/login-path/${process.getuid?.()}.json`
 
 const loginShell = (): string => {
-  const shell = process.env.SHELL || quietly(() => userInfo().shell)
+  const shell = process.env.SHELL || quietly(accountShell)
   return shell && !/\/(nologin|false)$/.test(shell) ? shell : "/bin/sh"
 }
 

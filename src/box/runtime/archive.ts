@@ -8,7 +8,7 @@ import * as Effect from "effect/Effect"
 import { Caller, callerPath, type Environment } from "../../domain/caller.ts"
 import { BoxError, type RuntimeFault } from "../../domain/errors.ts"
 import { codeOf, messageOf, toMB } from "../../domain/text.ts"
-import { lstatIfPresent, makeFolders, quietly, randomId, removeAll } from "../../fs/disk.ts"
+import { lstatIfPresent, quietly, randomId, removeAll, writeWhole } from "../../fs/disk.ts"
 import { findHome } from "../../fs/home.ts"
 import { MOST_SAID } from "../pipe.ts"
 import { programEnv } from "../program.ts"
@@ -59,8 +59,8 @@ const namedArchive = (path: string, build: Build): Effect.Effect<string, BoxErro
 
 const npmPack = (build: Build, draft: string, env: Environment): Effect.Effect<void, BoxError> =>
   Effect.async((resume, signal) => {
-    // With its own prefix, npm reads no project's .npmrc. With its own cache, the download can be watched as it grows.
-    const places = [`--prefix=${draft}`, `--pack-destination=${draft}`, `--cache=${draft}/cache`]
+    // With a cache of its own, the download can be watched as it grows.
+    const places = [`--pack-destination=${draft}`, `--cache=${draft}/cache`, "--workspaces=false"]
     const manners = ["--ignore-scripts", "--no-dry-run", "--no-update-notifier", "--loglevel=error", "--logs-max=0"]
     const retries = ["--fetch-retries=1", "--fetch-retry-mintimeout=500"]
     const PATH = [env.PATH, dirname(process.execPath)].filter(Boolean).join(":")
@@ -106,7 +106,8 @@ const fetchTo = (file: string, build: Build, env: Environment): Effect.Effect<vo
           refused("fetch", `The runtime cannot be cached (${messageOf(cause)}). ${byHand(build)}`, cause),
       })
     return Effect.gen(function* () {
-      yield* inCache(() => makeFolders(draft))
+      // In a project of its own npm reads no other's .npmrc. `--prefix` would also hide the user's global one.
+      yield* inCache(() => writeWhole(join(draft, "package.json"), "{}", 0o644))
       yield* npmPack(build, draft, env)
       if (!(yield* isPinned(fetched, build))) {
         const fault = `What your npm registry gave for ${packageOf(build)} has not the hash that boxsync pins, so it was not used.`
@@ -120,8 +121,8 @@ const fetchTo = (file: string, build: Build, env: Environment): Effect.Effect<vo
 /** Boxes that connect together wait for one fetch. Two processes may both fetch, and each renames a whole file. */
 const oneAtATime = Effect.unsafeMakeSemaphore(1).withPermits(1)
 
-/** The path of the verified archive. `onFetched` hears of each advance of a fetch, in bytes. */
-export const archiveOf = (build: Build, onFetched: (bytes: number) => void): Effect.Effect<string, BoxError, Caller> =>
+/** The path of the verified archive. While it is fetched, `onFetching` keeps hearing how many bytes have come. */
+export const archiveOf = (build: Build, onFetching: (bytes: number) => void): Effect.Effect<string, BoxError, Caller> =>
   Effect.gen(function* () {
     const { env } = yield* Caller
     const named = env[RUNTIME_VARIABLE]
@@ -131,9 +132,8 @@ export const archiveOf = (build: Build, onFetched: (bytes: number) => void): Eff
     let written = 0
     const look = Effect.sync(() => {
       const sizes = sizesInDrafts(dirname(file))
-      const before = written
       written = sizes.reduce((sum, size) => sum + size, 0)
-      if (written !== before && sizes.length > 0) onFetched(Math.min(Math.max(...sizes), build.archiveBytes))
+      onFetching(Math.max(0, ...sizes))
     })
     yield* Effect.unlessEffect(fetchTo(file, build, yield* programEnv), isCached).pipe(
       oneAtATime,
@@ -143,6 +143,7 @@ export const archiveOf = (build: Build, onFetched: (bytes: number) => void): Eff
         const what = `The fetch of ${packageOf(build)} (${toMB(build.archiveBytes)} MB) for a box with no Node stalled.`
         return refused("fetch", `${what} ${message} ${byHand(build)}`)
       }),
+      Effect.unlessEffect(isCached),
     )
     quietly(() => utimesSync(file, new Date(), new Date()))
     return file

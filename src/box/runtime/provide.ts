@@ -38,7 +38,7 @@ const FAULTS: Record<BoxSideFault, (root: string, said: string) => readonly [str
   platform: () => ["boxsync has no runtime for its platform", `Install ${INSTALL_NODE}.`],
   disk: (root) => [
     `boxsync's runtime cannot be written in ${root}`,
-    `It needs 110 MB. Make room, give the box a root that its user may write, or install ${INSTALL_NODE}.`,
+    `It needs 110 MB. Make room if the disk is full, give the box a root that its user may write, or install ${INSTALL_NODE}.`,
   ],
   noexec: (root) => [
     `no program can be run from ${root}, as on a disk that is mounted noexec`,
@@ -55,7 +55,11 @@ const answer = ({ title, root, starting }: NodelessBox, ...wanted: Array<string>
   Effect.gen(function* () {
     const faults = Object.keys(FAULTS) as Array<BoxSideFault>
     const heard = yield* starting.reached(...wanted, ...faults.map(line))
-    if (heard === undefined) return yield* Effect.flip(starting.program.whyEnded)
+    if (heard === undefined) {
+      const { message } = yield* starting.program.whyEnded
+      const during = "The box has no Node, and boxsync was giving it a runtime. No part of one is ever used. Try again."
+      return yield* new BoxError({ reason: "cut", message: `${message} ${during}` })
+    }
     const fault = faults.find((one) => line(one) === heard)
     if (fault === undefined) return heard
     yield* starting.program.ending

@@ -27,7 +27,13 @@ const holdVariable = ([name, value]: [string, string | undefined]): string =>
   `[ "\${${name}+set}" ] && export ${HELD_PREFIX}${name}="$${name}"; ${value ? `export ${name}=${value}` : `unset ${name}`}`
 
 /** Defines `_run`, which makes this shell the runtime at `$_n`. Bun cannot start in a folder that has been deleted. */
-export const DEFINE_RUN = `_run() { ${Object.entries(RUNTIME_VARIABLES).map(holdVariable).join("; ")}; exec "$_n" --cwd=/ ${RUNTIME_FLAGS.join(" ")} "$@"; }`
+const DEFINE_RUN = `_run() { ${Object.entries(RUNTIME_VARIABLES).map(holdVariable).join("; ")}; exec "$_n" --cwd=/ ${RUNTIME_FLAGS.join(" ")} "$@"; }`
+
+const LOAD_FILE =
+  'const f = process.argv[1]; Function("require", "__dirname", require("fs").readFileSync(f, "utf8"))(require, require("path").dirname(f))'
+
+/** Defines `_start`, which runs a script file on the runtime. Bun's own loader loses a path that holds `?` or `\`. */
+export const DEFINE_START = `${DEFINE_RUN}; _start() { _run --eval ${shellLine([LOAD_FILE])} "$@"; }`
 
 /** Has the program at `$_n` hash itself, which also shows that it runs here. */
 const OWN_HASH = `$(_run -e ${shellLine([

@@ -2,7 +2,7 @@
 import { STATE_FOLDER } from "../../domain/path.ts"
 import { shellLine } from "../../domain/text.ts"
 import { MISSING_MARKER, NO_NODE_MARKER, SHELL_MARKER } from "../../wire/install.ts"
-import { DEFINE_RUN, RUNTIME_PREFIX } from "../runtime/scripts.ts"
+import { DEFINE_START, RUNTIME_PREFIX } from "../runtime/scripts.ts"
 
 // These scripts go to the stdin of a plain `sh`, so no login shell or client program ever parses them. Each is one
 // command line, which sh reads whole before it runs any of it, and nothing more is sent until the box has answered.
@@ -56,8 +56,8 @@ export const startScript = (node: string | undefined, digest: string): string =>
   [
     listNodes(node),
     '{ read -r _known; read -r _n; } <"$_d/nodes"',
-    `_run() { exec "$_n" "$@"; }; case $_n in */${RUNTIME_PREFIX}*) ${DEFINE_RUN};; esac`,
-    `[ "$_known" = "$*" ] && [ -x "$_n" ] && _run "$_d/boot.cjs" "$_d/code-v1" ${digest} "$_r"\n`,
+    `_start() { exec "$_n" "$@"; }; case $_n in */${RUNTIME_PREFIX}*) ${DEFINE_START};; esac`,
+    `[ "$_known" = "$*" ] && [ -x "$_n" ] && _start "$_d/boot.cjs" "$_d/code-v1" ${digest} "$_r"\n`,
   ].join("; ")
 
 /** What a Node or the runtime is given, to read the agent and install it. */

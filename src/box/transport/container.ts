@@ -14,6 +14,8 @@ export const containerTransport = ({
     argv: [engine, "exec", "-i", ...(engine === "podman" ? ["--detach-keys="] : []), container],
     title: `the container ${container}`,
     ifMissing: `Install the ${engine} client.`,
+    // Podman says this at each start on a host with the older cgroups.
+    noise: /^time=.* level=warning msg="Using cgroups-v1 .*\n/gm,
     cures: [
       [/is paused/i, `Resume it: ${engine} unpause ${container}`],
       [/is not running|only create exec sessions on running containers/i, `Start it: ${engine} start ${container}`],

@@ -20,7 +20,7 @@ export const podTransport = ({
     cures: [
       [/\(NotFound\)/, `Check the name, and kubectl's current context: kubectl get pods -n ${namespace}`],
       [/\(Forbidden\)|Unauthorized|must be logged in/, "Log in to the cluster as a user who may create pods/exec."],
-      [/executable file.* not found/i, "A box needs sh and Node. Use an image that has them."],
+      [/executable file.* not found/i, "A box needs sh. Use an image that has it."],
       [
         /completed pod|does not have a host assigned|container.* not (found|valid)/,
         `Check that the pod and its container are running: kubectl describe pod -n ${namespace} ${pod}`,
