@@ -37,6 +37,7 @@ PidFile "${folder}/pid"
 AuthenticationMethods publickey
 StrictModes no
 UsePAM no
+MaxSessions 40
 LogLevel ERROR
 SetEnv "HOME=${boxHome}" "PATH=${dirname(process.execPath)}:/usr/bin:/bin"
 Match LocalPort ${ports.weighed}

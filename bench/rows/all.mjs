@@ -2,6 +2,7 @@ import { edit, idle, memory, staged, unchanged, wire } from "./again.mjs"
 import { first, http, slow } from "./first.mjs"
 import { forward } from "./forward.mjs"
 import { baseline, clone, commit, rename } from "./git.mjs"
+import { group, shards } from "./group.mjs"
 import { history } from "./history.mjs"
 import { output } from "./output.mjs"
 import { setup } from "./setup.mjs"
@@ -19,7 +20,22 @@ const rowsOf = (treeName, measures) =>
 
 /** In the order in which they run. `first` leaves the copies that the others would have to make. */
 export const ROWS = [
-  ...rowsOf("mid", { first, unchanged, edit, staged, wire, idle, memory, commit, baseline, rename, http, slow, check }),
-  ...rowsOf(undefined, { start, exec, forward, output, clone, setup, history, delta, huge, scale, verdicts }),
+  ...rowsOf("mid", {
+    first,
+    unchanged,
+    edit,
+    staged,
+    wire,
+    idle,
+    memory,
+    commit,
+    baseline,
+    rename,
+    http,
+    slow,
+    check,
+    group,
+  }),
+  ...rowsOf(undefined, { start, exec, forward, output, clone, setup, history, delta, huge, scale, shards, verdicts }),
   ...rowsOf("large", { first, unchanged, edit, staged, wire, memory }),
 ]

@@ -13,7 +13,7 @@ import { makeOwnJobs } from "./own-jobs.ts"
 import { makePool } from "./pool.ts"
 import { remoteEndpoint } from "./remote/endpoint.ts"
 import { makeLastSyncs } from "./remote/last-sync.ts"
-import { brokenEntry, faultOfName, resolveBox } from "./resolve.ts"
+import { brokenEntry, faultOfName, findBoxes, membersOf, resolveBox } from "./resolve.ts"
 import { Box, type BoxService, type SyncedHere } from "./service.ts"
 import { ledgerIn } from "./unsynced.ts"
 
@@ -57,6 +57,8 @@ const makeBox = (syncedHere: BoxService["syncedHere"]): Effect.Effect<BoxService
   Effect.gen(function* () {
     const { connect } = yield* Connections
     return {
+      find: (id) => Effect.flatMap(callerHome, (home) => findBoxes(id, home)),
+      members: (group) => Effect.flatMap(callerHome, (home) => membersOf(group, home)),
       resolve: (id) => Effect.flatMap(callerHome, (home) => resolveBox(id, home)),
       connect,
       forward: yield* makeForwards(connect),

@@ -4,7 +4,8 @@ import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { Caller } from "../domain/caller.ts"
-import { InvalidRequestError } from "../domain/errors.ts"
+import { type BoxError, InvalidRequestError } from "../domain/errors.ts"
+import { MOST_BOXES } from "../domain/limits.ts"
 import { messageOf, shellLine, someOf } from "../domain/text.ts"
 import { termsOf } from "../domain/voice.ts"
 import { keyOf, quietly } from "../fs/disk.ts"
@@ -12,8 +13,9 @@ import type { Home } from "../fs/home.ts"
 import { preferredBox } from "../fs/preferences.ts"
 import { ADDRESS_FORMS, type Address, parseAddress } from "./address.ts"
 import { addressOfEntry } from "./entry.ts"
-import { listFileOf, readBoxes } from "./list.ts"
-import type { BoxRef } from "./service.ts"
+import { isSelector, type PodSelector, parseSelector, podId, splitIds } from "./group.ts"
+import { type Boxes, listFileOf, readBoxes } from "./list.ts"
+import type { BoxRef, GroupMembers, GroupRef } from "./service.ts"
 
 export const LOCAL = "local"
 
@@ -65,11 +67,65 @@ const defaultBox = (home: Home): Effect.Effect<string, InvalidRequestError, Call
     })
   })
 
-/** The list is read each time, so that a running server sees a box that was added a moment ago. */
-export const resolveBox = (given: string | undefined, home: Home): Effect.Effect<BoxRef, InvalidRequestError, Caller> =>
-  Effect.gen(function* () {
-    const id = given ?? (yield* defaultBox(home))
-    const address = yield* addressOf(id, home)
+const boxOf = (id: string, home: Home): Effect.Effect<BoxRef, InvalidRequestError> =>
+  Effect.map(addressOf(id, home), (address) => {
     const root = address.kind === "http" ? address.url : address.root
     return { id, kind: address.kind, key: placeKeyOf(address), root, address }
+  })
+
+/** The ids that an id stands for, if it is a group's. */
+const idsIn = (id: string, home: Home): Effect.Effect<ReadonlyArray<string> | undefined> =>
+  Effect.gen(function* () {
+    const isName = faultOfName(id) === undefined
+    if (!isName && !id.includes(",")) return isSelector(id) ? [id] : undefined
+    // A list that cannot be read is for the look-up of a name to report.
+    const named = yield* Effect.orElseSucceed(readBoxes(listFileOf(home)), (): Boxes => new Map())
+    const ids = splitIds(isName ? (named.get(id)?.address ?? id) : id, [LOCAL, ...named.keys()])
+    return ids.length > 1 || ids.some(isSelector) ? ids : undefined
+  })
+
+const partOf = (id: string, home: Home): Effect.Effect<BoxRef | PodSelector, InvalidRequestError> =>
+  Effect.gen(function* () {
+    if (id === "") return yield* refusal("A group has a comma too many. Write it as a,b,c.")
+    if (isSelector(id)) return yield* Either.mapLeft(parseSelector(id), refusal)
+    if (yield* idsIn(id, home)) return yield* refusal(`${id} is a group, and a group cannot hold another.`)
+    return yield* boxOf(id, home)
+  })
+
+/** The list is read each time, so that a running server sees a box that was added a moment ago. */
+export const findBoxes = (
+  given: string | undefined,
+  home: Home,
+): Effect.Effect<BoxRef | GroupRef, InvalidRequestError, Caller> =>
+  Effect.gen(function* () {
+    const id = given ?? (yield* defaultBox(home))
+    const ids = yield* idsIn(id, home)
+    if (ids === undefined) return yield* boxOf(id, home)
+    return { id, kind: "group", key: keyOf(ids), parts: yield* Effect.forEach(ids, (one) => partOf(one, home)) }
+  })
+
+export const resolveBox = (given: string | undefined, home: Home): Effect.Effect<BoxRef, InvalidRequestError, Caller> =>
+  Effect.flatMap(findBoxes(given, home), (found) => {
+    if (found.kind !== "group") return Effect.succeed(found)
+    const ids = found.parts.map((part) => (part.kind === "selector" ? podId(part, "POD") : part.id))
+    return refusal(`${found.id} is a group, and only sync, run and check take one. Name one box: ${someOf(ids)}`)
+  })
+
+export const membersOf = (
+  { id, parts }: GroupRef,
+  home: Home,
+): Effect.Effect<GroupMembers, InvalidRequestError | BoxError, Caller> =>
+  Effect.gen(function* () {
+    const [boxes, unready]: [Array<BoxRef>, Array<string>] = [[], []]
+    for (const part of parts)
+      if (part.kind === "selector") {
+        const pods = yield* (yield* Effect.promise(() => import("./pods.ts"))).podsOf(part)
+        for (const pod of pods.ready) boxes.push(yield* boxOf(podId(part, pod), home))
+        unready.push(...pods.unready)
+      } else boxes.push(part)
+    if (boxes.length > MOST_BOXES)
+      return yield* refusal(`${id} names ${boxes.length} boxes, and a group may have ${MOST_BOXES}.`)
+    const twice = boxes.find((box, at) => boxes.findIndex(({ key }) => key === box.key) < at)
+    if (twice !== undefined) return yield* refusal(`The group names the place of ${twice.id} twice. Leave one out.`)
+    return { boxes, unready }
   })

@@ -8,6 +8,7 @@ import type { RelPath } from "../domain/path.ts"
 import type { PortPair } from "../domain/ports.ts"
 import type { Address } from "./address.ts"
 import type { BoxFault, Endpoint } from "./endpoint.ts"
+import type { PodSelector } from "./group.ts"
 import type { OwnJobs } from "./own-jobs.ts"
 
 /** A box that an id has been resolved to. */
@@ -20,6 +21,19 @@ export interface BoxRef {
   /** The root as far as it is known without connecting, for messages. */
   readonly root: string
   readonly address: Address
+}
+
+/** An id that names several boxes. Which pods a selector stands for is not known until the cluster is asked. */
+export interface GroupRef extends Pick<BoxRef, "id" | "key"> {
+  readonly kind: "group"
+  readonly parts: ReadonlyArray<BoxRef | PodSelector>
+}
+
+export interface GroupMembers {
+  /** In the order of their shards. There is at least one. */
+  readonly boxes: ReadonlyArray<BoxRef>
+  /** The pods that were left out. */
+  readonly unready: ReadonlyArray<string>
 }
 
 export type NamedBoxes = ReadonlyMap<string, BoxEntry>
@@ -52,6 +66,10 @@ export interface SyncedHere {
 
 export interface BoxService {
   /** Without an id: `BOXSYNC_BOX`, else the checkout's own default, else `local`. */
+  readonly find: (id: string | undefined) => Effect.Effect<BoxRef | GroupRef, InvalidRequestError, Caller>
+  /** Asks anew each time, since pods come and go. */
+  readonly members: (group: GroupRef) => Effect.Effect<GroupMembers, InvalidRequestError | BoxError, Caller>
+  /** As `find`, for an operation that refuses a group. */
   readonly resolve: (id: string | undefined) => Effect.Effect<BoxRef, InvalidRequestError, Caller>
   /** All operations on one box share a connection, which stays warm after the scope has closed. */
   readonly connect: (box: BoxRef) => Effect.Effect<Endpoint, BoxError, Scope.Scope | Caller>

@@ -6,7 +6,7 @@ export type BoxKind = typeof BoxKind.Type
 
 /** What the box list holds under a name. */
 export const BoxEntry = Schema.Struct({
-  address: optional(Text, "Where the box is, such as ssh://host or docker://name."),
+  address: optional(Text, "Where the box is, such as ssh://host or docker://name. Or a group, such as a,b,c."),
   command: optional(
     Schema.Array(Schema.String),
     "In place of an address: a command that runs its further arguments on the box, with stdin and stdout attached.",
@@ -38,7 +38,7 @@ export const BoxList = Schema.Struct({
   boxes: Schema.Array(
     Schema.Struct({
       id: field(Schema.String, "What to pass as the box."),
-      kind: field(BoxKind, "How the box is reached."),
+      kind: field(Schema.Literal(...BoxKind.literals, "group"), "How the box is reached, or that it is a group."),
       default: field(Schema.Boolean, "Whether calls that name no box go here."),
     }),
   ),

@@ -48,8 +48,10 @@ export interface CommandStart {
   readonly remotePath: string
 }
 
-/** What an operation tells its caller while it works. */
-export type CallEvent =
+/** What an operation tells its caller while it works. In a group, `box` is the one that it is about. */
+export type CallEvent = BoxEvent & { readonly box?: string }
+
+type BoxEvent =
   /** It holds until the next one. With `isTimed`, each report adds how long that has been. */
   | { readonly type: "progress"; readonly progress: Progress; readonly isTimed?: boolean }
   /** A long operation goes on to its next part. */

@@ -10,6 +10,9 @@ export const MOST_FRAME_BYTES = 256 * MB
 export const MOST_REPORT_BYTES = 64 * MB
 export const MOST_REPORTS = 20_000
 
+/** Of one group. Each has a process of its own here, such as ssh. */
+export const MOST_BOXES = 64
+
 /** Stale files are counted up to here. */
 export const MOST_STALE_COUNTED = 1000
 

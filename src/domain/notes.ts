@@ -116,6 +116,12 @@ export interface NoteFacts {
   "proof-unnamed": { readonly hasFailed: boolean }
   "not-explained": { readonly because: string }
 
+  "boxes-not-ok": { readonly ids: ReadonlyArray<string> }
+  "boxes-differ": SomePaths
+  "pods-not-ready": { readonly pods: ReadonlyArray<string> }
+  "ran-unsharded": { readonly areTooMany: boolean }
+  "no-total": object
+
   "relative-path": { readonly path: string }
 }
 

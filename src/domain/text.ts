@@ -12,6 +12,9 @@ export const someOf = (items: ReadonlyArray<string>, most = 5, total: number = i
   return first.join(", ") + (total > first.length ? ` and ${total - first.length} more` : "")
 }
 
+/** A regular expression's source that matches just this text. */
+export const literalPattern = (text: string): string => text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")
+
 /** An argv as one line for a POSIX shell. All quoting happens here. */
 export const shellLine = (argv: ReadonlyArray<string>): string =>
   argv

@@ -4,6 +4,7 @@ export type Verdict = (typeof VERDICTS)[number]
 
 /** A code is public: add to these, and rename none. */
 export const DOUBT_CODES = [
+  "missing-box",
   "tree-changed",
   "foreign-code",
   "shared-install",

@@ -26,6 +26,7 @@ export type {
   WatchEvent,
   WatchRequest,
 } from "../domain/exec.ts"
+export type { FailedBox, GroupCheckResult, GroupRunResult, GroupSyncResult } from "../domain/group.ts"
 export type {
   JobList,
   JobLogs,

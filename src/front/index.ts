@@ -5,6 +5,8 @@ import type {
   ExecOptions,
   ExecResult,
   ForwardOptions,
+  GroupCheckResult,
+  GroupRunResult,
   MayGoOn,
   Options,
   RunOptions,
@@ -57,10 +59,10 @@ export const sync: Public<typeof syncOperation, Options> = syncOperation
 export const exec = execOperation as PublicWaitable<typeof execOperation, ExecOptions, ExecResult>
 
 /** Syncs, and then runs a shell line in dest. With `baseline`, it compares the two trees' failures. */
-export const run = runOperation as PublicWaitable<typeof runOperation, RunOptions, RunResult>
+export const run = runOperation as PublicWaitable<typeof runOperation, RunOptions, RunResult | GroupRunResult>
 
 /** Tells whether a change is good: it tests it, and tells new failures from old and flaky ones. */
-export const check = checkOperation as PublicWaitable<typeof checkOperation, RunOptions, CheckResult>
+export const check = checkOperation as PublicWaitable<typeof checkOperation, RunOptions, CheckResult | GroupCheckResult>
 
 /** Copies a file, or a folder's contents, back from a box. */
 export const pull: Public<typeof pullOperation, Options> = pullOperation

@@ -39,7 +39,7 @@ export interface Abortable {
 /** Calls may overlap. Each rejects with one of the exported error classes. */
 export interface Client {
   /** Makes a folder on a box hold the selected files. `ok: true` means that it does. */
-  sync(request: Api.SyncRequest, options?: Api.Options & Abortable): Promise<Api.SyncResult>
+  sync(request: Api.SyncRequest, options?: Api.Options & Abortable): Promise<Api.SyncResult | Api.GroupSyncResult>
   /** Runs a shell line on a box. A command that fails is a result with `ok: false`, not a rejection. */
   exec(
     request: Api.ExecRequest & Api.MayGoOn,
@@ -50,14 +50,17 @@ export interface Client {
   run(
     request: Api.RunRequest & Api.MayGoOn,
     options?: Api.RunOptions & Abortable,
-  ): Promise<Api.RunResult | Api.StartedRun | Api.UnfinishedResult>
-  run(request: Api.RunRequest, options?: Api.RunOptions & Abortable): Promise<Api.RunResult>
+  ): Promise<Api.RunResult | Api.GroupRunResult | Api.StartedRun | Api.UnfinishedResult>
+  run(request: Api.RunRequest, options?: Api.RunOptions & Abortable): Promise<Api.RunResult | Api.GroupRunResult>
   /** Tells whether a change is good: it tests it, and tells new failures from old and flaky ones. */
   check(
     request: Api.CheckRequest & Api.MayGoOn,
     options?: Api.RunOptions & Abortable,
-  ): Promise<Api.CheckResult | Api.UnfinishedResult>
-  check(request: Api.CheckRequest, options?: Api.RunOptions & Abortable): Promise<Api.CheckResult>
+  ): Promise<Api.CheckResult | Api.GroupCheckResult | Api.UnfinishedResult>
+  check(
+    request: Api.CheckRequest,
+    options?: Api.RunOptions & Abortable,
+  ): Promise<Api.CheckResult | Api.GroupCheckResult>
   /** Copies a file, or a folder's contents, back from a box. */
   pull(request: Api.PullRequest, options?: Api.Options & Abortable): Promise<Api.PullResult>
   /** Has ports of this machine's loopback lead to ports of a box, until `close`. They do not keep the process alive. */

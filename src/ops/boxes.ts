@@ -2,11 +2,13 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type { BoxFault } from "../box/endpoint.ts"
 import { addressOfEntry } from "../box/entry.ts"
+import { isSelector } from "../box/group.ts"
 import { faultOfName, LOCAL } from "../box/resolve.ts"
 import { Box, type BoxService } from "../box/service.ts"
 import type {
   AddBoxRequest,
   BoxChange,
+  BoxEntry,
   BoxList,
   CheckBoxRequest,
   CheckBoxResult,
@@ -21,13 +23,23 @@ type ChangingList = Effect.Effect<BoxChange, InvalidRequestError | FsError, Box 
 const change = (id: string, edit: Parameters<BoxService["changeList"]>[0]): ChangingList =>
   Effect.flatMap(Box, (boxes) => Effect.map(boxes.changeList(edit), (file) => ({ ok: true, id, file })))
 
+const checkEntry = (entry: BoxEntry): Effect.Effect<void, InvalidRequestError, Box | Caller> =>
+  Effect.gen(function* () {
+    const [{ address = "", ...settings }, terms] = [entry, yield* callerTerms]
+    const mayBeGroup = address.includes(",") || isSelector(address)
+    const isGroup = mayBeGroup && (yield* (yield* Box).find(address)).kind === "group"
+    if (!isGroup) return void (yield* addressOfEntry(entry, terms))
+    const [stray] = Object.entries(settings).find(([, value]) => value !== undefined) ?? []
+    if (stray !== undefined) yield* refuse(stray, `${terms.field(stray)} is for one box, and ${address} is a group.`)
+  })
+
 /** Names a box. It does not connect: `checkBox` does. Adding the same entry again changes nothing. */
 export const addBox = ({ name, ...given }: AddBoxRequest): ChangingList =>
   Effect.gen(function* () {
     const fault = faultOfName(name)
     if (fault !== undefined) return yield* refuse("name", fault)
     const entry = { ...given, allowHttp: given.allowHttp || undefined }
-    yield* addressOfEntry(entry, yield* callerTerms)
+    yield* checkEntry(entry)
     return yield* change(name, (boxes) =>
       boxes.has(name) && JSON.stringify(boxes.get(name)) !== JSON.stringify(entry)
         ? refuse("name", `A box named ${name} exists. Pick another name, or first run: boxsync box remove ${name}`)
@@ -47,10 +59,10 @@ export const removeBox = ({ name }: RemoveBoxRequest): ChangingList =>
 /** `local`, the named boxes, and the default if that is an address. `id` is the default, as an operation takes it. */
 export const listBoxes = ({ id }: CheckBoxRequest): Effect.Effect<BoxList, InvalidRequestError, Box | Caller> =>
   Effect.gen(function* () {
-    const { resolve, names } = yield* Box
+    const { find, names } = yield* Box
     // A default that names no box is for the call that uses it to report.
-    const usual = Either.getOrUndefined(yield* Effect.either(resolve(id)))?.id
-    const boxes = yield* Effect.forEach(new Set([LOCAL, ...(yield* names), usual ?? LOCAL]), resolve)
+    const usual = Either.getOrUndefined(yield* Effect.either(find(id)))?.id
+    const boxes = yield* Effect.forEach(new Set([LOCAL, ...(yield* names), usual ?? LOCAL]), find)
     return { boxes: boxes.map(({ id, kind }) => ({ id, kind, default: id === usual })) }
   })
 

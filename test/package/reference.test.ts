@@ -44,6 +44,8 @@ const VARIABLES = {
   BOXSYNC_CACHE_MB: "The size of a box's cache of set-up output. The default is 5000.",
   BOXSYNC_SERVICE_IDLE_SEC: "How long a service stays up unused. The default is 3600.",
   BOXSYNC_TREE: "Set by boxsync for a command that is compared: `mine`, `baseline` or `scratch`.",
+  BOXSYNC_INDEX: "Set by boxsync for a command of `check`, or of `run` on a group: its shard, counted from 1.",
+  BOXSYNC_TOTAL: "Set along with it: the number of shards.",
   BOXSYNC_DATA: "Set by boxsync for a service: an empty folder of its own.",
 }
 
@@ -135,6 +137,8 @@ const page = [
   "The request has a run's fields but `baseline`, `background`, `readyPort` and `readyLog`, and these. Only `localPath` is required.",
   fieldTable("Request", Schema.Struct(checkFields)),
   fieldTable("CheckResult", check.result),
+  "### On a group",
+  "The results of `sync`, `run` and `check` also have `boxes`: for each box, its `id` with its own result, or with `ok: false` and `error: {tag, message}`. See [Groups](groups.md).",
   "### pull and sandbox_pull",
   fieldTable("Request", pull.request),
   fieldTable("PullResult", pull.result),

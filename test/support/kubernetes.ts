@@ -28,22 +28,12 @@ const PAGES = {
 const failure = (reason: string, message: string, details: object, code?: number) =>
   JSON.stringify({ kind: "Status", apiVersion: "v1", status: "Failure", reason, message, details, code })
 
-/** Stands in for a cluster, as far as `kubectl exec -i` needs one. It has the pod `dev/app`, which is this machine. */
-export const startCluster = async () => {
-  const containers: Array<string | null> = []
-  const server = createServer((request, response) => {
-    const path = request.url?.split("?")[0] as string
-    const name = path.split("/").at(-1)
-    response.writeHead(path in PAGES ? 200 : 404, { "content-type": "application/json" })
-    response.end(
-      JSON.stringify(PAGES[path]) ?? failure("NotFound", `pods "${name}" not found`, { name, kind: "pods" }, 404),
-    )
-  })
-  new WebSocketServer({ server, path: `${POD}/exec` }).on("connection", (socket, request) => {
+/** Stands in for the kubelet's part of `kubectl exec -i`. `start` gives the process that runs in the pod. */
+export const serveExec = (server, start) =>
+  new WebSocketServer({ server }).on("connection", (socket, request) => {
     const query = new URLSearchParams(request.url.split("?")[1])
-    const [command, ...args] = query.getAll("command")
-    containers.push(query.get("container"))
-    const child = spawn(command, args)
+    const pod = /pods\/([^/]+)\/exec/.exec(request.url)?.[1]
+    const child = start({ pod, argv: query.getAll("command"), container: query.get("container"), socket })
     const send = (channel: number, data) => socket.send(Buffer.concat([Buffer.of(channel), Buffer.from(data)]))
     child.stdin.on("error", () => {})
     socket.on("error", () => {}).on("close", () => child.stdin.end())
@@ -57,6 +47,22 @@ export const startCluster = async () => {
       send(STATUS, code === 0 ? '{"status":"Success"}' : failure("NonZeroExitCode", "command terminated", { causes }))
       socket.close(1000)
     })
+  })
+
+/** Stands in for a cluster, as far as `kubectl exec -i` needs one. It has the pod `dev/app`, which is this machine. */
+export const startCluster = async () => {
+  const containers: Array<string | null> = []
+  const server = createServer((request, response) => {
+    const path = request.url?.split("?")[0] as string
+    const name = path.split("/").at(-1)
+    response.writeHead(path in PAGES ? 200 : 404, { "content-type": "application/json" })
+    response.end(
+      JSON.stringify(PAGES[path]) ?? failure("NotFound", `pods "${name}" not found`, { name, kind: "pods" }, 404),
+    )
+  })
+  serveExec(server, ({ argv: [command, ...args], container }) => {
+    containers.push(container)
+    return spawn(command, args)
   })
   return { port: await listen(server), containers, stop: () => server.close().closeAllConnections() }
 }

@@ -98,6 +98,7 @@ const world = ({ local, head = {}, box = {}, connecting = [], staging = [] }) =>
       checkout: (_place, _choice, _field, selecting) => Effect.succeed({ snapshot: Effect.map(selecting, snapshotOf) }),
     }),
     Layer.succeed(Box, {
+      find: () => Effect.succeed({ id: "memory" }),
       resolve: () => Effect.succeed({ id: "memory", root: "/work" }),
       connect: () => Effect.as(connecting.shift() ?? Effect.void, endpoint),
       unsynced: () => Effect.succeed({ guard: () => (work) => work }),

@@ -4,6 +4,9 @@ import type { PodAddress } from "../address.ts"
 import type { Transport } from "../pipe.ts"
 import { throughShell } from "../shell/open.ts"
 
+/** Its log lines, such as `E1226 05:00:19.741377 …`, only repeat the error that follows them. */
+export const KUBECTL_NOISE = /^[IWE]\d{4} \d\d:.*\n/gm
+
 export const podTransport = ({
   namespace,
   pod,
@@ -15,8 +18,7 @@ export const podTransport = ({
     argv,
     title: `the pod ${namespace}/${pod}`,
     ifMissing: "Install kubectl.",
-    // Its log lines, such as `E1226 05:00:19.741377 …`, only repeat the error that follows them.
-    noise: /^[IWE]\d{4} \d\d:.*\n/gm,
+    noise: KUBECTL_NOISE,
     cures: [
       [/\(NotFound\)/, `Check the name, and kubectl's current context: kubectl get pods -n ${namespace}`],
       [/\(Forbidden\)|Unauthorized|must be logged in/, "Log in to the cluster as a user who may create pods/exec."],

@@ -2,6 +2,7 @@ import type { Progress, StreamName } from "../../domain/events.ts"
 import type { WarmSource } from "../layer.ts"
 import type { CallOptions } from "../operations/call.ts"
 import { type Invocation, ownWords } from "./invocation.ts"
+import { LabelledLines } from "./labelled.ts"
 import { printable, type Style, styleOf } from "./style.ts"
 
 const PROGRESS_MS = 100
@@ -20,6 +21,7 @@ export class Output {
   readonly isJson: boolean
   private isBarShown = false
   private isMidLine = false
+  private readonly labelled = new Map<string, LabelledLines>()
   private readonly lastWrite: Partial<Record<StreamName, Promise<void>>> = {}
 
   constructor(
@@ -39,6 +41,7 @@ export class Output {
 
   /** A command's answer: `value` with `--json`, else `text`. */
   result(value: object, text: Printout, name: StreamName = "stdout"): void {
+    this.endLines()
     if (this.isJson) this.write("stdout", `${JSON.stringify(value)}\n`)
     else this.print(name, text)
   }
@@ -58,7 +61,8 @@ export class Output {
   }
 
   /** Passes on the output of a command on the box. Resolves once it is written. */
-  relay(name: StreamName, bytes: Buffer): Promise<void> {
+  relay(name: StreamName, given: Buffer, boxOfGroup?: string): Promise<void> {
+    const bytes = boxOfGroup === undefined ? given : this.linesOf(name, boxOfGroup).add(given)
     if (bytes.length > 0) this.isMidLine = bytes.at(-1) !== 0x0a
     return this.write(name, bytes)
   }
@@ -72,8 +76,20 @@ export class Output {
 
   /** Resolves when the process may exit without cutting its output short. */
   async finish(): Promise<void> {
+    this.endLines()
     this.hideBar()
     await Promise.all(Object.values(this.lastWrite))
+  }
+
+  private linesOf(name: StreamName, box: string): LabelledLines {
+    const lines = this.labelled.get(`${name} ${box}`) ?? new LabelledLines(name, box)
+    this.labelled.set(`${name} ${box}`, lines)
+    return lines
+  }
+
+  private endLines(): void {
+    for (const lines of this.labelled.values()) void this.write(lines.stream, lines.end())
+    this.labelled.clear()
   }
 
   private isTerminal(name: StreamName): boolean {

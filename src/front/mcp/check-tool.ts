@@ -2,13 +2,14 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { CheckRequest, CheckResult } from "../../domain/check.ts"
 import { ExecResult, RunRequest } from "../../domain/exec.ts"
+import { BOXES_DESCRIPTION, FailedBox, type GroupCheckResult } from "../../domain/group.ts"
 import { UnfinishedResult } from "../../domain/jobs.ts"
 import type { Unworded } from "../../domain/notes.ts"
 import { field, optional, Text } from "../../domain/schema.ts"
 import { SyncResult } from "../../domain/sync-result.ts"
-import { check } from "../../ops/check/check.ts"
 import { waitable } from "../../ops/jobs/waitable.ts"
 import { type CallOptions, frontOperation } from "../operations/call.ts"
+import { checkAnywhere } from "../operations/check.ts"
 import { chooseBox } from "./choose-box.ts"
 import { CHECK } from "./descriptions.ts"
 import { dest, id, USUAL_WAIT_SEC, waitSec, withPathNote } from "./fields.ts"
@@ -25,11 +26,19 @@ const Input = Schema.Struct({
   waitSec,
 })
 
+const BriefBox = Schema.Struct({
+  id: Schema.String,
+  ok: Schema.Boolean,
+  ...ExecResult.pick("verdict", "onlyMine", "warning", "notes", "noteCodes").fields,
+  jobId: Schema.optional(Schema.String),
+})
+
 /** The rest is in the job's log. */
 const BriefResult = Schema.Struct({
   ...CheckResult.omit("baselineSetup", "baselineServices").fields,
   sync: SyncResult.pick("ok", "dest", "sentFiles", "overwritten", "notes", "noteCodes"),
   exec: Schema.optional(ExecResult),
+  boxes: optional(Schema.Array(Schema.Union(BriefBox, FailedBox)), BOXES_DESCRIPTION),
 })
 type BriefResult = typeof BriefResult.Type
 
@@ -39,7 +48,19 @@ const TAIL_LENGTH = { explained: 160, unexplained: 1500 }
 
 const tailOf = (text: string, most: number): string => withoutColours(text).trimEnd().slice(-most)
 
-const brief = ({ baselineSetup, baselineServices, ...result }: Unworded<CheckResult>): Unworded<BriefResult> => {
+const briefBox = (box: Unworded<GroupCheckResult>["boxes"][number]): Unworded<typeof BriefBox.Type | FailedBox> => {
+  if ("error" in box) return box
+  const { id, ok, jobId, sync, exec } = box
+  const judged = "verdict" in box && { verdict: box.verdict, onlyMine: box.onlyMine.slice(0, MOST_OLD_LISTED) }
+  return { id, ok, ...judged, jobId, warning: exec?.warning, notes: sync.notes }
+}
+
+const brief = ({
+  baselineSetup,
+  baselineServices,
+  boxes,
+  ...result
+}: Unworded<CheckResult & Partial<GroupCheckResult>>): Unworded<BriefResult> => {
   const { sync, exec, verdict, failures, cmd, notes = [] } = result
   const isExplained =
     verdict !== "inconclusive" && failures.every(({ test, message }) => test !== cmd && message !== "")
@@ -56,6 +77,7 @@ const brief = ({ baselineSetup, baselineServices, ...result }: Unworded<CheckRes
     ...result,
     ...Object.fromEntries(long.map((list) => [list, result[list].slice(0, MOST_OLD_LISTED)])),
     sync: { ok: sync.ok, dest: sync.dest, sentFiles: sync.sentFiles, overwritten: sync.overwritten, notes: sync.notes },
+    boxes: boxes?.map(briefBox),
     exec: exec && {
       ...exec,
       stdout: tailOf(exec.stdout, most),
@@ -71,7 +93,7 @@ const brief = ({ baselineSetup, baselineServices, ...result }: Unworded<CheckRes
 
 const checkBriefly = frontOperation<BriefResult | UnfinishedResult>()(
   Input,
-  waitable((request: typeof Input.Type, options: CallOptions) => Effect.map(check(request, options), brief)),
+  waitable((request: typeof Input.Type, options: CallOptions) => Effect.map(checkAnywhere(request, options), brief)),
 )
 
 export const checkTool: Tool = tool({

@@ -21,4 +21,4 @@ export const BUILD = `Run an install or a build in a synced folder, unless its o
 
 export const PULL = `Copy a file, or a folder's contents, from a box to this machine. All that a command changed, deletions too: {path: "repo", localPath: "/abs/repo", changed: true}. It refuses to overwrite local edits, which may be someone else's: look before you force.`
 
-export const LIST = `List the boxes that id can name. "local" is a folder on this machine, with no isolation. Only the user can add one.`
+export const LIST = `List the boxes that id can name. "local" is a folder on this machine, with no isolation. Only the user can add one. id "a,b" is a group: run and check fill {index}/{total} in cmd, one shard on each box.`

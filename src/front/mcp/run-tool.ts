@@ -1,12 +1,15 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { RunRequest, RunResult, StartedRun } from "../../domain/exec.ts"
+import { GroupRunResult } from "../../domain/group.ts"
 import { UnfinishedResult } from "../../domain/jobs.ts"
 import { optional, Text } from "../../domain/schema.ts"
 import { chooseDest } from "../../ops/choose-dest.ts"
 import { run } from "../../ops/exec/run.ts"
+import { orOnGroup } from "../../ops/group/choose.ts"
 import { waitable } from "../../ops/jobs/waitable.ts"
 import { type CallOptions, frontOperation } from "../operations/call.ts"
+import { loadRunGroup } from "../operations/run.ts"
 import { chooseBox } from "./choose-box.ts"
 import { RUN } from "./descriptions.ts"
 import { dest, id, localPath, USUAL_WAIT_SEC, waitSec, withPathNote } from "./fields.ts"
@@ -21,10 +24,14 @@ const Input = Schema.Struct({
   waitSec,
 })
 
-const runInChosenDest = frontOperation<RunResult | StartedRun | UnfinishedResult>()(
+const runInChosenDest = frontOperation<RunResult | GroupRunResult | StartedRun | UnfinishedResult>()(
   Input,
-  waitable((request: typeof Input.Type, options: CallOptions) =>
-    Effect.flatMap(chooseDest(request), (dest) => run({ ...request, dest }, options)),
+  waitable(
+    orOnGroup(
+      (request: typeof Input.Type, options: CallOptions) =>
+        Effect.flatMap(chooseDest(request), (dest) => run({ ...request, dest }, options)),
+      loadRunGroup,
+    ),
   ),
 )
 
@@ -34,7 +41,7 @@ export const runTool: Tool = tool({
   description: RUN,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
   input: Input,
-  output: [RunResult, StartedRun, UnfinishedResult],
+  output: [RunResult, GroupRunResult, StartedRun, UnfinishedResult],
   call: (request, { defaultBox, options }) =>
     chooseBox(request.id, defaultBox).pipe(
       Effect.flatMap((id) => runInChosenDest.decoded({ waitSec: USUAL_WAIT_SEC, ...request, id }, options)),

@@ -51,7 +51,7 @@ const stdinClosed = Effect.async<void>((resume) => {
 /** Serves MCP on stdio until stdin closes. All work but background jobs is then stopped. */
 export const serveMcp = (box: string | undefined): Effect.Effect<void, InvalidRequestError, Services> =>
   Effect.gen(function* () {
-    const { id: defaultBox } = yield* asCall()((yield* Box).resolve(box))
+    const { id: defaultBox } = yield* asCall()((yield* Box).find(box))
     const fork = yield* FiberSet.makeRuntime<Services>()
 
     const makeServer = (): Server => {

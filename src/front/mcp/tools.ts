@@ -4,6 +4,7 @@ import { BoxList } from "../../domain/boxes.ts"
 import { BuildRequest, BuildResult } from "../../domain/build.ts"
 import { ListedDest } from "../../domain/dests.ts"
 import { ExecRequest, ExecResult } from "../../domain/exec.ts"
+import { GroupSyncResult } from "../../domain/group.ts"
 import { UnfinishedResult } from "../../domain/jobs.ts"
 import { PullRequest, PullResult } from "../../domain/pull.ts"
 import { optional, Text } from "../../domain/schema.ts"
@@ -28,7 +29,7 @@ const syncTool = tool({
   description: SYNC,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
   input: Schema.Struct({ ...SyncRequest.fields, id, localPath }),
-  output: [SyncResult],
+  output: [SyncResult, GroupSyncResult],
   call: (request, { defaultBox, options }) =>
     chooseBox(request.id, defaultBox).pipe(
       Effect.flatMap((id) => sync.decoded({ ...request, id }, options)),

@@ -3,6 +3,7 @@ import { plural, someOf } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
 import { CHECK_NOTES } from "./check.ts"
 import { GIT_NOTES } from "./git.ts"
+import { GROUP_NOTES } from "./group.ts"
 import { JOB_NOTES } from "./jobs.ts"
 import { PULL_NOTES } from "./pull.ts"
 import { SETUP_NOTES } from "./setup.ts"
@@ -12,6 +13,7 @@ export const NOTES: Wordings = {
   ...SYNC_NOTES,
   ...CHECK_NOTES,
   ...GIT_NOTES,
+  ...GROUP_NOTES,
   ...SETUP_NOTES,
   ...JOB_NOTES,
   subfolder: [

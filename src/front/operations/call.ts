@@ -14,7 +14,7 @@ import type { ExecDefaults } from "../../ops/exec/exec.ts"
 import { worded } from "../notes/word.ts"
 import { CallOrigin } from "../origin.ts"
 
-/** What a front end passes beside a request. */
+/** What a front end passes beside a request. A callback gets `box` only in a group. */
 export interface CallOptions extends ExecDefaults {
   /** Whose terms notes and errors use. The default is `library`. */
   readonly voice?: Voice | undefined
@@ -23,15 +23,15 @@ export interface CallOptions extends ExecDefaults {
   readonly onProgress?: ((progress: Progress) => void) | undefined
   /** How often `onProgress` is called. The default is `BOXSYNC_PROGRESS_MS`, else 10 s. */
   readonly progressMs?: number | undefined
-  readonly onStage?: ((message: string) => void) | undefined
+  readonly onStage?: ((message: string, box?: string) => void) | undefined
   /** Called for each tree's run, before any of its output. */
   readonly onStart?: ((start: CommandStart) => void) | undefined
   /** Gets all output as it comes. While a promise that it returns is pending, the command's output waits. */
-  readonly onOutput?: ((chunk: OutputChunk) => void | Promise<void>) | undefined
+  readonly onOutput?: ((chunk: OutputChunk, box?: string) => void | Promise<void>) | undefined
   /** Called between the sync and the command. */
-  readonly onSynced?: ((result: SyncResult) => void) | undefined
+  readonly onSynced?: ((result: SyncResult, box?: string) => void) | undefined
   /** Called between set-up, if there is any, and the command. */
-  readonly onPrepared?: ((result: SetupResult) => void) | undefined
+  readonly onPrepared?: ((result: SetupResult, box?: string) => void) | undefined
   /** Called once the request's ports are open here. */
   readonly onForwarded?: ((ports: ReadonlyArray<PortPair>) => void) | undefined
   /** Called when a connection to one of them is turned away, also after the call has returned. */
@@ -43,19 +43,19 @@ const deliver = (event: CallEvent, options: CallOptions): void | Promise<void> =
     case "progress":
       return void options.onProgress?.(event.progress)
     case "stage":
-      return void options.onStage?.(event.message)
+      return void options.onStage?.(event.message, event.box)
     case "started":
       return void options.onStart?.(event.start)
     case "output":
-      return options.onOutput?.(event.chunk)
+      return options.onOutput?.(event.chunk, event.box)
     case "forwarded":
       return void options.onForwarded?.(event.ports)
     case "notForwarded":
       return void options.onNotForwarded?.(event.pair, event.message)
     case "prepared":
-      return void options.onPrepared?.(worded<SetupResult>(event.result, termsOf(options.voice)))
+      return void options.onPrepared?.(worded<SetupResult>(event.result, termsOf(options.voice)), event.box)
     case "synced":
-      return void options.onSynced?.(worded<SyncResult>(event.result, termsOf(options.voice)))
+      return void options.onSynced?.(worded<SyncResult>(event.result, termsOf(options.voice)), event.box)
   }
 }
 

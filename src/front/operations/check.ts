@@ -1,9 +1,15 @@
 import { CheckRequest, type CheckResult } from "../../domain/check.ts"
+import type { GroupCheckResult } from "../../domain/group.ts"
 import type { UnfinishedResult } from "../../domain/jobs.ts"
 import * as Check from "../../ops/check/check.ts"
+import { orOnGroup } from "../../ops/group/choose.ts"
 import { waitable } from "../../ops/jobs/waitable.ts"
 import { frontOperation } from "./call.ts"
 
-export const check = frontOperation<CheckResult | UnfinishedResult>()(CheckRequest, waitable(Check.check))
+type Ended = CheckResult | GroupCheckResult
+
+export const checkAnywhere = orOnGroup(Check.check, async () => (await import("../../ops/group/check.ts")).checkGroup)
+
+export const check = frontOperation<Ended | UnfinishedResult>()(CheckRequest, waitable(checkAnywhere))
 /** For a front end that has no `waitSec`. */
-export const checkToItsResult = frontOperation<CheckResult>()(CheckRequest, Check.check)
+export const checkToItsResult = frontOperation<Ended>()(CheckRequest, checkAnywhere)

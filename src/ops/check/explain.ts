@@ -18,14 +18,20 @@ const MOST_BLAMED = 10
 
 export type Explained = Unworded<Pick<CheckResult, "culprits" | "proof" | "notes">>
 
-const suspectsOf = ({ evidence, site }: FirstRun, { judgement }: Judged): Array<Suspect> => {
+const suspectsOf = (cmd: string, { evidence }: FirstRun, { judgement }: Judged): Array<Suspect> => {
   if (failuresOf(evidence).length > 0) return judgement.newFailures.slice(0, MOST_BLAMED).map(suspectOf)
-  return judgement.verdict === "broken" ? [{ test: site.call.command.cmd, failure: undefined }] : []
+  return judgement.verdict === "broken" ? [{ test: cmd, failure: undefined }] : []
 }
 
-const findCulprits = (scratch: Scratch, { hunks }: Change, first: FirstRun, judged: Judged): Checking<Explained> =>
+const findCulprits = (
+  scratch: Scratch,
+  { hunks }: Change,
+  cmd: string,
+  first: FirstRun,
+  judged: Judged,
+): Checking<Explained> =>
   Effect.gen(function* () {
-    const suspects = suspectsOf(first, judged)
+    const suspects = suspectsOf(cmd, first, judged)
     if (suspects.length === 0 || hunks.length === 0) return { culprits: [] }
     yield* enterStage(`Searching ${plural(hunks.length, "hunk")} for the cause.`)
     const alone = suspects.flatMap(({ failure }) =>
@@ -62,8 +68,8 @@ export const explain = (
 ): Checking<Explained> =>
   Effect.gen(function* () {
     const change = yield* found
-    const scratch = yield* openScratch(check, change, first.exec?.durationMs ?? 0)
-    const blamed = check.plan.blame ? yield* findCulprits(scratch, change, first, judged) : {}
+    const scratch = yield* openScratch(check, change, check.shard.total * (first.exec?.durationMs ?? 0))
+    const blamed = check.plan.blame ? yield* findCulprits(scratch, change, check.call.command.cmd, first, judged) : {}
     const proved = check.plan.prove && first.exec ? yield* findProof(scratch, change, first, check.plan.within) : {}
     return { ...blamed, ...proved, notes: [...(blamed.notes ?? []), ...(proved.notes ?? [])] }
   }).pipe(

@@ -7,6 +7,7 @@ import type { SyncResult } from "../../domain/sync-result.ts"
 import { failuresOf, labelOf, type RunEvidence, type TestOutcome } from "../../results/evidence.ts"
 import type { Judgement } from "../../results/judge/judge.ts"
 import { clipped } from "../../results/judge/words.ts"
+import { worstShard } from "../../results/shards.ts"
 import { baselineFields, comparisonFields } from "../exec/baseline.ts"
 import { setupResult } from "../prepare/trees.ts"
 import type { ChangesReport } from "../pull/after-command.ts"
@@ -77,14 +78,15 @@ interface Findings {
   readonly cmd: string
   readonly first: FirstRun
   readonly judged: Judged
-  readonly explained: Explained | undefined
+  readonly explained?: Explained | undefined
 }
 
 export const checkResult = ({ sync, cmd, first, judged, explained }: Findings): Unworded<CheckResult> => {
   const { judgement, comparison, base, baselineSync } = judged
   const { verdict, doubts, onlyMine, alreadyFailing, fixedByMine, notRun, notes } = comparisonFields(judgement)
   const { ok: _, ...setup } = setupResult({ mine: first.site.prepared, baseline: comparison?.site.prepared })
-  const ran = comparison?.attempt?.ran
+  const attempts = comparison?.attempts ?? []
+  const ran = attempts.length === 0 ? undefined : worstShard(attempts, ({ evidence }) => evidence).ran
   const baseline = ran && base && baselineFields(ran, base.commitSha, judgement)
   return {
     ok: (verdict === "passed" || verdict === "no-new-failures") && first.changes?.pull?.ok !== false,
@@ -99,7 +101,7 @@ export const checkResult = ({ sync, cmd, first, judged, explained }: Findings): 
     failures: newFailuresOf(cmd, first.evidence, judgement),
     ...explained,
     cmd,
-    base: base && { ...base, isRemembered: comparison?.attempt === undefined || undefined },
+    base: base && { ...base, isRemembered: attempts.length === 0 || undefined },
     jobId: first.exec?.jobId ?? first.site.prepared.lastRun?.jobId,
     sync: { ...sync, baseline: baselineSync },
     ...setup,

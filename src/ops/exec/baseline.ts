@@ -8,6 +8,7 @@ import { type Note, notesAmong } from "../../domain/notes.ts"
 import { baselineOf, under } from "../../domain/path.ts"
 import type { Verdict } from "../../domain/verdict.ts"
 import type { RunEvidence } from "../../results/evidence.ts"
+import type { TreeEvidence } from "../../results/judge/doubts.ts"
 import { type Judgement, judge } from "../../results/judge/judge.ts"
 import type { FailureLists } from "../../results/judge/sort.ts"
 import { clipped } from "../../results/judge/words.ts"
@@ -26,8 +27,15 @@ export interface ComparisonFields extends Pick<ExecResult, "doubts" | "comparedB
   readonly notes: ReadonlyArray<Note>
 }
 
+export interface RunsToCompare {
+  readonly mine: RunEvidence
+  readonly baseline: RunEvidence
+  readonly trees: TreeEvidence
+}
+
 export interface ComparedRuns {
   readonly mine: FinishedCommand
+  readonly compared?: RunsToCompare
   readonly comparison?: ComparisonFields
 }
 
@@ -124,6 +132,7 @@ export const runInBoth = (call: CommandCall): Effect.Effect<ComparedRuns, BoxFau
     const judgement = judge({ mine: mine.evidence, against: { baseline, trees } }, yield* callerTerms)
     return {
       mine: mine.ran,
+      compared: { mine: mine.evidence, baseline, trees },
       comparison: { baseline: baselineFields(old.ran, commitSha, judgement), ...comparisonFields(judgement) },
     }
   })

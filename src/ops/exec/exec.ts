@@ -42,12 +42,14 @@ export const timeoutOf = (
 export interface ExecOutcome<Result = ExecResult> {
   readonly result: Unworded<Result>
   readonly isOverrun: boolean
+  readonly compared: ComparedRuns["compared"]
 }
 
 /** What came of a command, and where it ran. */
 interface Ran<Result> {
   readonly result: Unworded<Result>
   readonly mine: Pick<FinishedCommand, "cwd" | "dest" | "changedBy">
+  readonly compared?: ComparedRuns["compared"]
 }
 
 type Running<A> = Effect.Effect<A, BoxFault, Box | Caller>
@@ -79,7 +81,7 @@ export const commandCall = (
   })
 
 /** The judge and its readers are loaded on demand, since they would slow every command's start. */
-const compared = (call: CommandCall): Running<ComparedRuns> =>
+const inBothTrees = (call: CommandCall): Running<ComparedRuns> =>
   Effect.flatMap(
     Effect.promise(() => import("./baseline.ts")),
     ({ runInBoth }) => runInBoth(call),
@@ -87,10 +89,11 @@ const compared = (call: CommandCall): Running<ComparedRuns> =>
 
 const toItsEnd = (call: CommandCall, { baseline, note }: ExecRequest): Running<Ran<ExecResult>> =>
   Effect.gen(function* () {
-    const { mine, comparison } = baseline ? yield* compared(call) : { mine: yield* runCommand(call, "mine") }
+    const runs: ComparedRuns = baseline ? yield* inBothTrees(call) : { mine: yield* runCommand(call, "mine") }
+    const { mine, compared, comparison } = runs
     const ended = endedResult(call.command, mine)
     const notes = [...(ended.notes ?? []), ...(comparison?.notes ?? [])]
-    return { mine, result: { ...ended, note, ...comparison, notes } }
+    return { mine, compared, result: { ...ended, note, ...comparison, notes } }
   })
 
 const untilReady = (
@@ -151,10 +154,11 @@ const execWith =
       const isTooBrief = request.background && defaults.isLastCall
       const ports = isTooBrief ? undefined : yield* forwardAny(request)
       const ran = running(call, request, defaults) as Running<Ran<Result> & Ran<ExecResult>>
-      const { result, mine } = yield* withWarnings(call, ran, ownSource)
+      const { result, mine, compared } = yield* withWarnings(call, ran, ownSource)
       const isOverrun = mine.changedBy?.some((source) => source !== ownSource) ?? false
       const unforwarded = isTooBrief && "running" in result && notForwardedNote(call.box.id, request.ports)
-      return { result: { ...result, ports, notes: notesAmong(...(result.notes ?? []), unforwarded) }, isOverrun }
+      const notes = notesAmong(...(result.notes ?? []), unforwarded)
+      return { result: { ...result, ports, notes }, isOverrun, compared }
     }).pipe(Effect.scoped, withProgressTicks())
 
 /** Runs a command to its end. */

@@ -10,13 +10,15 @@ import type { SyncError } from "../../domain/errors.ts"
 import type { ExecRequest, RunRequest, RunResult, StartedRun } from "../../domain/exec.ts"
 import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import { shown } from "../../domain/path.ts"
+import { UNSHARDED } from "../../domain/shard.ts"
+import type { Tree } from "../../domain/tree.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
 import { checkBackground } from "../jobs/background.ts"
-import { commandFor, leftToSetup, type PreparedTrees, prepareTrees } from "../prepare/trees.ts"
+import { commandFor, commandOfShard, leftToSetup, type PreparedTrees, prepareTrees } from "../prepare/trees.ts"
 import { checkPullable, trackChanges } from "../pull/after-command.ts"
 import { type SyncOutcome, syncTrees } from "../sync/sync.ts"
-import { type ExecDefaults, execOrStartOn, timeoutOf } from "./exec.ts"
+import { type ExecDefaults, type ExecOutcome, execOrStartOn, timeoutOf } from "./exec.ts"
 
 /**
  * A run's command, with what the project and dest's services add to it. It runs where the sync has landed, which for
@@ -56,33 +58,38 @@ export const holdUntilStart: Effect.Effect<
   return { heldFor, releasing }
 })
 
-/** Syncs, removing files that were deleted here, sets the trees up, and runs the command in dest. Nothing runs unless all is synced. */
-export const run = (
-  request: RunRequest,
-  defaults: ExecDefaults = {},
-): Effect.Effect<Unworded<RunResult | StartedRun>, SyncError | BoxFault, Box | Git | Fs | Caller> =>
+type Running<A> = Effect.Effect<A, SyncError | BoxFault, Box | Git | Fs | Caller>
+
+/** A run's result, with what a group needs to set it beside others. */
+export interface RunOutcome extends Partial<Pick<ExecOutcome, "compared">> {
+  readonly result: Unworded<RunResult | StartedRun>
+  readonly tree: Tree
+}
+
+export const runOn = (request: RunRequest, defaults: ExecDefaults): Running<RunOutcome> =>
   Effect.gen(function* () {
     yield* checkBackground(request)
     yield* checkPullable(request)
-    const cmd = yield* commandFor(request)
+    const cmd = request.cmd ?? (yield* commandOfShard(yield* commandFor(request), UNSHARDED))
     const { heldFor, releasing } = yield* holdUntilStart
     const outcome = yield* syncTrees(request, {
       isTidy: true,
       isFullScan: true,
       heldFor,
-      madeLater: leftToSetup(request),
+      findMadeLater: leftToSetup(request),
     })
-    const { folder, repositoryTop: top = folder } = outcome.own.snapshot.selection
+    const { tree, selection } = outcome.own.snapshot
+    const { folder, repositoryTop: top = folder } = selection
     const notes = notesAmong(...(outcome.result.notes ?? []), top !== folder && { code: "subfolder", folder, top })
     const sync = { ...outcome.result, notes }
     yield* emit({ type: "synced", result: sync })
-    if (!sync.ok || request.dryRun) return { ok: sync.ok, sync }
+    if (!sync.ok || request.dryRun) return { tree, result: { ok: sync.ok, sync } }
     const timeoutSec = timeoutOf(request, defaults)
     const prepared = yield* prepareTrees({ ...request, timeoutSec }, outcome.own)
     const { result: setup, baselineEnv, hasRun } = prepared
-    if (setup?.ok === false) return { ...setup, sync }
+    if (setup?.ok === false) return { tree, result: { ...setup, sync } }
     const reportChanges = yield* trackChanges(request, outcome.own, hasRun)
-    const { result, isOverrun } = yield* releasing(
+    const { result, isOverrun, compared } = yield* releasing(
       execOrStartOn(
         requestInDest({ ...request, cmd }, outcome, prepared),
         { ...defaults, baselineEnv },
@@ -91,16 +98,13 @@ export const run = (
     )
     const { jobId, ports } = result
     if ("running" in result)
-      return { ...setup, ok: result.ok, running: result.running, jobId, sync, exec: result, ports }
+      return { tree, result: { ...setup, ok: result.ok, running: result.running, jobId, sync, exec: result, ports } }
     const changes = yield* reportChanges(result)
-    return {
-      ...setup,
-      ok: result.ok && !isOverrun && changes.pull?.ok !== false,
-      jobId,
-      sync,
-      exec: result,
-      ports,
-      ...changes,
-      notes: [...(setup?.notes ?? []), ...(changes.notes ?? [])],
-    }
+    const ok = result.ok && !isOverrun && changes.pull?.ok !== false
+    const told = [...(setup?.notes ?? []), ...(changes.notes ?? [])]
+    return { tree, compared, result: { ...setup, ok, jobId, sync, exec: result, ports, ...changes, notes: told } }
   }).pipe(Effect.scoped)
+
+/** Syncs, removing files that were deleted here, sets the trees up, and runs the command in dest. Nothing runs unless all is synced. */
+export const run = (request: RunRequest, defaults: ExecDefaults = {}): Running<Unworded<RunResult | StartedRun>> =>
+  Effect.map(runOn(request, defaults), ({ result }) => result)

@@ -87,7 +87,7 @@ export const waitable =
     Effect.gen(function* () {
       if (request.waitSec === undefined) return yield* operation(request, options)
       const boxes = yield* Box
-      const box = yield* boxes.resolve(request.id)
+      const box = yield* boxes.find(request.id)
       const trail = new JobTrail(box.id, randomId())
       const { jobId, startedAt } = trail
       let isHeard = true

@@ -88,7 +88,7 @@ export const useBox = ({ name, localPath }: UseBoxRequest): Settling<Unworded<Us
   Effect.gen(function* () {
     if (name !== LOCAL && faultOfName(name) !== undefined)
       return yield* refuse("name", "Pass a box's name. To give an address one, run: boxsync box add NAME ADDRESS")
-    const [fs, { id }] = [yield* Fs, yield* (yield* Box).resolve(name)]
+    const [fs, { id }] = [yield* Fs, yield* (yield* Box).find(name)]
     const folder = yield* checkoutAt(localPath ?? ".")
     const checkout = localPath === undefined ? fs.repositoryAround(folder) : folder
     const file = yield* fs.storePreferences(checkout, { box: id })

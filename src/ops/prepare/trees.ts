@@ -10,9 +10,11 @@ import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import { baselineOf, type RelPath, TOP } from "../../domain/path.ts"
 import { PROJECT_FILE, type VariableMap } from "../../domain/project.ts"
 import type { SetupResult } from "../../domain/setup.ts"
+import { faultOfShards, type Shard, withShard } from "../../domain/shard.ts"
 import type { SyncRequest } from "../../domain/sync-request.ts"
 import { Fs } from "../../fs/service.ts"
-import type { SyncedTree, TreeTask } from "../sync/pipeline.ts"
+import type { SyncedTree } from "../sync/pipeline.ts"
+import type { SyncOptions } from "../sync/sync.ts"
 import { type PreparedTree, prepare } from "./prepare.ts"
 import { hasWork, outputsOf, type SetupChoice, setupOf } from "./setup.ts"
 
@@ -27,7 +29,7 @@ export interface PreparedTrees {
 
 /** For a sync that set-up will follow. */
 export const leftToSetup =
-  (choice: SetupChoice): TreeTask["madeLater"] =>
+  (choice: SetupChoice): SyncOptions["findMadeLater"] =>
   ({ selection: { project, folder }, tree }) =>
     Effect.map(Fs, (fs) => outputsOf(setupOf(project, choice), fs.manifests(folder, tree.pathsNamed(isManifest))))
 
@@ -92,3 +94,8 @@ export const commandFor = (request: {
         : { cmd: undefined }
     return cmd ?? (yield* refuse("cmd", `${how}, or name one in ${PROJECT_FILE}, which boxsync init writes.`))
   })
+
+export const commandOfShard = (cmd: string, shard: Shard): Effect.Effect<string, InvalidRequestError> => {
+  const fault = faultOfShards(cmd, shard)
+  return fault === undefined ? Effect.succeed(withShard(cmd, shard)) : refuse("cmd", fault)
+}

@@ -95,18 +95,20 @@ const baselineNotes = (request: SyncRequest, synced: SyncedTree): Array<Note> =>
 export interface SyncedDest {
   readonly task: TreeTask
   readonly own: SyncedTree
+  /** The paths that set-up will make after this sync. They are not cloned, and their lack gets no note. */
+  readonly madeLater: Effect.Effect<ReadonlySet<RelPath>, never, Fs>
 }
 
 /** Syncs a snapshot to the baseline of a dest or, given an id, to a scratch tree of it. */
 export const syncSeeded = (
-  { task, own }: SyncedDest,
+  { task, own, madeLater: findMadeLater }: SyncedDest,
   snapshot: Snapshotting,
   scratch?: string,
 ): Effect.Effect<SyncedTree, SyncError, Box | Git | Fs | Caller> =>
   Effect.gen(function* () {
     const { request } = task
     const dest = scratch === undefined ? baselineOf(own.dest) : scratchOf(own.dest, scratch)
-    const madeLater = task.madeLater ? yield* task.madeLater(own.snapshot) : new Set<RelPath>()
+    const madeLater = yield* findMadeLater
     const clone = (tree: Tree): CloneRequest | undefined =>
       request.dryRun ? undefined : cloneRequest(request, own, tree, madeLater)
     const synced = yield* syncTree({

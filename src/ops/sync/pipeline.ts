@@ -82,8 +82,6 @@ export interface TreeTask {
   /** Whether both sides look at every file, and trust no journal. */
   readonly isFullScan?: boolean | undefined
   readonly guard?: SyncGuard | undefined
-  /** The paths that set-up will make after this sync. They are not cloned, and their lack gets no note. */
-  readonly madeLater?: ((own: Snapshot) => Effect.Effect<ReadonlySet<RelPath>, never, Fs>) | undefined
   /** No other sync lands in the workspace until this scope closes. */
   readonly heldFor?: Scope.Scope | undefined
   readonly syncId: string

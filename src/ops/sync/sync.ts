@@ -7,7 +7,7 @@ import { type FsError, InvalidRequestError, type SyncError } from "../../domain/
 import type { Unworded } from "../../domain/notes.ts"
 import { type RelPath, under } from "../../domain/path.ts"
 import type { Choice, LocalPlace, RevisionField } from "../../domain/selection.ts"
-import type { Checkout, Snapshotting } from "../../domain/snapshot.ts"
+import type { Checkout, Snapshot, Snapshotting } from "../../domain/snapshot.ts"
 import type { SyncRequest } from "../../domain/sync-request.ts"
 import type { SyncResult } from "../../domain/sync-result.ts"
 import { randomId } from "../../fs/disk.ts"
@@ -52,10 +52,15 @@ const takeAhead = ({ snapshot }: Checkout): Snapshotting<Snapshotting> =>
     ),
   )
 
+export interface SyncOptions extends Pick<TreeTask, "isTidy" | "isFullScan" | "heldFor" | "guard"> {
+  /** For a sync that set-up will follow. */
+  readonly findMadeLater?: ((own: Snapshot) => SyncedDest["madeLater"]) | undefined
+}
+
 /** Syncs dest, and then its baseline if one is asked for. */
 export const syncTrees = (
   asked: SyncRequest & Pick<Choice, "within">,
-  options: Pick<TreeTask, "isTidy" | "isFullScan" | "heldFor" | "guard" | "madeLater">,
+  { findMadeLater, ...options }: SyncOptions,
 ): Syncing<SyncOutcome> =>
   Effect.gen(function* () {
     const [boxes, fs] = [yield* Box, yield* Fs]
@@ -94,16 +99,14 @@ export const syncTrees = (
     const { task, checkout, own: synced } = yield* request.dryRun ? syncOwn : unsynced.guard(dest)(syncOwn)
     yield* rememberSync(task, checkout, synced)
     if (synced.opened.isNew && !request.dryRun) yield* forgetGoneDests(box, synced.dest)
-    const asksOfInstalls = synced.applied.deps.length > 0
-    const madeLater =
-      options.madeLater && asksOfInstalls ? yield* options.madeLater(synced.snapshot) : new Set<RelPath>()
-    const own = withoutInstalls(synced, madeLater)
+    const madeLater = yield* Effect.cached(findMadeLater?.(synced.snapshot) ?? Effect.succeed(new Set<RelPath>()))
+    const own = synced.applied.deps.length === 0 ? synced : withoutInstalls(synced, yield* madeLater)
     const notes = [...overwrittenNotes(request, own, yield* fs.pullsFolder), ...destNotes(request, own, changedBy(own))]
     const result = treeResult(task, own, yield* withoutOldNews(task, own, notes))
     const snapshot = yield* Ref.get(baselineSnapshot)
     const added =
-      request.baseline && snapshot && (yield* syncBaseline({ task, own }, request.baseline, snapshot)).fields
-    return { result: { ...result, ...added }, task, own, checkout }
+      request.baseline && snapshot && (yield* syncBaseline({ task, own, madeLater }, request.baseline, snapshot)).fields
+    return { result: { ...result, ...added }, task, own, madeLater, checkout }
   })
 
 /** The syncs that the user runs of the same files to the same dest. They release a watch that has paused. */
@@ -116,11 +119,15 @@ export const userSyncsOf = (
     return yield* fs.userSyncs(box.key, dest, folder, file, request.commit, request.alsoPaths ?? [])
   })
 
-/** Makes dest on a box hold the selected files. It succeeds only if dest then does. */
-export const sync = (request: SyncRequest): Syncing<Unworded<SyncResult>> =>
+/** A sync that is the whole of a call. */
+export const syncForUser = (request: SyncRequest): Syncing<SyncOutcome> =>
   Effect.gen(function* () {
     const beganAt = yield* Clock.currentTimeMillis
-    const { result } = yield* syncTrees(request, { isTidy: false })
+    const outcome = yield* syncTrees(request, { isTidy: false })
     if (!request.dryRun) yield* Effect.ignore(Effect.flatMap(userSyncsOf(request), ({ record }) => record(beganAt)))
-    return result
+    return outcome
   })
+
+/** Makes dest on a box hold the selected files. It succeeds only if dest then does. */
+export const sync = (request: SyncRequest): Syncing<Unworded<SyncResult>> =>
+  Effect.map(syncForUser(request), ({ result }) => result)

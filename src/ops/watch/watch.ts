@@ -105,7 +105,7 @@ export const keepSynced = (
           Effect.andThen(tell({ type: "notRun", error }), isConnectionLost(error) ? runAgain : Effect.void),
         ),
       )
-    const madeLater = cmd === undefined ? undefined : leftToSetup(request)
+    const findMadeLater = cmd === undefined ? undefined : leftToSetup(request)
 
     let ports = request.dryRun ? undefined : request.ports
     // If the box is lost just now, the next sync tells of that, and this is tried again after it.
@@ -118,7 +118,7 @@ export const keepSynced = (
     let complaint = { message: "", at: 0 }
     for (; ; isFirst = false) {
       yield* runWasLost.close
-      const outcome = yield* Effect.either(syncTrees(request, { isTidy: true, guard, madeLater }))
+      const outcome = yield* Effect.either(syncTrees(request, { isTidy: true, guard, findMadeLater }))
       if (Either.isLeft(outcome)) {
         const error = outcome.left
         if (isFirst && error instanceof InvalidRequestError) return yield* error

@@ -1,6 +1,6 @@
 // How far a run got, and what became of the tests that it does not mention.
 
-import { plural } from "../../domain/text.ts"
+import { literalPattern, plural } from "../../domain/text.ts"
 import type { FileChanges } from "../../wire/compare-messages.ts"
 import {
   type Failure,
@@ -50,9 +50,7 @@ class Edits {
   /** The test, or a group of it, is written in the other tree's files more often than in this one's. */
   lacks(title: string): boolean {
     return [...title.split(/ > |::|\//), /^[\w.]+\.(\w+)$/.exec(title)?.[1] ?? title].some((part) => {
-      const name = part
-        .replace(/(?<=^\w+)(?:\(.*\)| with data set .*)(?:\[.*\])?$|\[.*\]$|\\/g, "")
-        .replace(/[$()*+.?[\]^{|}]/g, "\\$&")
+      const name = literalPattern(part.replace(/(?<=^\w+)(?:\(.*\)| with data set .*)(?:\[.*\])?$|\[.*\]$|\\/g, ""))
       const written = new RegExp(`["'\`]${name}["'\`]|\\b(?:def|class|func|fn|fun|function|void|Task) ${name}\\b`, "g")
       return (this.there.match(written)?.length ?? 0) > (this.here.match(written)?.length ?? 0)
     })

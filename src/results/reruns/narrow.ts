@@ -1,6 +1,6 @@
 // How to make a runner run only some tests, and print each by name.
 import { posix } from "node:path"
-import { shellLine } from "../../domain/text.ts"
+import { literalPattern, shellLine } from "../../domain/text.ts"
 import type { Step } from "../../wire/compare-messages.ts"
 import type { Failure } from "../evidence.ts"
 import { isTest } from "../judge/steps.ts"
@@ -25,8 +25,6 @@ interface Filter {
   readonly after?: RegExp
 }
 
-const escaped = (text: string): string => text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")
-
 const distinct = (texts: ReadonlyArray<string>): Array<string> => [...new Set(texts)]
 
 const anyOf = (patterns: ReadonlyArray<string>): string => `(?:${distinct(patterns).join("|")})`
@@ -37,7 +35,7 @@ const partsOf = ({ title, scope }: Failure): Array<string> =>
 
 /** Runners match against groups and name joined by a space, and a name may itself hold " > ". */
 const fullNames = (tests: ReadonlyArray<Failure>): string =>
-  `(?:^| )${anyOf(tests.map((test) => partsOf(test).map(escaped).join("(?: >)? ")))}$`
+  `(?:^| )${anyOf(tests.map((test) => partsOf(test).map(literalPattern).join("(?: >)? ")))}$`
 
 /** The end of each file's name. What comes before it may be a project's name, or count from another folder. */
 const fileEnds = (tests: ReadonlyArray<Failure>): Array<string> =>
@@ -50,21 +48,27 @@ const goPattern = (test: Failure): string =>
   partsOf(test)
     .join(" > ")
     .split("/")
-    .map((name) => `^${escaped(name)}$`)
+    .map((name) => `^${literalPattern(name)}$`)
     .join("/")
 
 const FILTERS: ReadonlyArray<Filter> = [
   { command: vitest.command, ways: (tests) => [["--reporter=verbose", "-t", fullNames(tests), ...fileEnds(tests)]] },
-  { command: jest.command, ways: (tests) => [["--verbose", "-t", fullNames(tests), ...fileEnds(tests).map(escaped)]] },
+  {
+    command: jest.command,
+    ways: (tests) => [["--verbose", "-t", fullNames(tests), ...fileEnds(tests).map(literalPattern)]],
+  },
   { command: mocha.command, ways: (tests) => [["--reporter", "spec", "--grep", fullNames(tests)]] },
-  { command: ctest.command, ways: (tests) => [["-R", `^(${tests.map(({ title }) => escaped(title)).join("|")})$`]] },
+  {
+    command: ctest.command,
+    ways: (tests) => [["-R", `^(${tests.map(({ title }) => literalPattern(title)).join("|")})$`]],
+  },
   {
     command: NODE_TEST,
     after: / --test(?=\s|$)/,
     // A subtest runs only if the test around it matches, which also runs all of that one's other subtests.
     ways: (tests) =>
       [tests.flatMap((test) => partsOf(test).slice(-1)), tests.flatMap(partsOf)].map((names) => [
-        `--test-name-pattern=(?:^| > )${anyOf(names.map(escaped))}$`,
+        `--test-name-pattern=(?:^| > )${anyOf(names.map(literalPattern))}$`,
       ]),
   },
   {

@@ -5,7 +5,7 @@ import { type FsError, type InvalidRequestError, refuse } from "../../domain/err
 import { type Glob, matcherOf } from "../../domain/glob.ts"
 import { child, foldersOf, isWithin, parentOf, type RelPath, relativeTo, TOP } from "../../domain/path.ts"
 import type { LocalPlace } from "../../domain/selection.ts"
-import { messageOf } from "../../domain/text.ts"
+import { literalPattern, messageOf } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
 import type { PathRule } from "../../domain/why.ts"
 import { ifPresent, keyOf, readTextIfPresent } from "../../fs/disk.ts"
@@ -50,7 +50,7 @@ export const compileGlob = async (pattern: string, tops: ReadonlyArray<string> =
   if (glob === "") throw new Error("it names nothing")
   if (names.includes("..")) throw new Error("it holds ..")
   if (glob.length > MOST_GLOB_LENGTH) throw new Error(`it is longer than ${MOST_GLOB_LENGTH} characters`)
-  const regexes = [`^${glob.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`]
+  const regexes = [`^${literalPattern(glob)}$`]
   if (/[*?{\\]/.test(glob)) {
     const { default: micromatch } = await import("micromatch")
     // Brackets and parentheses stand for themselves, as in `app/[id]/(shop)`.

@@ -11,6 +11,7 @@ import {
 import { oneShotLayer } from "../../layer.ts"
 import { addBox, checkBox, listBoxes, removeBox } from "../../operations/boxes.ts"
 import { type Command, command, Json } from "../command.ts"
+import { groupText } from "../render/group.ts"
 import { onBox } from "../render/parts.ts"
 import { paragraph, printable, type Style } from "../style.ts"
 
@@ -48,6 +49,7 @@ export const addCommand: Command = command({
   examples: [
     ["A machine that ssh reaches", "boxsync box add build ssh://dev@build-host/srv/work"],
     ["A hosted sandbox that runs boxsync serve", "boxsync box add cloud https://box.example.com --token-env BOX_TOKEN"],
+    ["A group of pods", "boxsync box add pool 'k8s://ci?selector=app=boxsync'"],
     ["Whatever a command reaches", "boxsync box add vm --root /tmp/work -- limactl shell default"],
   ],
   run: ({ json: _, ...request }, output) =>
@@ -97,7 +99,9 @@ export const checkCommand: Command = command({
     Effect.gen(function* () {
       yield* nameBox(id, output)
       const result = yield* checkBox({ id }, output.call)
-      output.result(result, (style) => checkText(result, style))
+      output.result(result, (style) =>
+        "boxes" in result ? groupText(result, (box) => checkText(box, style), style) : checkText(result, style),
+      )
       return result.ok ? 0 : 1
     }).pipe(Effect.provide(oneShotLayer)),
 })

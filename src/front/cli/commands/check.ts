@@ -6,6 +6,7 @@ import { checkToItsResult } from "../../operations/check.ts"
 import { type Command, command, Json } from "../command.ts"
 import { checkMarkdown } from "../render/check-markdown.ts"
 import { checkText } from "../render/check-text.ts"
+import { groupCheckText } from "../render/group.ts"
 import { onBox } from "../render/parts.ts"
 import { changesText } from "../render/pull.ts"
 import { setupText } from "../render/setup.ts"
@@ -21,7 +22,7 @@ import {
   variablesOf,
   withSetup,
 } from "./running.ts"
-import { nameBox, servicesFor, syncFields, tellIfInterrupted } from "./shared.ts"
+import { nameBox, servicesFor, syncFields, tellIfInterrupted, withNewNotes } from "./shared.ts"
 
 const exitCodeOf = ({ ok, verdict }: CheckResult): number => (ok ? 0 : verdict === "inconclusive" ? 3 : 1)
 
@@ -47,12 +48,14 @@ export const checkCommand: Command = command({
     ["Judge your change against the default branch", "boxsync check"],
     ["Find the lines that broke a test", "boxsync check --blame"],
     ["See whether your new test catches the bug", "boxsync check --prove"],
+    ["Share the tests among three boxes", "boxsync check --box a,b,c -- npx vitest run --shard={index}/{total}"],
     ["Judge only what is not committed", "boxsync check --base HEAD -- npm test"],
   ],
   run: ({ json: _, markdown, stdin, localPath = ".", ...input }, output) =>
     Effect.gen(function* () {
       const box = yield* nameBox(input.id, output, localPath)
       let isSyncing = !input.dryRun
+      const news = withNewNotes()
       const request = {
         ...withSetup(input),
         localPath,
@@ -62,17 +65,21 @@ export const checkCommand: Command = command({
       const result = yield* checkToItsResult(request, {
         ...liveOptions(output),
         // The report has stdout to itself, so that it can be piped.
-        onOutput: ({ tree, bytes }) => (output.isJson || tree !== "mine" ? undefined : output.relay("stderr", bytes)),
+        onOutput: ({ tree, bytes }, member) =>
+          output.isJson || tree !== "mine" ? undefined : output.relay("stderr", bytes, member),
         ...inputOptions(stdin, output),
-        onSynced: (synced) => {
+        onSynced: (synced, member = box) => {
           isSyncing = false
-          output.remark((style) => briefSyncText(synced, box, style))
+          output.remark((style) => briefSyncText(news(synced), member, style))
         },
-        onPrepared: (setup) => output.remark((style) => setupText(setup, box, style)),
-        onStage: (message) => output.remark((style) => [`${onBox(box, style)} ${message}`]),
+        onPrepared: (setup, member = box) => output.remark((style) => setupText(setup, member, style)),
+        onStage: (message, member = box) => output.remark((style) => [`${onBox(member, style)} ${message}`]),
       }).pipe(tellIfInterrupted(box, output, () => isSyncing))
-      output.remark((style) => changesText({ ...result, notes: undefined }, box, style))
-      output.result(result, (style) => (markdown ? checkMarkdown(result) : checkText(result, box, style)))
+      if (!("boxes" in result)) output.remark((style) => changesText({ ...result, notes: undefined }, box, style))
+      output.result(result, (style) => {
+        if (markdown) return checkMarkdown(result)
+        return "boxes" in result ? groupCheckText(result, style) : checkText(result, box, style)
+      })
       return exitCodeOf(result)
     }).pipe(Effect.provide(servicesFor(output, localPath))),
 })

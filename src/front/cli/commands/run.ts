@@ -8,7 +8,8 @@ import type { SyncResult } from "../../../domain/sync-result.ts"
 import type { Failure } from "../../failure.ts"
 import { runToItsResult } from "../../operations/run.ts"
 import { type Command, command, Json } from "../command.ts"
-import type { Output } from "../output.ts"
+import type { Output, Printout } from "../output.ts"
+import { groupRunText } from "../render/group.ts"
 import { exitCodeOf, outcomeText } from "../render/jobs.ts"
 import { notes } from "../render/parts.ts"
 import { changesText } from "../render/pull.ts"
@@ -25,7 +26,7 @@ import {
   withInput,
   withSetup,
 } from "./running.ts"
-import { nameBox, servicesFor, syncFields, tellIfInterrupted, withPaths } from "./shared.ts"
+import { nameBox, servicesFor, syncFields, tellIfInterrupted, withNewNotes, withPaths } from "./shared.ts"
 
 const RunInput = Schema.Struct({
   ...syncFields,
@@ -45,11 +46,13 @@ const runAsTyped = (
     const box = yield* nameBox(input.id, output, input.localPath)
     const cmd = input.cmd && lineOf(input.cmd)
     let isSyncing = !input.dryRun
-    const onSynced = (synced: SyncResult): void => {
+    const news = withNewNotes()
+    const onSynced = (synced: SyncResult, member = box): void => {
       isSyncing = false
-      output.remark((style) => briefSyncText(synced, box, style))
+      output.remark((style) => briefSyncText(news(synced), member, style))
     }
-    const onPrepared = (setup: SetupResult): void => output.remark((style) => setupText(setup, box, style))
+    const onPrepared = (setup: SetupResult, member = box): void =>
+      output.remark((style) => setupText(setup, member, style))
     const request = { ...withPaths(withSetup(input), output), cmd, env: variablesOf(input.env) }
     const result = yield* withInput(
       { ...input, stdin, tty },
@@ -62,14 +65,13 @@ const runAsTyped = (
       (options) => runToItsResult(request, options),
     ).pipe(tellIfInterrupted(box, output, () => isSyncing))
     const { exec } = result
-    output.result(
-      result,
-      (style) =>
-        exec
-          ? [...changesText(result, box, style), ...outcomeText(exec, box, style)]
-          : [...notes(result.notes, style), "The command was not run."],
-      "stderr",
-    )
+    const text: Printout = (style) => {
+      if ("boxes" in result) return groupRunText(result, style)
+      return exec
+        ? [...changesText(result, box, style), ...outcomeText(exec, box, style)]
+        : [...notes(result.notes, style), "The command was not run."]
+    }
+    output.result(result, text, "stderr")
     return (exec ? exitCodeOf(exec) : failedStepCode(result)) || (result.ok ? 0 : 1)
   }).pipe(Effect.provide(servicesFor(output, input.localPath)))
 
@@ -85,6 +87,7 @@ export const runCommand: Command = command({
     ["Install, build and test, as boxsync.json says", "boxsync run"],
     ["Update snapshots there, and bring them here", "boxsync run --pull -- npx vitest run -u"],
     ["Start a dev server, and leave it running", "boxsync run --background --ready-port 5173 -- npm run dev"],
+    ["Run a shard on each of three boxes", "boxsync run --box a,b,c -- npx jest --shard={index}/{total}"],
     ["Tell your failures from old ones", "boxsync run --baseline origin/main -- npm test"],
     ["Test only your own edit, in a shared checkout", "boxsync run --commit HEAD --also src/login.ts -- npm test"],
   ],

@@ -84,6 +84,6 @@ export const liveOptions = (output: Output, preferredCwd?: string): CallOptions 
   preferredCwd,
   onStart: (start) => output.remark((style) => [...startText(start, style), ...rootText(start, preferredCwd, style)]),
   // The baseline's run is only a yardstick: its output would bury the user's own.
-  onOutput: ({ tree, stream, bytes, step }) =>
-    output.isJson || tree !== "mine" ? undefined : output.relay(step === undefined ? stream : "stderr", bytes),
+  onOutput: ({ tree, stream, bytes, step }, box) =>
+    output.isJson || tree !== "mine" ? undefined : output.relay(step === undefined ? stream : "stderr", bytes, box),
 })

@@ -6,6 +6,7 @@ import { Box } from "../../../box/service.ts"
 import type { InvalidRequestError } from "../../../domain/errors.ts"
 import { optional, Text } from "../../../domain/schema.ts"
 import { SyncRequest } from "../../../domain/sync-request.ts"
+import type { SyncResult } from "../../../domain/sync-result.ts"
 import { commandLayer, oneShotLayer, type Services } from "../../layer.ts"
 import { asCall } from "../../operations/call.ts"
 import type { Output } from "../output.ts"
@@ -47,14 +48,14 @@ export const withPaths = <A extends TypedSync>(
   }
 }
 
-/** Finds which box is meant, so that all output can name it. */
+/** Finds which box or group is meant, so that all output can name it. */
 export const nameBox = (
   id: string | undefined,
   output: Output,
   localPath?: string,
 ): Effect.Effect<string, InvalidRequestError, Box> =>
   Effect.map(
-    Effect.flatMap(Box, (boxes) => asCall({ localPath })(boxes.resolve(id))),
+    Effect.flatMap(Box, (boxes) => asCall({ localPath })(boxes.find(id))),
     (box) => {
       output.box = box.id
       return box.id
@@ -68,3 +69,18 @@ export const tellIfInterrupted =
     Effect.onInterrupt(work, () =>
       Effect.sync(() => isSyncing() && output.remark((style) => interruptedText(box, style))),
     )
+
+/** These name a box, but are about the checkout. */
+const SAME_FOR_ALL_BOXES = /^(?:uncommitted|no-git|server-reloads|ignored-folders|settings-ignored)$/
+
+/** Leaves out the notes that an earlier box of a group has had. */
+export const withNewNotes = (): ((result: SyncResult) => SyncResult) => {
+  const told = new Set<string>()
+  return (result) => {
+    const gists =
+      result.notes?.map((note, at) => SAME_FOR_ALL_BOXES.exec(result.noteCodes?.[at] ?? "")?.[0] ?? note) ?? []
+    const notes = result.notes?.filter((_, at) => !told.has(gists[at] as string))
+    for (const gist of gists) told.add(gist)
+    return { ...result, notes }
+  }
+}

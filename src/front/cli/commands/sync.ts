@@ -1,9 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type { SyncResult } from "../../../domain/sync-result.ts"
 import { sync } from "../../operations/sync.ts"
 import { type Command, command, Json } from "../command.ts"
-import { syncText } from "../render/sync.ts"
-import { nameBox, servicesFor, syncFields, tellIfInterrupted, withPaths } from "./shared.ts"
+import { groupText } from "../render/group.ts"
+import { briefSyncText, syncText } from "../render/sync.ts"
+import { nameBox, servicesFor, syncFields, tellIfInterrupted, withNewNotes, withPaths } from "./shared.ts"
 
 export const syncCommand: Command = command({
   summary: "Make a folder on a box hold your files.",
@@ -20,10 +22,17 @@ export const syncCommand: Command = command({
   run: ({ json: _, ...input }, output) =>
     Effect.gen(function* () {
       const box = yield* nameBox(input.id, output, input.localPath)
-      const result = yield* sync(withPaths(input, output), output.call).pipe(
+      const [textOf, news] = [input.dryRun ? syncText : briefSyncText, withNewNotes()]
+      // Only a group calls this, for each box as soon as it is done.
+      const onSynced = (synced: SyncResult, member = box): void => {
+        if (!output.isJson) output.print("stdout", (style) => textOf(news(synced), member, style))
+      }
+      const result = yield* sync(withPaths(input, output), { ...output.call, onSynced }).pipe(
         tellIfInterrupted(box, output, () => !input.dryRun),
       )
-      output.result(result, (style) => syncText(result, box, style))
+      output.result(result, (style) =>
+        "boxes" in result ? groupText(result, () => [], style) : syncText(result, box, style),
+      )
       return result.ok ? 0 : 1
     }).pipe(Effect.provide(servicesFor(output, input.localPath))),
 })

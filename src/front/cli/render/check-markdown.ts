@@ -1,5 +1,6 @@
 // A report for a pull request. All that a project printed goes into code, where no markup, link or mention works.
 import type { CheckResult, Culprit } from "../../../domain/check.ts"
+import type { GroupCheckResult } from "../../../domain/group.ts"
 import { printable } from "../style.ts"
 import { culpritTitle, hunkPlace, type Item, sectionsOf, totalsText } from "./check.ts"
 
@@ -34,7 +35,13 @@ const itemLines = ({ name, aside, message, culprit }: Item): Array<string> =>
     ...(culprit ? culpritLines(culprit) : []),
   ])
 
-export const checkMarkdown = (result: CheckResult): Array<string> => {
+const boxLines = (box: GroupCheckResult["boxes"][number]): Array<string> => {
+  if ("error" in box) return listItem(`${code(box.id)}: no result`, block(box.error.message))
+  const ending = box.exec === undefined ? "not run" : `exit code ${box.exec.exitCode}`
+  return listItem(`${code(box.id)}: ${"verdict" in box ? box.verdict : ending}`)
+}
+
+export const checkMarkdown = (result: CheckResult & Partial<GroupCheckResult>): Array<string> => {
   const { verdict, cmd, base, exec, doubts = [] } = result
   const ending = exec === undefined ? "not run" : (totalsText(result) ?? `exit code ${exec.exitCode}`)
   const against = base ? ` Compared with ${code(base.revision)} at ${base.commitSha.slice(0, 10)}.` : ""
@@ -51,5 +58,6 @@ export const checkMarkdown = (result: CheckResult): Array<string> => {
     ...sectionsOf(result)
       .toSorted((a, b) => Number(b.tone === "bad") - Number(a.tone === "bad"))
       .flatMap(({ title, items }) => section(title, items.flatMap(itemLines))),
+    ...section("Boxes", result.boxes?.flatMap(boxLines) ?? []),
   ]
 }

@@ -21,7 +21,7 @@ const ending = ({ exitCode, timedOut }: { readonly exitCode: number; readonly ti
 const group = (title: string, failures: ReadonlyArray<string> = []): Array<string> =>
   failures.length === 0 ? [] : [title, ...failures.map((failure) => `  ${printable(failure)}`)]
 
-const comparison = (result: ExecResult, style: Style): Array<string> => [
+export const comparisonText = (result: ExecResult, style: Style): Array<string> => [
   ...group(style.bad("Failing only with your change:"), result.onlyMine),
   ...(result.onlyMine?.length === 0 && result.alreadyFailing?.length ? ["Failing only with your change: none"] : []),
   ...group(style.warn("Already failing in the baseline:"), result.alreadyFailing),
@@ -63,7 +63,7 @@ export const execText = (result: ExecResult, box: string, style: Style): Array<s
     `${onBox(box, style)} ${subject} ${mine} after ${duration(result.durationMs)}.`,
     ...(baseline ? [`In the baseline, at ${printable(baseline.commitSha.slice(0, 10))}, it ${ending(baseline)}.`] : []),
     ...baselineOutput(result, style),
-    ...comparison(result, style),
+    ...comparisonText(result, style),
     ...notes(
       result.notes?.filter((_, at) => result.noteCodes?.[at] !== "read-doubts"),
       style,

@@ -1,0 +1,84 @@
+import * as Effect from "effect/Effect"
+import type { BoxFault } from "../../box/endpoint.ts"
+import type { Box, GroupRef } from "../../box/service.ts"
+import { type Caller, callerTerms } from "../../domain/caller.ts"
+import { refuse, type SyncError } from "../../domain/errors.ts"
+import type { ExecResult, RunRequest, RunResult } from "../../domain/exec.ts"
+import type { GroupRunResult } from "../../domain/group.ts"
+import type { Unworded } from "../../domain/notes.ts"
+import { namesIndex, shardVariables } from "../../domain/shard.ts"
+import type { Terms } from "../../domain/voice.ts"
+import type { Fs } from "../../fs/service.ts"
+import type { Git } from "../../git/service.ts"
+import { judge } from "../../results/judge/judge.ts"
+import { mergeShards, mergeTrees } from "../../results/shards.ts"
+import { chooseDest } from "../choose-dest.ts"
+import { comparisonFields, type RunsToCompare } from "../exec/baseline.ts"
+import type { ExecDefaults } from "../exec/exec.ts"
+import { type RunOutcome, runOn } from "../exec/run.ts"
+import { commandFor, commandOfShard } from "../prepare/trees.ts"
+import { defaultsForGroup, rankOf } from "./command.ts"
+import { boxResults, groupNotes, onEveryBox, pathsThatDiffer, worstOf } from "./members.ts"
+
+type GroupRunRequest = Omit<RunRequest, "dest"> & { readonly dest?: string | undefined }
+
+const COMPARISON_NOTES: ReadonlySet<string> = new Set(["read-doubts", "tests-skipped", "list-cut"])
+
+/** A shard alone cannot be judged, since a test may be in another shard of the other tree. */
+const unjudged = (exec: Unworded<ExecResult>): Unworded<ExecResult> => {
+  const { verdict, doubts, comparedBy, onlyMine, alreadyFailing, fixedByMine, notRun, ...rest } = exec
+  return { ...rest, notes: exec.notes?.filter(({ code }) => !COMPARISON_NOTES.has(code)) }
+}
+
+const judgedTogether = (
+  exec: Unworded<ExecResult>,
+  shards: ReadonlyArray<RunsToCompare>,
+  terms: Terms,
+): Unworded<ExecResult> => {
+  const against = {
+    baseline: mergeShards(shards.map(({ baseline }) => baseline)),
+    trees: mergeTrees(shards.map(({ trees }) => trees)),
+  }
+  const fields = comparisonFields(judge({ mine: mergeShards(shards.map(({ mine }) => mine)), against }, terms))
+  return { ...exec, ...fields, notes: [...(exec.notes ?? []), ...fields.notes] }
+}
+
+/** Runs the command on every box at once, each as soon as it is synced. Without a dest, each box chooses its own. */
+export const runGroup = (
+  group: GroupRef,
+  request: GroupRunRequest,
+  asked: ExecDefaults,
+): Effect.Effect<Unworded<GroupRunResult>, SyncError | BoxFault, Box | Git | Fs | Caller> =>
+  Effect.gen(function* () {
+    const [defaults, cmd] = [yield* defaultsForGroup(request, asked), yield* commandFor(request)]
+    const outcome = yield* onEveryBox(group, ({ id, shard }) =>
+      Effect.gen(function* () {
+        const own = { ...request, id, cmd: yield* commandOfShard(cmd, shard) }
+        const env = { ...request.env, ...shardVariables(shard) }
+        const dest = yield* Effect.catchTag(chooseDest(own), "FsError", ({ message }) => refuse("localPath", message))
+        return yield* runOn({ ...own, env, dest }, defaults)
+      }),
+    )
+    const [runs, isSharded] = [[...outcome.done.values()], namesIndex(cmd)]
+    const resultOf = (run: RunOutcome): Unworded<RunResult> => {
+      const result = run.result as Unworded<RunResult>
+      return isSharded ? { ...result, exec: result.exec && unjudged(result.exec) } : result
+    }
+    const boxes = boxResults(outcome, resultOf)
+    const differing = pathsThatDiffer(runs.map(({ tree }) => tree))
+    const ranked = runs.map(resultOf).sort((a, b) => rankOf(a.exec?.verdict) - rankOf(b.exec?.verdict))
+    const { exec, jobId: _, ...worst } = worstOf(ranked, ({ ok }) => ok)
+
+    // With a box missing, or shards of different files, no command's result speaks for the group.
+    const isWhole = runs.length === boxes.length && !(isSharded && differing.length > 0)
+    const shards = runs.flatMap(({ compared }) => compared ?? [])
+    const isCompared = exec !== undefined && isSharded && shards.length === boxes.length
+    return {
+      ...worst,
+      ok: isWhole && boxes.every(({ ok }) => ok),
+      sync: { ...worst.sync, ok: boxes.every((box) => "sync" in box && box.sync.ok) },
+      exec: isWhole ? (isCompared ? judgedTogether(exec, shards, yield* callerTerms) : exec) : undefined,
+      notes: groupNotes(outcome, boxes, differing),
+      boxes,
+    }
+  }).pipe(Effect.scoped)

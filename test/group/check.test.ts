@@ -1,0 +1,144 @@
+import { readFileSync, writeFileSync } from "node:fs"
+import { expect, it } from "vitest"
+import { run as runOn } from "../../src/front/operations/run.ts"
+import { codesOf, project } from "../check/support.ts"
+import { named } from "../support/client.ts"
+import { write } from "../support/disk.ts"
+import { casesOf, DEAD, groupOf, SHARDED, suite } from "./support.ts"
+
+const RED = suite({ b: "true", c: "false", d: "true", e: "true" })
+/** It comes first, so every other test moves to the next shard. */
+const MOVING = casesOf({ a: "true" })
+
+/** A box whose commands can end it, by `kill -9 $BOX_PID`. */
+const mortalBox = (root: string) => named({ root, command: ["sh", "-c", 'BOX_PID=$$ exec "$@"', "sh"] })
+
+const onGroup = (committed, edits) => {
+  const [made, group] = [project(committed, edits), groupOf(2)]
+  const takeLog = () => {
+    const lines = readFileSync(made.log, "utf8").trim().split("\n")
+    writeFileSync(made.log, "")
+    return lines
+  }
+  const check = (more = {}) => made.check({ id: group.id, cmd: SHARDED, reruns: 1, ...more })
+  return { ...made, ...group, check, takeLog }
+}
+
+it("merges the shards before it compares, reruns without them, and remembers the baseline", async () => {
+  const { check, takeLog, ids, folder, run, id } = onGroup(RED, MOVING)
+  expect(await check()).toMatchObject({
+    ok: true,
+    verdict: "no-new-failures",
+    tests: { passed: 4, failed: 1 },
+    alreadyFailing: ["c"],
+    boxes: [
+      { id: ids[0], exec: { exitCode: 1 } },
+      { id: ids[1], exec: { exitCode: 0 } },
+    ],
+  })
+  expect(takeLog().filter((line) => line.includes(" c "))).toEqual([
+    "mine c 1/2",
+    "baseline c 2/2",
+    "mine c 1/1",
+    "baseline c 1/1",
+  ])
+  expect(await check()).toMatchObject({ verdict: "no-new-failures", base: { isRemembered: true } })
+  expect(takeLog().sort()).toEqual(["mine a 1/2", "mine b 2/2", "mine c 1/2", "mine d 2/2", "mine e 1/2"])
+
+  const compared = await run(runOn({ id, localPath: folder, dest: "app", baseline: "HEAD", cmd: SHARDED }))
+  expect(compared.exec).toMatchObject({ verdict: "no-new-failures", onlyMine: [], alreadyFailing: ["c"] })
+  expect(compared.boxes.map(({ exec }) => exec.verdict)).toEqual([undefined, undefined])
+})
+
+it("tells a flaky test, and blames a new failure, on one box", async () => {
+  const wobbly = 'exit $(($(grep -c "^$BOXSYNC_TREE e " "$LOG") % 2))'
+  const { check, takeLog } = onGroup({ ...RED, ...casesOf({ e: wobbly }) }, casesOf({ a: "true", d: "false" }))
+  expect(await check({ blame: true })).toMatchObject({
+    verdict: "broken",
+    onlyMine: ["d"],
+    flaky: [{ test: "e" }],
+    culprits: [{ test: "d", hunks: [{ path: "cases/d" }] }],
+  })
+  expect(new Set(takeLog().flatMap((line) => /^scratch . (.*)/.exec(line)?.[1] ?? []))).toEqual(new Set(["1/1"]))
+})
+
+it("takes a script that names the variables for a sharded one", async () => {
+  const { check } = onGroup(
+    {
+      ...RED,
+      "all.sh": "sh suite.sh $BOXSYNC_INDEX $BOXSYNC_TOTAL\n",
+      "suite.sh": `: $BOXSYNC_INDEX $BOXSYNC_TOTAL\n${RED["suite.sh"]}`,
+    },
+    MOVING,
+  )
+  expect(await check({ cmd: "sh all.sh" })).toMatchObject({ verdict: "no-new-failures", tests: { passed: 4 } })
+})
+
+it("makes no reruns of a command that cannot be run whole", async () => {
+  const { check, takeLog } = onGroup(RED, casesOf({ d: "false" }))
+  const result = await check({ cmd: "sh suite.sh {index} 2", blame: true })
+  expect(result).toMatchObject({ verdict: "broken", onlyMine: ["d"], noteCodes: ["no-total"] })
+  expect(takeLog()).toHaveLength(8)
+})
+
+it("is never green while a shard is missing", async () => {
+  const { roots, folder, ...group } = onGroup(RED, MOVING)
+  const ids = [await mortalBox(roots[0]), await mortalBox(roots[1])]
+  const check = (more = {}) => group.check({ id: ids.join(), ...more })
+  const lost = (when: string) =>
+    check({
+      cmd: `if [ "$BOXSYNC_TREE {index}/{total}" = "${when}" ]; then kill -9 $BOX_PID; sleep 60; fi; ${SHARDED}`,
+      fresh: true,
+    })
+  for (const [result, id] of [
+    [await check({ id: `${DEAD},${ids[0]}` }), DEAD],
+    [await lost("mine 1/2"), ids[0]],
+    [await lost("baseline 2/2"), ids[1]],
+    [await lost("mine 1/1"), ids[0]],
+  ]) {
+    expect([result.ok, result.verdict, codesOf(result)]).toEqual([false, "inconclusive", ["missing-box"]])
+    expect(result.doubts[0].message).toContain(id)
+    expect(result.boxes.filter(({ error }) => error)).toMatchObject([{ id, ok: false }])
+  }
+
+  // Only old failures are named, but the other shard did not get to its tests.
+  const crashed = await check({ cmd: `[ "$BOXSYNC_TREE {index}" != "mine 2" ] || exit 1; ${SHARDED}` })
+  expect([crashed.verdict, codesOf(crashed)]).toEqual(["inconclusive", ["stopped-early"]])
+
+  const step = { cmd: `case $PWD in ${roots[0]}/*) exit 1 ;; esac; touch made`, out: ["made"] }
+  write(folder, { "boxsync.json": JSON.stringify({ setup: [step] }) })
+  const unready = await check()
+  expect([unready.verdict, unready.doubts[0].message]).toEqual(["inconclusive", expect.stringContaining(ids[0])])
+})
+
+it("does not take a shard that printed nothing for one that passed", async () => {
+  const { check } = onGroup(suite({ a: "true", b: "true" }), casesOf({ b: "false" }))
+  const result = await check({ cmd: `[ {index} != 2 ] || exit 0; ${SHARDED}` })
+  expect(result).toMatchObject({ verdict: "broken", onlyMine: ["b"], noteCodes: ["ran-unsharded"] })
+})
+
+it("leaves out a shard that has no tests, unless something else can have failed there", async () => {
+  const { check } = onGroup({ "a.test.js": 'require("node:test")("a", () => {})' }, {})
+  const cmd = "node --test --test-shard={index}/{total}"
+  expect(await check({ cmd })).toMatchObject({ verdict: "passed", tests: { passed: 1 } })
+  const failsWhereEmpty = `${cmd} && expr {index} != {total}`
+  expect((await check({ cmd: failsWhereEmpty })).ok).toBe(false)
+})
+
+it("runs a command without {index} whole on every box, and judges each by itself", async () => {
+  const { check, ids, roots, folder } = onGroup(RED, MOVING)
+  write(folder, casesOf({ d: `case $PWD in ${roots[1]}/*) exit 1 ;; esac` }))
+  const cmd = "sh suite.sh 1 1"
+  expect(await check({ cmd })).toMatchObject({
+    ok: false,
+    verdict: "broken",
+    onlyMine: ["d"],
+    notes: [`Not ok on ${ids[1]}.`],
+    boxes: [
+      { id: ids[0], verdict: "no-new-failures", tests: { passed: 4, failed: 1 } },
+      { id: ids[1], verdict: "broken", tests: { passed: 3, failed: 2 } },
+    ],
+  })
+  const short = await check({ cmd, id: `${ids[0]},${DEAD}` })
+  expect([short.ok, short.verdict, codesOf(short)]).toEqual([false, "inconclusive", ["missing-box"]])
+})
