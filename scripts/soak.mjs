@@ -6,7 +6,15 @@ import { text } from "node:stream/consumers"
 import "./setup.mjs"
 
 /** These have slow variants that `npm test` skips. */
-const VARIANTS = ["package/install", "deps/installs", "exec/runners", "faults/state", "resident/life"]
+const VARIANTS = [
+  "package/install",
+  "deps/installs",
+  "exec/runners",
+  "faults/state",
+  "resident/life",
+  "box/runtime",
+  "box/podman",
+]
 
 /** These use the command, which `npm test` runs without a resident process. */
 const BY_COMMAND = ["check/fronts", "check/explain", "jobs", "ports", "pull", "prepare/services", "package/examples"]

@@ -1,6 +1,7 @@
 import * as fs from "node:fs"
 import { describe, expect, test } from "vitest"
 import { MB } from "../../src/domain/limits.ts"
+import { toMB } from "../../src/domain/text.ts"
 import { checkBox } from "../../src/front/operations/boxes.ts"
 import { check } from "../../src/front/operations/check.ts"
 import { exec } from "../../src/front/operations/exec.ts"
@@ -13,6 +14,8 @@ import { BUILD, lacksNodeless, nodeless } from "../support/nodeless.ts"
 import { eventually } from "../support/processes.ts"
 
 const script = (text: string) => ({ text: `#!/bin/sh\n${text}\n`, mode: 0o755 })
+
+const hiding = (file: string) => [file, `/usr${file}`].flatMap((path) => ["--ro-bind", "/dev/null", path])
 
 const nodelessBox = async (...options: string[]) => {
   const [root, cutter] = [scratch(), makeCutter()]
@@ -63,7 +66,20 @@ describe.skipIf(lacksNodeless())("a box with no Node and no network", () => {
       })
       await eventually(() => expect(installed()).toEqual([]))
 
-      expect([await sends(), await sends()]).toEqual(["runtime", NOTHING])
+      const shown = []
+      await client().run(
+        sync(
+          { id, localPath: repo({ a: "" }), dest: "first" },
+          { progressMs: 50, onProgress: (step) => shown.push(step) },
+        ),
+      )
+      expect(shown).toContainEqual(
+        expect.objectContaining({
+          message: expect.stringMatching(/uploading a runtime/),
+          totalMB: toMB(BUILD.archiveBytes),
+        }),
+      )
+      expect(await sends()).toEqual(NOTHING)
       expect(installed()).toEqual([expect.stringMatching(/^boxsync-/)])
       expect((await client().run(checkBox({ id }))).runtime).toMatch(/^Bun \d/)
       fs.rmSync(`${root}/.boxsync/agent`, { recursive: true })
@@ -155,9 +171,15 @@ describe.skipIf(lacksNodeless())("a box with no Node and no network", () => {
       expect([results.map(({ ok }) => ok), installed().length]).toEqual([[true, true, true], 1])
     })
 
+    test("is shown why the runtime cannot run", async () => {
+      const library = `/lib/${process.arch === "x64" ? "x86_64" : "aarch64"}-linux-gnu/libdl.so.2`
+      const { failure, installed } = await nodelessBox(...hiding(library))
+      expect(await failure()).toMatchObject({ runtime: "unrunnable", message: expect.stringContaining("libdl.so.2") })
+      await eventually(() => expect(installed()).toEqual([]))
+    })
+
     test("takes it unpacked if it has no gzip", async () => {
-      const hidden = ["/bin/gzip", "/usr/bin/gzip"].flatMap((path) => ["--ro-bind", "/dev/null", path])
-      const { sends, cutter } = await nodelessBox(...hidden)
+      const { sends, cutter } = await nodelessBox(...hiding("/bin/gzip"))
       await sends()
       expect(cutter.passed().length).toBeGreaterThan(BUILD.bytes)
     })

@@ -16,6 +16,7 @@ const CHUNK_BYTES = 64 * 1024
 const MOST_PIECE_BYTES = 8 * MB
 /** Pieces are sized to take about this long: a slow link then shows movement, and a far one loses few round trips. */
 const PIECE_MS = 1000
+const REPORT_MS = 50
 
 /** A box with no Node, whose shell waits for a script. */
 export interface NodelessBox {
@@ -70,14 +71,22 @@ const answer = ({ title, root, starting }: NodelessBox, ...wanted: Array<string>
     )
   })
 
-const reporter =
-  ({ starting }: NodelessBox, { emit }: CallerService, verb: string, totalBytes: number) =>
-  (doneBytes: number): void => {
-    const [doneMB, totalMB] = [toMB(Math.min(doneBytes, totalBytes)), toMB(totalBytes)]
-    const message = `${verb} a runtime, as the box has no Node: ${doneMB} of ${totalMB} MB`
+const reporter = (
+  { starting }: NodelessBox,
+  { emit }: CallerService,
+  verb: string,
+  totalBytes: number,
+): ((doneBytes: number) => void) => {
+  let toldAt = Number.NEGATIVE_INFINITY
+  return (doneBytes) => {
     starting.advance()
+    if (performance.now() - toldAt < REPORT_MS) return
+    toldAt = performance.now()
+    const [doneMB, totalMB] = [toMB(Math.min(doneBytes, totalBytes)), toMB(totalBytes)]
+    const message = `no Node there, ${verb} a runtime: ${doneMB} of ${totalMB} MB`
     void emit({ type: "progress", progress: { phase: "connecting", message, doneMB, totalMB } })
   }
+}
 
 /** At least `bytes` of the stream, or the rest of it. */
 const takeFrom = (chunks: AsyncIterator<Buffer>, bytes: number): Effect.Effect<Array<Buffer>, BoxError> =>

@@ -38,7 +38,10 @@ export const DEFINE_START = `${DEFINE_RUN}; _start() { _run --eval ${shellLine([
 /** Has the program at `$_n` hash itself, which also shows that it runs here. */
 const OWN_HASH = `$(_run -e ${shellLine([
   'console.log(require("crypto").createHash("sha256").update(require("fs").readFileSync(process.argv0)).digest("hex"))',
-])} </dev/null)`
+])} </dev/null 2>&1)`
+
+/** The loader may have put warnings before the hash. */
+const IS_PINNED = '[ "${_s%$_h}" != "$_s" ]'
 
 const FIND_PLATFORM = [
   "_u=$(uname -sm)",
@@ -60,7 +63,7 @@ export const probeScript = (draftId: string): string =>
     DEFINE_RUN,
     `_p=$_r/${RUNTIME_FOLDER} _f=$_r/${RUNTIME_PREFIX}$_k`,
     "_n=$_f",
-    `if [ -x "$_n" ] && { [ "${OWN_HASH}" = $_h ]; } 2>/dev/null; then echo ${marker("ready")}; else _n=$_p/draft-${draftId}`,
+    `if [ -x "$_n" ] && { _s=${OWN_HASH} && ${IS_PINNED}; } 2>/dev/null; then echo ${marker("ready")}; else _n=$_p/draft-${draftId}`,
     `trap 'rm -f "$_p/draft-${draftId}"' EXIT`,
     "trap 'exit 1' HUP INT TERM PIPE",
     `find "$_p" -name 'draft-*' -mmin +${ABANDONED_MINUTES} -exec rm -f {} + 2>/dev/null`,
@@ -81,8 +84,9 @@ export const receiveScript = ({ bytes }: Build): string =>
       ' | { $_z || rm -f "$_n"; }' +
       ` | tail -c +${TAR_HEADER_BYTES + 1} | { head -c ${bytes} >"$_n" && cat >/dev/null; }; } 3>&1 || ${fail("disk")}`,
     `[ -f "$_n" ] && [ $(wc -c <"$_n") -eq ${bytes} ] || ${fail("damaged")}`,
-    `_s=${OWN_HASH} || ${fail("unrunnable")}`,
-    `[ "$_s" = $_h ] || ${fail("damaged")}`,
+    // musl names the missing library first, and then each of its symbols.
+    `_s=${OWN_HASH} || { printf '%s\\n' "$_s" | head -n 2; ${fail("unrunnable")}; }`,
+    `${IS_PINNED} || ${fail("damaged")}`,
     `mv -f "$_n" "$_f" || ${fail("disk")}`,
     "trap - EXIT HUP INT TERM PIPE",
     "_n=$_f",
