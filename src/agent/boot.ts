@@ -7,7 +7,7 @@ import { dirname, join } from "node:path"
 import { compileFunction } from "node:vm"
 import { brotliDecompressSync } from "node:zlib"
 import { removeAll, writeWhole } from "../fs/disk.ts"
-import { KIT_MARKER, type Kit } from "../wire/install.ts"
+import { BOOT_MARKER, type Kit } from "../wire/install.ts"
 import { compileCached } from "./code-cache.ts"
 
 /** Clients of several versions may share a box. One whose version was cleared away installs it again. */
@@ -38,7 +38,7 @@ const receive = (size: number): Promise<Buffer> =>
       resolve(Buffer.concat(chunks))
     }
     process.stdin.on("data", onData)
-    process.stdout.write(`${KIT_MARKER}\n`)
+    process.stdout.write(`${BOOT_MARKER}\n`)
   })
 
 const clearOldVersions = (parent: string): void => {

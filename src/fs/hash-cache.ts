@@ -69,7 +69,13 @@ export class HashCache {
   }
 
   save(): void {
-    if (this.unsaved.size > 0) quietly(() => this.file.save(this.unsaved, () => this.known))
+    if (this.unsaved.size > 0)
+      quietly(() =>
+        this.file.save(
+          () => this.unsaved,
+          () => this.known,
+        ),
+      )
     this.unsaved.clear()
   }
 

@@ -1,4 +1,4 @@
-import { createHash, type Hash } from "node:crypto"
+import * as crypto from "node:crypto"
 import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync, readSync, type Stats } from "node:fs"
 import { type Entry, fileMode, LINK } from "../domain/entry.ts"
 import { MB } from "../domain/limits.ts"
@@ -28,9 +28,37 @@ export class UnsteadyError extends Error {
   }
 }
 
-export const newHasher = (size: number): Hash => createHash("sha1").update(`blob ${size}\0`)
+/** For a small file, making a hash object costs more than the hashing. Node has had one call for it since 20.12. */
+const hashInOneCall: typeof crypto.hash | undefined = crypto.hash
+const smallBlob = Buffer.allocUnsafeSlow(32 * 1024)
 
-export const hashBytes = (bytes: Buffer): string => newHasher(bytes.length).update(bytes).digest("hex")
+/** Works out git's id for content of a known size. */
+export class Hasher {
+  private readonly lead: string
+  private state: crypto.Hash | string | undefined
+
+  constructor(private readonly size: number) {
+    this.lead = `blob ${size}\0`
+  }
+
+  /** The chunks must add up to the size. */
+  update(chunk: Buffer): this {
+    const { lead, size, state } = this
+    if (typeof state === "string") return this
+    if (hashInOneCall && chunk.length === size && lead.length + size <= smallBlob.length) {
+      smallBlob.set(chunk, smallBlob.write(lead, "latin1"))
+      this.state = hashInOneCall("sha1", smallBlob.subarray(0, lead.length + size))
+    } else this.state = (state ?? crypto.createHash("sha1").update(lead)).update(chunk)
+    return this
+  }
+
+  digest(): string {
+    const { state = crypto.createHash("sha1").update(this.lead) } = this
+    return typeof state === "string" ? state : state.digest("hex")
+  }
+}
+
+export const hashBytes = (bytes: Buffer): string => new Hasher(bytes.length).update(bytes).digest()
 
 export const modeOf = (stats: Stats): number => (stats.isSymbolicLink() ? LINK : fileMode(stats.mode))
 
@@ -75,7 +103,7 @@ const readLink = (path: string, now: number, sink?: ChunkSink): HashedFile => {
 
 /** Hands over the first `size` bytes, and gives their hash. It gives nothing if the file turns out shorter. */
 const readStart = async (fd: number, size: number, slices: Slices, sink?: ChunkSink): Promise<string | undefined> => {
-  const hasher = newHasher(size)
+  const hasher = new Hasher(size)
   for (let done = 0; done < size; ) {
     const chunk = buffer.subarray(0, readSync(fd, buffer, 0, Math.min(size - done, buffer.length), done))
     if (chunk.length === 0) return undefined
@@ -84,7 +112,7 @@ const readStart = async (fd: number, size: number, slices: Slices, sink?: ChunkS
     done += chunk.length
     if (done < size) await (sink?.drain?.() ?? (slices.isOver() ? slices.pause() : undefined))
   }
-  return hasher.digest("hex")
+  return hasher.digest()
 }
 
 /**

@@ -1,4 +1,3 @@
-import type { Hash } from "node:crypto"
 import * as fs from "node:fs"
 import type { ContentInlet, ContentSink } from "../domain/content.ts"
 import { type Entry, LINK } from "../domain/entry.ts"
@@ -8,14 +7,14 @@ import type { Slices } from "../domain/slices.ts"
 import { codeOf, messageOf } from "../domain/text.ts"
 import { malformed } from "../domain/wire-error.ts"
 import { ifPresent } from "./disk.ts"
-import { type HashedFile, hashedFileOf, newHasher, openToRead, readOnce, UnsteadyError } from "./hash.ts"
+import { type HashedFile, Hasher, hashedFileOf, openToRead, readOnce, UnsteadyError } from "./hash.ts"
 
 const LONGEST_LINK = 4096
 
 interface Incoming {
   readonly path: RelPath
   readonly mode: number
-  readonly hasher: Hash
+  readonly hasher: Hasher
   /** A file is written as it arrives. A link's text is gathered. */
   readonly sink: number | Array<Buffer>
   left: number
@@ -127,7 +126,7 @@ export class Stage implements ContentSink {
 
   end(hash: string): void {
     const { path, left, hasher, basis } = this.current()
-    if (left === 0 && hasher.digest("hex") === hash) this.seal(hash)
+    if (left === 0 && hasher.digest() === hash) this.seal(hash)
     else if (basis !== undefined) this.changed(under(this.options.target, path))
     else throw malformed(`bytes for ${path} that do not match their hash`)
   }
@@ -139,7 +138,7 @@ export class Stage implements ContentSink {
     if (mode === LINK && size > LONGEST_LINK) throw malformed(`a link of ${size} bytes`)
     this.makeFolder(parentOf(path))
     const sink = mode === LINK ? [] : fs.openSync(under(this.folder, path), "wx", mode)
-    this.incoming = { path, mode, hasher: newHasher(size), sink, left: size }
+    this.incoming = { path, mode, hasher: new Hasher(size), sink, left: size }
   }
 
   private write(bytes: Buffer): void {

@@ -1,6 +1,6 @@
 import type { Entry } from "../domain/entry.ts"
 import { ENTRY_ROWS } from "../domain/rows.ts"
-import { Tree } from "../domain/tree.ts"
+import { type Changes, Tree } from "../domain/tree.ts"
 import { TableFile } from "./table-file.ts"
 
 /** A tree on disk, which other processes may change too. */
@@ -20,7 +20,8 @@ export class StoredTree {
 
   /** An id names one tree for ever, so saving under the current one writes nothing. */
   save(tree: Tree, id: string): void {
-    if (id !== this.file.id) this.file.save(this.tree.changesTo(tree), () => tree.toMap(), id)
+    const changes = tree.size === 0 ? undefined : (): Changes => this.tree.changesTo(tree)
+    if (id !== this.file.id) this.file.save(changes, () => tree.toMap(), id)
     this.tree = tree
   }
 }

@@ -72,10 +72,15 @@ export class TableFile<E extends Entry> {
     return rows
   }
 
-  save(changes: ReadonlyMap<RelPath, E | undefined>, whole: () => ReadonlyMap<RelPath, E>, id: string = NO_ID): void {
+  /** Without `changes` the table is written anew. */
+  save(
+    changes: (() => ReadonlyMap<RelPath, E | undefined>) | undefined,
+    whole: () => ReadonlyMap<RelPath, E>,
+    id: string = NO_ID,
+  ): void {
     const room =
       this.wholeBytes === 0 || !this.isCurrent() ? 0 : 1.25 * this.wholeBytes + LEAST_WORTH_REWRITING - this.bytes
-    const edit = room > 0 ? this.record(changes, this.id, id) : undefined
+    const edit = changes && room > 0 ? this.record(changes(), this.id, id) : undefined
     this.stamp = undefined
     if (edit !== undefined && edit.length < room) {
       appendFileSync(this.file, edit)

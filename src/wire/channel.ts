@@ -7,6 +7,9 @@ import type { WireMessage } from "./messages.ts"
 /** Reading pauses while this much waits for a receiver, which is what pushes back on the sender. */
 const MOST_BUFFERED = 4 * MB
 
+/** Frames are unpacked on other threads while the receiver works through earlier ones. */
+const MOST_UNPACKED_AHEAD = 2
+
 export const connectionCut = (): WireError => new WireError("cut", "the connection was cut")
 
 /** Frames over a pair of byte streams. Both sides use it. Callers await each `send` and each `receive` in turn. */
@@ -14,6 +17,7 @@ export class Channel {
   sentBytes = 0
   receivedBytes = 0
   private readonly splitter = new FrameSplitter()
+  private readonly ahead: Array<Promise<Frame>> = []
   private readonly ending = new AbortController()
   private wake: (() => void) | undefined
 
@@ -60,8 +64,15 @@ export class Channel {
   async receive(signal?: AbortSignal): Promise<Frame> {
     for (;;) {
       signal?.throwIfAborted()
-      const frame = this.splitter.next()
-      if (frame !== undefined) return frame
+      this.unpackAhead()
+      if (this.ahead.length > 0) {
+        const frame = await (this.ahead[0] as Promise<Frame>)
+        // A receiver that has given up leaves the frame for the next one.
+        signal?.throwIfAborted()
+        this.ahead.shift()
+        this.unpackAhead()
+        return frame
+      }
       this.ended.throwIfAborted()
       this.input.resume()
       await new Promise<void>((resolve) => {
@@ -73,6 +84,21 @@ export class Channel {
   /** Stops reading, so that another reader can take the input over. */
   detach(): void {
     this.input.pause().off("data", this.onData)
+  }
+
+  /** A fault is delivered when its turn comes. */
+  private unpackAhead(): void {
+    while (this.ahead.length < MOST_UNPACKED_AHEAD) {
+      let frame: Promise<Frame> | undefined
+      try {
+        frame = this.splitter.next()
+      } catch (cause) {
+        frame = Promise.reject(cause)
+      }
+      if (frame === undefined) return
+      frame.catch(() => {})
+      this.ahead.push(frame)
+    }
   }
 
   private readonly onData = (chunk: Buffer): void => {

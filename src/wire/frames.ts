@@ -1,18 +1,16 @@
-import { promisify } from "node:util"
-import { brotliCompress, brotliCompressSync, brotliDecompressSync, constants } from "node:zlib"
 import { MB, MOST_FRAME_BYTES } from "../domain/limits.ts"
 import { malformed } from "../domain/wire-error.ts"
+import { type Codec, type Packing, pack, unpack } from "./packing.ts"
 
 // A frame is a tag byte, the payload's length and the length of its JSON head (4 bytes each), then the payload:
-// the head followed by a body of bytes. A packed payload is compressed as a whole with Brotli.
+// the head followed by a body of bytes. A packed payload is compressed as a whole, as the tag says.
 const PLAIN = 0xb5
-const PACKED = 0xb6
+const TAGS: Readonly<Record<Codec, number>> = { brotli: 0xb6, zstd: 0xb7 }
+const CODECS = new Map(Object.entries(TAGS).map(([codec, tag]) => [tag, codec as Codec]))
 const HEADER_BYTES = 9
 /** Long lists travel in the body, so a head stays small and parsing it stays cheap. */
 const MOST_HEAD_BYTES = 16 * MB
 const LEAST_WORTH_PACKING = 512
-/** Below this, handing the work to another thread costs more than doing it. */
-const LEAST_WORTH_A_THREAD = 64 * 1024
 
 export const NO_BYTES: Buffer = Buffer.alloc(0)
 
@@ -28,19 +26,6 @@ export type Encoded = ReadonlyArray<Buffer>
 
 export const sizeOf = (parts: ReadonlyArray<Buffer>): number => parts.reduce((sum, part) => sum + part.length, 0)
 
-const compressOnThread = promisify(brotliCompress)
-
-const compress = (payload: Buffer, quality: number): Buffer | Promise<Buffer> => {
-  const options = {
-    // One output buffer, so that the thread finishes the job without waiting for the event loop.
-    chunkSize: Math.min(payload.length, 4 * MB) + 1024,
-    params: { [constants.BROTLI_PARAM_QUALITY]: quality, [constants.BROTLI_PARAM_SIZE_HINT]: payload.length },
-  }
-  return payload.length < LEAST_WORTH_A_THREAD
-    ? brotliCompressSync(payload, options)
-    : compressOnThread(payload, options)
-}
-
 const header = (tag: number, payloadBytes: number, headBytes: number): Buffer => {
   const bytes = Buffer.allocUnsafe(HEADER_BYTES)
   bytes.writeUInt8(tag, 0)
@@ -50,9 +35,9 @@ const header = (tag: number, payloadBytes: number, headBytes: number): Buffer =>
 }
 
 /** `payload` is the head and the body together. Nothing, if compression loses. */
-export const packFrame = async (payload: Buffer, headBytes: number, quality: number): Promise<Encoded | undefined> => {
-  const packed = payload.length < LEAST_WORTH_PACKING ? payload : await compress(payload, quality)
-  return packed.length < payload.length ? [header(PACKED, packed.length, headBytes), packed] : undefined
+export const packFrame = async (payload: Buffer, headBytes: number, packing: Packing): Promise<Encoded | undefined> => {
+  const packed = payload.length < LEAST_WORTH_PACKING ? payload : await pack(payload, packing)
+  return packed.length < payload.length ? [header(TAGS[packing.codec], packed.length, headBytes), packed] : undefined
 }
 
 export const plainFrame = (headBytes: number, ...payload: ReadonlyArray<Buffer>): Encoded => [
@@ -66,19 +51,17 @@ export const encodeFrame = async (head: object, body: Buffer = NO_BYTES, quality
   const size = json.length + body.length
   if (size > MOST_FRAME_BYTES || json.length > MOST_HEAD_BYTES)
     throw new RangeError(`A message of ${size} bytes is past the frame limit. Sync fewer files at a time.`)
-  const packed = quality === undefined ? undefined : await packFrame(Buffer.concat([json, body]), json.length, quality)
+  const packed =
+    quality === undefined
+      ? undefined
+      : await packFrame(Buffer.concat([json, body]), json.length, { codec: "brotli", level: quality })
   return packed ?? plainFrame(json.length, json, body)
 }
 
-const decode = (tag: number, headBytes: number, stored: Buffer): Frame => {
+const decode = async (tag: number, headBytes: number, stored: Buffer): Promise<Frame> => {
   try {
-    const payload =
-      tag === PACKED
-        ? brotliDecompressSync(stored, {
-            maxOutputLength: MOST_FRAME_BYTES,
-            chunkSize: Math.min(MB + 65_536, stored.length * 16 + 1024),
-          })
-        : stored
+    const codec = CODECS.get(tag)
+    const payload = codec === undefined ? stored : await unpack(stored, codec)
     if (headBytes > payload.length) throw new RangeError("the head is longer than the frame")
     const head: unknown = JSON.parse(payload.toString("utf8", 0, headBytes))
     return { head, body: payload.subarray(headBytes), wireBytes: HEADER_BYTES + stored.length }
@@ -101,12 +84,12 @@ export class FrameSplitter {
     this.length += chunk.length
   }
 
-  /** The next frame, if all of it has arrived. */
-  next(): Frame | undefined {
+  /** The next frame, if all of it has arrived. A large one is unpacked on another thread. */
+  next(): Promise<Frame> | undefined {
     if (this.length < HEADER_BYTES) return undefined
     const start = this.front(HEADER_BYTES)
     const [tag, payloadBytes, headBytes] = [start.readUInt8(0), start.readUInt32BE(1), start.readUInt32BE(5)]
-    if (tag !== PLAIN && tag !== PACKED)
+    if (tag !== PLAIN && !CODECS.has(tag))
       throw malformed(`text in place of a frame: ${JSON.stringify(start.toString("utf8", 0, 200))}`)
     if (payloadBytes > MOST_FRAME_BYTES || headBytes > MOST_HEAD_BYTES)
       throw malformed(`a frame past the limit of ${MOST_FRAME_BYTES / MB} MB`)

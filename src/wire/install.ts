@@ -5,8 +5,10 @@ export const SHELL_MARKER = "boxsync-sh"
 /** This version of the agent is not installed, or the box's choice of Nodes has changed. */
 export const MISSING_MARKER = "boxsync-missing"
 export const NO_NODE_MARKER = "boxsync-no-node"
-/** Node is running, and reads the kit next. */
+/** The shell reads no more, so the kit can travel while Node starts. */
 export const KIT_MARKER = "boxsync-send-kit"
+/** Node is running, and reads the kit next. */
+export const BOOT_MARKER = "boxsync-booted"
 
 /** What an install needs. It travels as JSON, compressed with Brotli. */
 export interface Kit {

@@ -1,17 +1,26 @@
 import type { ContentOutlet, ContentWriter } from "../domain/content.ts"
+import { MB } from "../domain/limits.ts"
 import type { RelPath } from "../domain/path.ts"
 import type { Channel } from "./channel.ts"
 import { DeltaEncoder } from "./delta.ts"
-import { packFrame, plainFrame, sizeOf } from "./frames.ts"
+import { type Encoded, packFrame, plainFrame, sizeOf } from "./frames.ts"
+import type { Codec } from "./packing.ts"
 import { RecordWriter } from "./records.ts"
 
 /** `same`: a pipe on this machine. `near`: a round trip of a few ms. `far`: anything slower. */
 export type Distance = "same" | "near" | "far"
 
-/** Brotli qualities, each slower and smaller than the one before. */
-const QUALITIES: ReadonlyArray<number> = [0, 2, 4, 5]
+/** From the fastest to the smallest. */
+const LEVELS = {
+  brotli: { near: 0, starved: 2, busy: 3, jammed: 5 },
+  zstd: { near: 1, starved: 3, busy: 4, jammed: 9 },
+} as const
 /** Frames are compressed on other threads while earlier ones are written and later ones are read. */
-const MOST_IN_FLIGHT = 3
+const MOST_PACKING = 3
+/** What waits for the link keeps it busy through files that shrink faster than they can be read. */
+const MOST_WAITING_BYTES = 4 * MB
+/** The buffers on the way take about this much at once, so until then even a slow link seems to be starved. */
+const BUFFERED_BYTES = 4 * MB
 /** After a frame that did not shrink, this many go plain before the next try. */
 const PLAIN_RUN = 8
 const DATA_HEAD = Buffer.from(JSON.stringify({ type: "data" }))
@@ -21,18 +30,17 @@ export class Outflow implements ContentOutlet {
   /** What has been written, after compression. */
   wireBytes = 0
   private readonly records = new RecordWriter(undefined, DATA_HEAD)
-  private readonly inFlight: Array<Promise<void>> = []
-  private level: number
+  private readonly packing: Array<Promise<unknown>> = []
+  /** Each settles when its frame has been written, and leaves unless that failed. */
+  private readonly writing: Array<Promise<void>> = []
+  private waitingBytes = 0
   private plainLeft = 0
-  /** A running sum of how much longer frames waited for the link than for compression, in ms. */
-  private slack = 0
 
   constructor(
     private readonly channel: Channel,
     private readonly distance: Distance,
-  ) {
-    this.level = distance === "far" ? 1 : 0
-  }
+    private readonly codec: Codec = "brotli",
+  ) {}
 
   begin(path: RelPath, mode: number, size: number, signature: Buffer | undefined): ContentWriter {
     this.records.begin(path, mode, size)
@@ -46,40 +54,46 @@ export class Outflow implements ContentOutlet {
 
   async drain(): Promise<void> {
     while (this.records.full.length > 0) {
-      const written = this.write(this.records.full.shift() as Buffer, this.inFlight.at(-1))
+      const frame = this.pack(this.records.full.shift() as Buffer)
+      const written = this.write(frame, this.writing.at(-1))
       // The failure is delivered when this frame's turn comes to be awaited.
       written.catch(() => {})
-      this.inFlight.push(written)
-      if (this.inFlight.length >= MOST_IN_FLIGHT) await this.inFlight.shift()
+      this.writing.push(written)
+      if (this.packing.push(frame) >= MOST_PACKING) await this.packing.shift()
+      while (this.waitingBytes > MOST_WAITING_BYTES) await this.writing[0]
     }
   }
 
   async finish(): Promise<void> {
     this.records.finish()
     await this.drain()
-    await this.inFlight.splice(0).at(-1)
+    await this.writing.at(-1)
   }
 
-  private async write(payload: Buffer, before: Promise<void> | undefined): Promise<void> {
-    const quality = this.distance === "same" || this.plainLeft-- > 0 ? undefined : QUALITIES[this.level]
-    const began = performance.now()
-    const packed = quality === undefined ? undefined : await packFrame(payload, DATA_HEAD.length, quality)
+  /** A link that frames wait for has time to spare for compression. */
+  private pressure(): keyof (typeof LEVELS)[Codec] {
+    if (this.distance !== "far") return "near"
+    if (this.waitingBytes > MOST_WAITING_BYTES / 2) return "jammed"
+    return this.waitingBytes > 0 || this.wireBytes < BUFFERED_BYTES ? "busy" : "starved"
+  }
+
+  private async pack(payload: Buffer): Promise<Encoded> {
+    const { codec } = this
+    const isTried = this.distance !== "same" && this.plainLeft-- <= 0
+    const level = LEVELS[codec][this.pressure()]
+    const packed = isTried ? await packFrame(payload, DATA_HEAD.length, { codec, level }) : undefined
     if (packed !== undefined) this.records.reuse(payload)
     const frame = packed ?? plainFrame(DATA_HEAD.length, payload)
-    const packMs = performance.now() - began
-    if (quality !== undefined && sizeOf(frame) > 0.97 * payload.length) this.plainLeft = PLAIN_RUN
-    await before
-    const ready = performance.now()
-    const size = await this.channel.write(frame)
-    this.wireBytes += size
-    if (this.distance === "far" && quality !== undefined) this.adapt(packMs, performance.now() - ready)
+    if (isTried && sizeOf(frame) > 0.97 * payload.length) this.plainLeft = PLAIN_RUN
+    this.waitingBytes += sizeOf(frame)
+    return frame
   }
 
-  /** A link that makes the writer wait has time to spare for compression. One that never does is being starved. */
-  private adapt(packMs: number, writeMs: number): void {
-    this.slack = 0.8 * this.slack + (writeMs - packMs / 2)
-    if (Math.abs(this.slack) < 60) return
-    this.level = Math.max(0, Math.min(QUALITIES.length - 1, this.level + Math.sign(this.slack)))
-    this.slack = 0
+  private async write(packing: Promise<Encoded>, before: Promise<void> | undefined): Promise<void> {
+    const [frame] = await Promise.all([packing, before])
+    const size = await this.channel.write(frame)
+    this.wireBytes += size
+    this.waitingBytes -= size
+    this.writing.shift()
   }
 }

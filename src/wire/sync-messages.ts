@@ -65,6 +65,8 @@ export const Opened = message("opened", {
   isBare: v.boolean(),
   /** It is bare, and knows `sendsAll`. */
   takesAll: v.optional(v.boolean()),
+  /** Its Node can unpack zstd. */
+  takesZstd: v.optional(v.boolean()),
   /** Where the last good sync came from. */
   source: v.optional(SourceName),
 })

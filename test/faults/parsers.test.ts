@@ -45,11 +45,11 @@ const survives = async (inputs, read) => {
   expect(refused).toBeGreaterThan(0)
 }
 
-const framesIn = (bytes: Buffer) => {
+const framesIn = async (bytes: Buffer) => {
   const splitter = new FrameSplitter()
   splitter.push(bytes)
   const frames = []
-  for (let frame = splitter.next(); frame; frame = splitter.next()) frames.push(frame)
+  for (let frame = splitter.next(); frame; frame = splitter.next()) frames.push(await frame)
   return frames
 }
 
@@ -86,7 +86,9 @@ it("does so with file data", () => {
 it("does so with frames and their messages", async () => {
   const compare = { type: "compare", next: "0".repeat(16), files: 1, scope: [""], explore: ["d/.gix"], source: "" }
   const stream = Buffer.concat([await frameOf(compare, Buffer.from("body")), await frameOf(compare)])
-  await survives(damaged(stream), (bytes) => framesIn(bytes).flatMap((frame) => parse(frame, Compare).explore))
+  await survives(damaged(stream), async (bytes) =>
+    (await framesIn(bytes)).flatMap((frame) => parse(frame, Compare).explore),
+  )
   const heads = fc.oneof(
     fc.jsonValue(),
     fc.record({ type: fc.constantFrom("open", "opened", "finished"), dest: fc.jsonValue(), folder: fc.jsonValue() }),
@@ -94,11 +96,11 @@ it("does so with frames and their messages", async () => {
   await survives(heads, (head) => [parse({ head, body: Buffer.of(), wireBytes: 0 }, Open, Opened, Finished).dest])
 })
 
-it("refuses a frame past the limit from its header alone, and one that unpacks past it", () => {
-  expect(() => framesIn(headerOf(0xb5, MOST_FRAME_BYTES + 1))).toThrow("a frame past the limit of 256 MB")
+it("refuses a frame past the limit from its header alone, and one that unpacks past it", async () => {
+  await expect(framesIn(headerOf(0xb5, MOST_FRAME_BYTES + 1))).rejects.toThrow("a frame past the limit of 256 MB")
   const params = { [constants.BROTLI_PARAM_QUALITY]: 0 }
   const bomb = brotliCompressSync(Buffer.alloc(MOST_FRAME_BYTES + MB).fill("{}", 0, 2), { params })
-  expect(() => framesIn(Buffer.concat([headerOf(0xb6, bomb.length), bomb]))).toThrow(WireError)
+  await expect(framesIn(Buffer.concat([headerOf(0xb6, bomb.length), bomb]))).rejects.toThrow(WireError)
 })
 
 it("refuses a list of more paths than a selection may hold", () => {

@@ -122,7 +122,9 @@ export class Dest {
 
   /** Notes files that are about to be written for the first time, so that they are known even after a crash. */
   willWrite(files: ReadonlyMap<RelPath, Entry>): void {
-    this.note(this.arriving, new Map([...files].filter(([path]) => this.lastWritten(path) === undefined)))
+    const fresh = new Map<RelPath, Entry>()
+    files.forEach((entry, path) => void (this.lastWritten(path) ?? fresh.set(path, entry)))
+    this.note(this.arriving, fresh)
   }
 
   /** Records that both sides hold these files, or lack them, after a pull or a sync of some paths. */
@@ -150,8 +152,12 @@ export class Dest {
   }
 
   private forgetArriving(isSettled: (path: RelPath) => boolean): void {
-    const settled = this.loaded.arriving.pathsWhere((_, path) => isSettled(path))
-    this.note(this.arriving, new Map(settled.map((path) => [path, undefined])))
+    const { arriving } = this.loaded
+    const left = new Map<RelPath, Entry>()
+    arriving.forEach((entry, path) => void (isSettled(path) || left.set(path, entry)))
+    if (left.size === arriving.size) return
+    this.arriving.save(Tree.of(left), randomId())
+    this.load()
   }
 
   private note(stored: StoredTree, changes: Changes): void {

@@ -21,7 +21,10 @@ export const isStandIn = (name: string): boolean => /^\.boxsync-[0-9a-f]{16}\.tm
 export const placesOf = (dest: string, paths: Iterable<RelPath>): Array<RelPath> => {
   const isRealFolder = realFolders(dest)
   const places = new Set<RelPath>()
-  for (const path of paths) places.add([TOP, ...foldersOf(path)].find((folder) => !isRealFolder(folder)) ?? path)
+  for (const path of paths) {
+    if (!isRealFolder(TOP)) return [TOP]
+    places.add(foldersOf(path).find((folder) => !isRealFolder(folder)) ?? path)
+  }
   return [...places]
 }
 

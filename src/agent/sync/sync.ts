@@ -5,6 +5,7 @@ import { Tree } from "../../domain/tree.ts"
 import { malformed, WireError } from "../../domain/wire-error.ts"
 import { UnsteadyError } from "../../fs/hash.ts"
 import type { Message } from "../../wire/fields.ts"
+import { HAS_ZSTD } from "../../wire/packing.ts"
 import { Compare, type Open } from "../../wire/sync-messages.ts"
 import type { Agent } from "../context.ts"
 import { nameState, sweepStates } from "../dests/states.ts"
@@ -59,6 +60,7 @@ const serve = async (
     isNew,
     isBare,
     takesAll: isBare || undefined,
+    takesZstd: HAS_ZSTD || undefined,
     source: readStatus(agent.root, place)?.source,
   })
 

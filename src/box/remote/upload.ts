@@ -13,6 +13,7 @@ import type { HashedFile } from "../../fs/hash.ts"
 import { Sender } from "../../fs/send.ts"
 import { inSlices } from "../../fs/service.ts"
 import { type Distance, Outflow } from "../../wire/outflow.ts"
+import type { Codec } from "../../wire/packing.ts"
 import { LIST_QUALITY, Signature, Signed } from "../../wire/sync-messages.ts"
 import type { BoxStep, FileEntries } from "../endpoint.ts"
 import type { Link } from "../link.ts"
@@ -44,12 +45,12 @@ export class Uploader {
   }
 
   /** Settles with the box how hard to compress, and what to send deltas against. */
-  prepare(differences: Differences, known: Distance | undefined): BoxStep<void> {
+  prepare(differences: Differences, known: Distance | undefined, codec: Codec): BoxStep<void> {
     return Effect.gen(this, function* () {
       this.report(yield* Caller, 0)
       const deltas = [...this.uploads.keys()].filter((path) => differences.get(path) === "delta")
       const distance = known ?? (this.totalBytes < LEAST_WORTH_MEASURING ? "far" : yield* measureDistance(this.link))
-      this.outflow = new Outflow(this.link.channel, distance)
+      this.outflow = new Outflow(this.link.channel, distance, codec)
       if (deltas.length > 0) this.signatures = yield* this.askSignatures(deltas)
     })
   }

@@ -17,6 +17,7 @@ import type { Message } from "../../wire/fields.ts"
 import { Repository } from "../../wire/history-messages.ts"
 import type { WireMessage } from "../../wire/messages.ts"
 import type { Distance } from "../../wire/outflow.ts"
+import { HAS_ZSTD } from "../../wire/packing.ts"
 import * as Wire from "../../wire/sync-messages.ts"
 import type { Applied, BoxFault, BoxStep, Workspace, WorkspaceSpec } from "../endpoint.ts"
 import type { Link } from "../link.ts"
@@ -145,7 +146,7 @@ export const openWorkspace = (
       Effect.gen(function* () {
         if (early !== undefined) return snapshot
         uploader = new Uploader(link, uploads)
-        yield* uploader.prepare(differences, distance)
+        yield* uploader.prepare(differences, distance, HAS_ZSTD && (yield* opened).takesZstd ? "zstd" : "brotli")
         // The box is heard all through the upload, so that a full disk ends it at once.
         receipt = Fiber.join(yield* Effect.forkIn(receipt, scope))
         const readings = yield* Effect.raceFirst(uploader.send(snapshot), Effect.andThen(receipt, Effect.never))

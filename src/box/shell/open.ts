@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { Caller } from "../../domain/caller.ts"
 import { BoxError } from "../../domain/errors.ts"
-import { KIT_MARKER, MISSING_MARKER, NO_NODE_MARKER, SHELL_MARKER } from "../../wire/install.ts"
+import { BOOT_MARKER, KIT_MARKER, MISSING_MARKER, NO_NODE_MARKER, SHELL_MARKER } from "../../wire/install.ts"
 import { AGENT_MARKER } from "../../wire/messages.ts"
 import type { Pipe, Transport } from "../pipe.ts"
 import { contextStamp, type Launch, programEnv } from "../program.ts"
@@ -67,6 +67,7 @@ const install = (
     }
     if (answer === undefined) return yield* endedEarly(access, starting)
     program.output.write(kit)
+    if ((yield* reached(line(BOOT_MARKER))) === undefined) return yield* endedEarly(access, starting)
     if ((yield* reached(AGENT_MARKER)) === undefined) return yield* Effect.flip(program.whyEnded)
   })
 

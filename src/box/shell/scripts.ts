@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are shell expansions
 import { STATE_FOLDER } from "../../domain/path.ts"
 import { shellLine } from "../../domain/text.ts"
-import { MISSING_MARKER, NO_NODE_MARKER, SHELL_MARKER } from "../../wire/install.ts"
+import { KIT_MARKER, MISSING_MARKER, NO_NODE_MARKER, SHELL_MARKER } from "../../wire/install.ts"
 import { DEFINE_START, RUNTIME_PREFIX } from "../runtime/scripts.ts"
 
 // These scripts go to the stdin of a plain `sh`, so no login shell or client program ever parses them. Each is one
@@ -71,11 +71,11 @@ export const installScript = (node: string | undefined, words: string): string =
     "for _n do :",
     '_v=$("$_n" -v </dev/null) || continue',
     "_major=${_v#v}",
-    `[ "\${_major%%.*}" -ge ${LEAST_NODE} ] && exec "$_n" ${words}`,
+    `[ "\${_major%%.*}" -ge ${LEAST_NODE} ] && echo ${KIT_MARKER} && exec "$_n" ${words}`,
     'echo "$_n is $_v"',
     "done",
     `echo ${NO_NODE_MARKER}`,
     node === undefined ? "}\n" : "exit 1; }\n",
   ].join("; ")
 
-export const installOnRuntimeScript = (words: string): string => `{ _run ${words}; }\n`
+export const installOnRuntimeScript = (words: string): string => `{ echo ${KIT_MARKER}; _run ${words}; }\n`
