@@ -15,10 +15,14 @@ const LEVELS = {
   brotli: { near: 0, starved: 2, busy: 3, jammed: 5 },
   zstd: { near: 1, starved: 3, busy: 4, jammed: 9 },
 } as const
-/** Frames are compressed on other threads while earlier ones are written and later ones are read. */
-const MOST_PACKING = 3
-/** What waits for the link keeps it busy through files that shrink faster than they can be read. */
-const MOST_WAITING_BYTES = 4 * MB
+/**
+ * Frames are compressed on other threads while earlier ones are written and later ones are read. What waits for the link
+ * keeps it busy through files that shrink faster than they can be read. In a crowd, the others keep threads and link busy.
+ */
+const ROOMS = {
+  alone: { frameBytes: MB, packing: 3, waitingBytes: 4 * MB },
+  crowded: { frameBytes: MB / 4, packing: 1, waitingBytes: MB / 2 },
+}
 /** The buffers on the way take about this much at once, so until then even a slow link seems to be starved. */
 const BUFFERED_BYTES = 4 * MB
 /** After a frame that did not shrink, this many go plain before the next try. */
@@ -40,6 +44,8 @@ export class Outflow implements ContentOutlet {
     private readonly channel: Channel,
     private readonly distance: Distance,
     private readonly codec: Codec = "brotli",
+    /** Whether many others flow at the same time, so that it should take little memory. */
+    private readonly isCrowded: () => boolean = () => false,
   ) {}
 
   begin(path: RelPath, mode: number, size: number, signature: Buffer | undefined): ContentWriter {
@@ -54,13 +60,16 @@ export class Outflow implements ContentOutlet {
 
   async drain(): Promise<void> {
     while (this.records.full.length > 0) {
+      const { room } = this
+      this.records.frameBytes = room.frameBytes
       const frame = this.pack(this.records.full.shift() as Buffer)
       const written = this.write(frame, this.writing.at(-1))
       // The failure is delivered when this frame's turn comes to be awaited.
       written.catch(() => {})
       this.writing.push(written)
-      if (this.packing.push(frame) >= MOST_PACKING) await this.packing.shift()
-      while (this.waitingBytes > MOST_WAITING_BYTES) await this.writing[0]
+      this.packing.push(frame)
+      while (this.packing.length >= room.packing) await this.packing.shift()
+      while (this.waitingBytes > room.waitingBytes) await this.writing[0]
     }
   }
 
@@ -70,10 +79,14 @@ export class Outflow implements ContentOutlet {
     await this.writing.at(-1)
   }
 
+  private get room(): (typeof ROOMS)["alone"] {
+    return this.isCrowded() ? ROOMS.crowded : ROOMS.alone
+  }
+
   /** A link that frames wait for has time to spare for compression. */
   private pressure(): keyof (typeof LEVELS)[Codec] {
     if (this.distance !== "far") return "near"
-    if (this.waitingBytes > MOST_WAITING_BYTES / 2) return "jammed"
+    if (this.waitingBytes > this.room.waitingBytes / 2) return "jammed"
     return this.waitingBytes > 0 || this.wireBytes < BUFFERED_BYTES ? "busy" : "starved"
   }
 

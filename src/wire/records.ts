@@ -11,12 +11,12 @@ const BYTES = 2
 const COPY = 3
 const END = 4
 
-const FRAME_BYTES = MB
-
 /** Packs records into frame bodies, many small files to a body, so that compression works across files. */
 export class RecordWriter implements ContentSink {
   /** Bodies that are ready to go. The caller takes them. */
   readonly full: Array<Buffer> = []
+  /** The size that bodies grow to. It may change at any time. */
+  frameBytes: number = MB
   private body: Buffer
   private at: number
   private readonly spare: Array<Buffer> = []
@@ -35,7 +35,7 @@ export class RecordWriter implements ContentSink {
 
   /** Takes back a body that nothing reads any more. Fresh memory costs as much as the copy into it, and brings on collections. */
   reuse({ buffer }: Buffer): void {
-    if (buffer.byteLength === FRAME_BYTES) this.spare.push(Buffer.from(buffer))
+    if (buffer.byteLength === this.frameBytes) this.spare.push(Buffer.from(buffer))
   }
 
   begin(path: RelPath, mode: number, size: number): void {
@@ -76,7 +76,7 @@ export class RecordWriter implements ContentSink {
   private start(record: number, length: number): void {
     if (this.at + 1 + length > this.body.length) {
       this.finish()
-      this.capacity = Math.min(FRAME_BYTES, this.capacity * 4)
+      this.capacity = Math.min(this.frameBytes, this.capacity * 4)
       this.body = this.spare.pop() ?? Buffer.allocUnsafe(this.capacity)
       this.lead.copy(this.body)
     }

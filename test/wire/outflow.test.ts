@@ -14,8 +14,8 @@ import { lacks } from "../support/needs.ts"
 import { lacksNewest, newest } from "../support/newest.ts"
 
 /** Pours `content` into a link that nothing reads yet. */
-const jammed = (content: Buffer, link: Writable = new PassThrough()) => {
-  const outflow = new Outflow(new Channel(new PassThrough(), link), "far")
+const jammed = (content: Buffer, link: Writable = new PassThrough(), isCrowded = false) => {
+  const outflow = new Outflow(new Channel(new PassThrough(), link), "far", "brotli", () => isCrowded)
   const progress = { taken: 0 }
   const pour = async () => {
     const file = outflow.begin("f", 0o644, content.length, undefined)
@@ -28,24 +28,30 @@ const jammed = (content: Buffer, link: Writable = new PassThrough()) => {
   return { link, progress, poured: pour() }
 }
 
-it("reads only a few MB ahead of a link that is jammed, and then delivers all in order", async () => {
-  const content = Buffer.from(randomBytes(10 * MB).toString("hex"))
-  const { link, progress, poured } = jammed(content)
-  for (let before = -1; before < progress.taken; await setTimeout(300)) before = progress.taken
-  expect(progress.taken).toBeLessThan(14 * MB)
+it.each([
+  [14, false],
+  [4, true],
+])(
+  "reads under %i MB ahead of a link that is jammed, and then delivers all in order (in a crowd: %s)",
+  async (mostMB, isCrowded) => {
+    const content = Buffer.from(randomBytes(10 * MB).toString("hex"))
+    const { link, progress, poured } = jammed(content, undefined, isCrowded)
+    for (let before = -1; before < progress.taken; await setTimeout(300)) before = progress.taken
+    expect(progress.taken).toBeLessThan(mostMB * MB)
 
-  const [channel, parts] = [new Channel(link, new PassThrough()), [] as Buffer[]]
-  for (let got = 0; got < content.length; )
-    await readRecords((await channel.receive()).body, {
-      begin() {},
-      data(bytes) {
-        got += bytes.length
-        parts.push(bytes)
-      },
-    })
-  await poured
-  expect(Buffer.concat(parts).equals(content)).toBe(true)
-})
+    const [channel, parts] = [new Channel(link, new PassThrough()), [] as Buffer[]]
+    for (let got = 0; got < content.length; )
+      await readRecords((await channel.receive()).body, {
+        begin() {},
+        data(bytes) {
+          got += bytes.length
+          parts.push(bytes)
+        },
+      })
+    await poured
+    expect(Buffer.concat(parts).equals(content)).toBe(true)
+  },
+)
 
 it("fails when a jammed link is cut", async () => {
   const link = new Writable({ write: (_, __, done) => void setTimeout(50, new Error("cut")).then(done) })

@@ -23,6 +23,11 @@ import { failIfStalled, stallMs } from "../stall.ts"
 const LEAST_WORTH_MEASURING = MB
 const MOST_NEAR_MS = 10
 
+const MOST_UNCROWDED = 3
+
+/** They share this process's memory, whichever calls they belong to. */
+const underWay = new Set<Uploader>()
+
 /** The box must be idle meanwhile, or it seems farther than it is. */
 export const measureDistance = (link: Link): Effect.Effect<Distance> =>
   Effect.promise(async () => ((await link.answersWithin(MOST_NEAR_MS)) ? "near" : "far"))
@@ -50,7 +55,7 @@ export class Uploader {
       this.report(yield* Caller, 0)
       const deltas = [...this.uploads.keys()].filter((path) => differences.get(path) === "delta")
       const distance = known ?? (this.totalBytes < LEAST_WORTH_MEASURING ? "far" : yield* measureDistance(this.link))
-      this.outflow = new Outflow(this.link.channel, distance, codec)
+      this.outflow = new Outflow(this.link.channel, distance, codec, () => underWay.size > MOST_UNCROWDED)
       if (deltas.length > 0) this.signatures = yield* this.askSignatures(deltas)
     })
   }
@@ -60,6 +65,8 @@ export class Uploader {
     return Effect.gen(this, function* () {
       const [caller, outflow] = [yield* Caller, this.outflow as Outflow]
       const sourceOf = yield* snapshot.open([...this.uploads.keys()])
+      yield* Effect.addFinalizer(() => Effect.sync(() => underWay.delete(this)))
+      underWay.add(this)
       let sender: Sender | undefined
       const readBytes = (): number => sender?.readBytes ?? 0
       const sending = inSlices(
