@@ -10,6 +10,7 @@ const VARIANTS = [
   "package/install",
   "deps/installs",
   "exec/runners",
+  "group/runners",
   "faults/state",
   "resident/life",
   "box/runtime",
