@@ -130,7 +130,7 @@ describe.skipIf(lacksNodeless())("a box with no Node and no network", () => {
       expect(await run(sync(request))).toMatchObject({ ok: true, sentPaths: ["f7"] })
     })
 
-    test("gets it again when it is damaged", async () => {
+    test.skipIf(isLeftToSoak)("gets it again when it is damaged", async () => {
       const { folder, installed, sends } = await theBox()
       await sends()
       const file = `${folder}/${installed()[0]}`
