@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto"
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs"
-import { boxsync } from "../boxsync.mjs"
+import { boxsync, residentBoxsync } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
 import { metered, race, settle, startAfresh, syncOnce, verify, weighed } from "../measure.mjs"
 import { rsync } from "../peers.mjs"
@@ -10,18 +10,24 @@ const MB = 2 ** 20
 
 export const delta = async (bench) => {
   const tree = await randomFileTree(bench, "delta", 50 * MB)
-  const tools = [boxsync(bench, tree), ...bench.peers(tree, rsync)]
-  for (const tool of tools) await tool.forget()
-  const attempt = async (tool) => {
+  const resident = residentBoxsync(bench, tree)
+  const tools = [boxsync(bench, tree), resident, ...bench.peers(tree, rsync)]
+  for (const tool of tools) {
+    await tool.forget()
     await syncOnce(tool, "fast")
+  }
+  const attempt = async (tool) => {
+    // The others' turns have edited the file too.
+    await syncOnce(tool, "slow")
     const old = readFileSync(tree.file)
     writeFileSync(tree.file, Buffer.concat([old.subarray(0, 25 * MB), randomBytes(1000), old.subarray(25 * MB)]))
     return metered(bench, () => syncOnce(tool, "slow"))
   }
-  const { ms, bytes } = await race({ tools, rounds: bench.rounds(3), tree, attempt })
+  const { ms, bytes } = await race({ tools, rounds: bench.rounds(5), tree, attempt })
   return [
     figure("Bytes, 1 kB inserted into 50 MB", "bytes", bytes, { most: 0.5 * MB }),
-    figure("1 kB inserted into 50 MB, slow link", "ms", ms),
+    figure("1 kB inserted into 50 MB, slow link", "ms", ms, { times: 1.25 }, resident.name),
+    figure("1 kB inserted into 50 MB, slow link, no resident", "ms", ms),
   ]
 }
 

@@ -1,4 +1,5 @@
 import { MB } from "../domain/limits.ts"
+import { MOST_COPY_BYTES } from "./records.ts"
 import { FACTOR, parseSignature, type Signature, strongSum, weakSum } from "./signature.ts"
 
 /** The new file, in order: bytes to send, and ranges of the old file. `bytes` is valid during the call only. */
@@ -102,7 +103,7 @@ export class DeltaEncoder {
     const { blockSize, strongSums, size } = this.old
     const sum = strongSum(this.buffer.subarray(this.at, this.at + blockSize))
     const following = (this.run.offset + this.run.length) / blockSize
-    // Among equal blocks, the one that continues the run keeps a repetitive file to one copy.
+    // Among equal blocks, the one that continues the run keeps a repetitive file to few copies.
     const block = strongSums[following] === sum ? following : this.blockBySum.get(sum)
     if (block === undefined || (block + 1) * blockSize > size) return false
     this.copy(block * blockSize, blockSize)
@@ -111,7 +112,7 @@ export class DeltaEncoder {
 
   private copy(offset: number, length: number): void {
     this.sendData()
-    if (offset !== this.run.offset + this.run.length) this.sendRun()
+    if (offset !== this.run.offset + this.run.length || this.run.length >= MOST_COPY_BYTES) this.sendRun()
     if (this.run.length === 0) this.run.offset = offset
     this.run.length += length
     this.at += length

@@ -23,6 +23,8 @@ const ROOMS = {
   alone: { frameBytes: MB, packing: 3, waitingBytes: 4 * MB },
   crowded: { frameBytes: MB / 4, packing: 1, waitingBytes: MB / 2 },
 }
+/** A frame that shrank to almost nothing still holds the buffer that it was packed into. */
+const MOST_WAITING_FRAMES = 32
 /** The buffers on the way take about this much at once, so until then even a slow link seems to be starved. */
 const BUFFERED_BYTES = 4 * MB
 /** After a frame that did not shrink, this many go plain before the next try. */
@@ -69,7 +71,7 @@ export class Outflow implements ContentOutlet {
       this.writing.push(written)
       this.packing.push(frame)
       while (this.packing.length >= room.packing) await this.packing.shift()
-      while (this.waitingBytes > room.waitingBytes) await this.writing[0]
+      while (this.waitingBytes > room.waitingBytes || this.writing.length > MOST_WAITING_FRAMES) await this.writing[0]
     }
   }
 

@@ -11,6 +11,9 @@ const BYTES = 2
 const COPY = 3
 const END = 4
 
+/** A body goes once it asks for this much to be copied, so that the other side copies while this one reads on. */
+export const MOST_COPY_BYTES: number = 4 * MB
+
 /** Packs records into frame bodies, many small files to a body, so that compression works across files. */
 export class RecordWriter implements ContentSink {
   /** Bodies that are ready to go. The caller takes them. */
@@ -19,6 +22,7 @@ export class RecordWriter implements ContentSink {
   frameBytes: number = MB
   private body: Buffer
   private at: number
+  private copiedBytes = 0
   private readonly spare: Array<Buffer> = []
 
   /**
@@ -60,6 +64,8 @@ export class RecordWriter implements ContentSink {
     this.start(COPY, 12)
     this.at = this.body.writeUIntBE(offset, this.at, 6)
     this.at = this.body.writeUIntBE(length, this.at, 6)
+    this.copiedBytes += length
+    if (this.copiedBytes >= MOST_COPY_BYTES) this.nextBody()
   }
 
   end(hash: string): void {
@@ -75,12 +81,17 @@ export class RecordWriter implements ContentSink {
 
   private start(record: number, length: number): void {
     if (this.at + 1 + length > this.body.length) {
-      this.finish()
       this.capacity = Math.min(this.frameBytes, this.capacity * 4)
-      this.body = this.spare.pop() ?? Buffer.allocUnsafe(this.capacity)
-      this.lead.copy(this.body)
+      this.nextBody()
     }
     this.body[this.at++] = record
+  }
+
+  private nextBody(): void {
+    this.finish()
+    this.body = this.spare.pop() ?? Buffer.allocUnsafe(this.capacity)
+    this.lead.copy(this.body)
+    this.copiedBytes = 0
   }
 }
 

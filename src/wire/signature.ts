@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto"
+import * as crypto from "node:crypto"
 import { readSync } from "node:fs"
 import { MB } from "../domain/limits.ts"
 import type { Slices } from "../domain/slices.ts"
@@ -35,8 +35,12 @@ export const weakSum = (bytes: Uint8Array): number => {
   return sum
 }
 
+/** Node has had the faster `hash` since 20.12. */
 export const strongSum = (bytes: Uint8Array): string =>
-  createHash("sha1").update(bytes).digest("binary").slice(0, STRONG_BYTES)
+  (crypto.hash?.("sha1", bytes, "binary") ?? crypto.createHash("sha1").update(bytes).digest("binary")).slice(
+    0,
+    STRONG_BYTES,
+  )
 
 /** The square root keeps the sum of the signature's size and an edit's cost near its least. */
 const blockSizeFor = (size: number): number =>

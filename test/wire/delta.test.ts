@@ -52,7 +52,15 @@ it("sends a sliver of a large file after an insertion", async () => {
   const { isRight, sent, copies } = transfer(await sign(old), old, splice(old, 10 * MB, 0, noise(1024, 1)))
   expect(isRight).toBe(true)
   expect(sent).toBeLessThan(old.length / 1000)
-  expect(copies).toHaveLength(2)
+  expect(copies).toHaveLength(6)
+})
+
+it("lets the other side copy while it reads on", async () => {
+  const [old, records] = [noise(9 * MB), new RecordWriter()]
+  new DeltaEncoder(await sign(old), records).push(old)
+  const starts = []
+  for (const body of records.full) await readRecords(body, { copy: (offset) => starts.push(Math.floor(offset / MB)) })
+  expect(starts).toEqual([0, 4])
 })
 
 it.each([

@@ -93,6 +93,7 @@ export const converse = async (task: SyncTask, slices: Slices): Promise<void> =>
 
   const upload = new Upload(task, supplies, slices)
   try {
+    if (!request.dryRun) upload.signAhead()
     for (;;) {
       const message = await listen(agent, task.lock, Data, Explore, Sign, Pack, History, Apply, Release)
       if (message.type === "release") return
@@ -108,6 +109,7 @@ export const converse = async (task: SyncTask, slices: Slices): Promise<void> =>
         const last = { ...request, next: message.next, clone: isSettled ? undefined : request.clone }
         clone = (await settle({ ...task, changes, request: last }, held, extras.litter)) ?? clone
         await sendFinished(task, { changed: upload.stage.files.size, pruned, clone, keptBranches })
+        upload.signForNextTime()
         if (task.open.isHeld) await listen(agent, task.lock, Release)
         return
       }

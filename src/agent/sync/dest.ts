@@ -12,6 +12,7 @@ import { StoredTree } from "../../fs/stored-tree.ts"
 import { NO_ID } from "../../fs/table-file.ts"
 import { stateFolderOf } from "../status.ts"
 import { DestScan } from "./dest-scan.ts"
+import { Signatures } from "./signatures.ts"
 
 const MOST_IDLE_DESTS = 16
 
@@ -30,6 +31,7 @@ const filesIn = (folder: string): ((path: RelPath) => boolean) => {
 export class Dest {
   /** The whole tree that was last sent, which the client remembers too. */
   readonly sent: StoredTree
+  readonly signatures: Signatures = new Signatures()
   /** What else syncs have written: files that are stale now, those of partial syncs, and those that a pull took home. */
   private readonly alsoWritten: StoredTree
   /** New files of a burst that has begun. Until it ends, nothing tells which of them have landed. */

@@ -1,29 +1,31 @@
-import { closeSync, fstatSync } from "node:fs"
 import type { Entry } from "../../domain/entry.ts"
-import type { RelPath } from "../../domain/path.ts"
+import { type RelPath, under } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
 import { malformed } from "../../domain/wire-error.ts"
-import { ifPresent } from "../../fs/disk.ts"
-import { openToRead, UnsteadyError } from "../../fs/hash.ts"
+import { UnsteadyError } from "../../fs/hash.ts"
 import { Stage } from "../../fs/stage.ts"
 import { readRecords } from "../../wire/records.ts"
-import { signatureOf } from "../../wire/signature.ts"
 import type { Supply } from "./supply.ts"
 import type { SyncTask } from "./task.ts"
 
 /** Gathers in the stage everything that differs, from the client and from the box itself. */
 export class Upload {
   readonly stage: Stage
+  /** For each file that is to come as a delta, what it is built on. */
+  private readonly bases = new Map<RelPath, string>()
 
   constructor(
     private readonly task: SyncTask,
     private readonly supplies: ReadonlyMap<RelPath, Supply>,
     private readonly slices: Slices,
   ) {
+    supplies.forEach((supply, path) => {
+      if (supply.from === "client" && supply.basis !== undefined) this.bases.set(path, supply.basis)
+    })
     const accepts = (path: RelPath): boolean => supplies.get(path)?.from === "client"
     this.stage = new Stage(
       task.workspace.stage,
-      { accepts, basisOf: (path) => this.basisOf(path), target: task.dest.folder, time: new Date() },
+      { accepts, basisOf: (path) => this.bases.get(path), target: task.dest.folder, time: new Date() },
       slices,
     )
   }
@@ -32,19 +34,25 @@ export class Upload {
     return this.stage.receive((sink) => readRecords(body, sink))
   }
 
+  /** Starts on the signatures while the client's request for them is on its way. */
+  signAhead(): void {
+    if (this.bases.size > 0) this.task.dest.signatures.signAhead([...this.bases.values()])
+  }
+
+  /** A file that went as a delta is likely to do so again. An agent that ends meanwhile does not wait for this. */
+  signForNextTime(): void {
+    const { dest } = this.task
+    if (this.bases.size > 0) dest.signatures.signAhead([...this.bases.keys()].map((path) => under(dest.folder, path)))
+  }
+
   async sign(paths: ReadonlyArray<RelPath>): Promise<void> {
-    const { channel } = this.task.agent
+    const { agent, dest } = this.task
     for (const path of paths) {
-      const basis = this.basisOf(path)
-      const fd = basis === undefined ? undefined : ifPresent(() => openToRead(basis))
-      if (fd === undefined) continue
-      try {
-        await channel.send({ type: "signature", path }, await signatureOf(fd, fstatSync(fd).size, this.slices))
-      } finally {
-        closeSync(fd)
-      }
+      const basis = this.bases.get(path)
+      const signature = basis && (await dest.signatures.take(basis, this.slices))
+      if (signature) await agent.channel.send({ type: "signature", path }, signature)
     }
-    await channel.send({ type: "signed" })
+    await agent.channel.send({ type: "signed" })
   }
 
   /** Once the client has sent its part. */
@@ -58,10 +66,5 @@ export class Upload {
       } else if (!this.stage.files.has(path)) throw malformed(`no content for ${path}`)
       if (this.slices.isOver()) await this.slices.pause()
     }
-  }
-
-  private basisOf(path: RelPath): string | undefined {
-    const supply = this.supplies.get(path)
-    return supply?.from === "client" ? supply.basis : undefined
   }
 }
