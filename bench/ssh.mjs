@@ -37,7 +37,6 @@ PidFile "${folder}/pid"
 AuthenticationMethods publickey
 StrictModes no
 UsePAM no
-MaxSessions 40
 LogLevel ERROR
 SetEnv "HOME=${boxHome}" "PATH=${dirname(process.execPath)}:/usr/bin:/bin"
 Match LocalPort ${ports.weighed}
@@ -46,7 +45,7 @@ Match LocalPort ${ports.weighed}
 
 const clientConfig = (folder, ports) => `
 ${Object.entries(ports)
-  .map(([host, port]) => `Host ${host}\n  Port ${port}`)
+  .map(([host, port]) => `Host ${host} ${host}-*\n  Port ${port}`)
   .join("\n")}
 Host *
   HostName 127.0.0.1
@@ -62,6 +61,7 @@ Host *
 /**
  * Starts an sshd on loopback, and puts on PATH an `ssh` that gives every tool the same multiplexed connections to it.
  * The host `fast` is direct, `slow` goes through the relay, and `weighed` adds each command's peak memory to a file.
+ * `logIn` opens one more connection, to a host such as `slow-2`.
  */
 export const startSsh = async (boxHome, cleanup) => {
   // Not in the work folder, because a socket's path must be short.
@@ -83,6 +83,7 @@ export const startSsh = async (boxHome, cleanup) => {
   mkdirSync(`${folder}/bin`)
   writeFileSync(`${folder}/bin/ssh`, `#!/bin/sh\nexec ${ssh} "$@"\n`, { mode: 0o755 })
   process.env.PATH = `${folder}/bin:${process.env.PATH}`
-  for (const host of Object.keys(ports)) await keepRunning(["ssh", "-M", "-N", host], `${folder}/${host}`, cleanup)
-  return { relay, boxMemory, clientMemory: `${folder}/client-memory` }
+  const logIn = (host, until) => keepRunning(["ssh", "-M", "-N", host], `${folder}/${host}`, until)
+  for (const host of Object.keys(ports)) await logIn(host, cleanup)
+  return { logIn, relay, boxMemory, clientMemory: `${folder}/client-memory` }
 }

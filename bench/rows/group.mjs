@@ -10,22 +10,27 @@ const MOST_KB = 300 * 1024
 const SHARDS = 4
 const [TEST_FILES, WAIT_MS] = [8, 1500]
 
-/** Roots that last for one row. */
-const rootsFor = ({ folder, cleanup }, name, count) => {
+/** Boxes that last for one row, each behind a slow link of its own. They all run on this machine's cores. */
+const boxesFor = async ({ folder, cleanup, logIn }, name, count) => {
   cleanup.add(() => remove(`${folder}/copies/${name}`))
-  return Array.from({ length: count }, (_, at) => `${folder}/copies/${name}/${at}`)
+  const boxes = []
+  for (let at = 0; at < count; at++) {
+    const [host, root] = [`slow-${name}-${at}`, `${folder}/copies/${name}/${at}`]
+    await logIn(host, cleanup)
+    boxes.push({ root, id: `ssh://${host}${root}` })
+  }
+  return boxes
 }
 
-const idOf = (host, roots) => roots.map((root) => `ssh://${host}${root}`).join()
+const idOf = (boxes) => boxes.map(({ id }) => id).join()
 
-/** All boxes lie behind the one slow link. */
 export const group = async (bench, tree) => {
-  const [single, ...roots] = rootsFor(bench, "group", 1 + BOXES)
+  const [single, ...boxes] = await boxesFor(bench, "group", 1 + BOXES)
   const toolFor = async (name, some) => {
     const client = await warmBoxsync(bench, tree, "slow")
-    return { name, sync: () => client.sync({ id: idOf("slow", some) }) }
+    return { name, sync: () => client.sync({ id: idOf(some) }) }
   }
-  const tools = [await toolFor("boxsync", roots), await toolFor(ONE, [single])]
+  const tools = [await toolFor("boxsync", boxes), await toolFor(ONE, [single])]
   await settle(tools)
   const attempt = (tool) => {
     tree.edit()
@@ -33,7 +38,7 @@ export const group = async (bench, tree) => {
   }
   const { ms } = await race({ tools, rounds: bench.rounds(11), attempt })
   const { clientKB } = await attempt(tools[0])
-  for (const root of roots) await verify(tree.path, `${root}/tree`)
+  for (const { root } of boxes) await verify(tree.path, `${root}/tree`)
   return [
     figure(`One edit to ${BOXES} boxes, warm, slow link`, "ms", ms, { times: 2, of: ONE }),
     figure(`Peak memory here, first sync and edits to ${BOXES} boxes`, "KB", { boxsync: clientKB }, { most: MOST_KB }),
@@ -47,7 +52,7 @@ export const shards = async (bench) => {
   const test = `require("node:test")("waits", () => require("node:timers/promises").setTimeout(${WAIT_MS}))\n`
   for (let at = 0; at < TEST_FILES; at++) writeFileSync(`${tree.path}/${at}.test.js`, test)
 
-  const [roots, client] = [rootsFor(bench, "shards", SHARDS), await warmBoxsync(bench, tree, "slow")]
+  const [boxes, client] = [await boxesFor(bench, "shards", SHARDS), await warmBoxsync(bench, tree, "slow")]
   const cmd = "node --test --test-concurrency=1 --test-shard={index}/{total}"
   const attempt = async ({ id }) => {
     const answer = await client.check({ id, cmd })
@@ -55,8 +60,8 @@ export const shards = async (bench) => {
     return answer
   }
   const tools = [
-    { name: "boxsync", id: idOf("slow", roots) },
-    { name: ONE, id: idOf("slow", roots.slice(0, 1)) },
+    { name: "boxsync", id: idOf(boxes) },
+    { name: ONE, id: idOf(boxes.slice(0, 1)) },
   ]
   await client.sync({ id: tools[0].id })
   const { ms } = await race({ tools, rounds: bench.rounds(3), attempt })
