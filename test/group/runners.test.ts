@@ -40,10 +40,10 @@ describe.each(Object.entries(RUNNERS))("%s", (_, { script, flag, head, env, isSk
   const options = { setup: false, env, cmd }
   const failedShards = ({ boxes }) => boxes.map(({ exec }) => /no never/.test(exec.stdout + exec.stderr))
 
-  /** Gives the group's result, which must say what one box's does. */
+  /** Gives the group's result. The soak also holds it against one box's. */
   const asOnOneBox = async ({ check }, id, more) => {
     const result = await check({ ...options, ...more, id })
-    expect(gistOf(result)).toEqual(gistOf(await check({ ...options, ...more })))
+    if (!isLeftToSoak) expect(gistOf(result)).toEqual(gistOf(await check({ ...options, ...more })))
     return result
   }
 
@@ -62,7 +62,12 @@ describe.each(Object.entries(RUNNERS))("%s", (_, { script, flag, head, env, isSk
     "reruns, blames and proves as one box does",
     async () => {
       const made = project(files({ b: "old", c: "never", d: "new" }), { value: "new kept\n", ...tests({ a: "new" }) })
-      const more = { reruns: 1, blame: true, prove: true, cmd: `npm test -- ${flag}={index}/{total}` }
+      const more = {
+        reruns: 1,
+        blame: true,
+        prove: true,
+        cmd: isLeftToSoak ? cmd : `npm test -- ${flag}={index}/{total}`,
+      }
       expect(await asOnOneBox(made, groupOf(3).id, more)).toMatchObject({
         verdict: "broken",
         onlyMine: ["b.test.js > b"],
