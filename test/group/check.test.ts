@@ -117,10 +117,15 @@ it("does not take a shard that printed nothing for one that passed", async () =>
   expect(result).toMatchObject({ verdict: "broken", onlyMine: ["b"], noteCodes: ["ran-unsharded"] })
 })
 
-it("leaves out a shard that has no tests, unless something else can have failed there", async () => {
-  const { check } = onGroup({ "a.test.js": 'require("node:test")("a", () => {})' }, {})
+it("proves on one box, and leaves out a shard that has no tests unless something else can have failed there", async () => {
+  const test = 'require("node:test")("a", () => require("./added.js"))'
+  const { check } = onGroup({ README: "" }, { "a.test.js": test, "added.js": "" })
   const cmd = "node --test --test-shard={index}/{total}"
-  expect(await check({ cmd })).toMatchObject({ verdict: "passed", tests: { passed: 1 } })
+  expect(await check({ cmd, prove: true })).toMatchObject({
+    verdict: "passed",
+    tests: { passed: 1 },
+    proof: { failWithoutChange: ["a.test.js > a"] },
+  })
   const failsWhereEmpty = `${cmd} && expr {index} != {total}`
   expect((await check({ cmd: failsWhereEmpty })).ok).toBe(false)
 })

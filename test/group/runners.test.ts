@@ -40,10 +40,10 @@ describe.each(Object.entries(RUNNERS))("%s", (_, { script, flag, head, env, isSk
   const options = { setup: false, env, cmd }
   const failedShards = ({ boxes }) => boxes.map(({ exec }) => /no never/.test(exec.stdout + exec.stderr))
 
-  /** Gives the group's result. The soak also holds it against one box's. */
+  /** Gives the group's result, which must say what one box's does. */
   const asOnOneBox = async ({ check }, id, more) => {
     const result = await check({ ...options, ...more, id })
-    if (!isLeftToSoak) expect(gistOf(result)).toEqual(gistOf(await check({ ...options, ...more })))
+    expect(gistOf(result)).toEqual(gistOf(await check({ ...options, ...more })))
     return result
   }
 
@@ -58,26 +58,23 @@ describe.each(Object.entries(RUNNERS))("%s", (_, { script, flag, head, env, isSk
     expect(failedShards(result), "The failure must have moved").toEqual(ids.map((one) => !before.includes(one)))
   })
 
-  it.skipIf(isSkipped || (isLeftToSoak && flag === "--shard"))(
-    "reruns, blames and proves as one box does",
-    async () => {
-      const made = project(files({ b: "old", c: "never", d: "new" }), { value: "new kept\n", ...tests({ a: "new" }) })
-      const more = {
-        reruns: 1,
-        blame: true,
-        prove: true,
-        cmd: isLeftToSoak ? cmd : `npm test -- ${flag}={index}/{total}`,
-      }
-      expect(await asOnOneBox(made, groupOf(3).id, more)).toMatchObject({
-        verdict: "broken",
-        onlyMine: ["b.test.js > b"],
-        alreadyFailing: ["c.test.js > c"],
-        fixedByMine: ["d.test.js > d"],
-        culprits: [{ hunks: [{ path: "value" }] }],
-        proof: { failWithoutChange: ["a.test.js > a"] },
-      })
-    },
-  )
+  it.skipIf(isSkipped || isLeftToSoak)("reruns, blames and proves as one box does", async () => {
+    const made = project(files({ b: "old", c: "never", d: "new" }), { value: "new kept\n", ...tests({ a: "new" }) })
+    const more = {
+      reruns: 1,
+      blame: true,
+      prove: true,
+      cmd: `npm test -- ${flag}={index}/{total}`,
+    }
+    expect(await asOnOneBox(made, groupOf(3).id, more)).toMatchObject({
+      verdict: "broken",
+      onlyMine: ["b.test.js > b"],
+      alreadyFailing: ["c.test.js > c"],
+      fixedByMine: ["d.test.js > d"],
+      culprits: [{ hunks: [{ path: "value" }] }],
+      proof: { failWithoutChange: ["a.test.js > a"] },
+    })
+  })
 
   it.skipIf(isSkipped || isLeftToSoak)("judges as one box does with more shards than files", async () => {
     const [made, { id }] = [project(files({ b: "kept", c: "never" }), tests({ a: "kept" })), groupOf(3)]
