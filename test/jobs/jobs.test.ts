@@ -183,6 +183,17 @@ describe("waitSec", () => {
   })
 })
 
+describe("a job's record", () => {
+  it("is there before its command's first step, and is dropped if that cannot start", async () => {
+    const { id, root } = newBox()
+    expect(await fail(exec({ id, cmd: `: ${"x".repeat(2 * MB)}` }))).toMatchObject({ field: "cmd" })
+    expect((await succeed(listJobs({ id }))).jobs).toEqual([])
+    expect(await succeed(exec({ id, cmd: `set -- '${root}'/.boxsync/jobs/*/record; test -s "$1"` }))).toMatchObject({
+      ok: true,
+    })
+  })
+})
+
 describe("a log", () => {
   it("is followed from its tail, and a job that is not there is refused", async () => {
     const { wait, open } = gate()

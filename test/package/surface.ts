@@ -53,11 +53,11 @@ const source = readdirSync(`${CHECKOUT}src`, { recursive: true, encoding: "utf8"
   .filter((path) => path.endsWith(".ts"))
   .map((path) => readFileSync(`${CHECKOUT}src/${path}`, "utf8"))
 
-/** boxsync sets this one for its own agent. */
-const INTERNAL = "BOXSYNC_HELD_CA_CERTS"
+/** boxsync sets those that start so for its own agent. */
+const INTERNAL = "BOXSYNC_HELD_"
 
 export const variables = [...new Set(source.join().match(/\bBOXSYNC_[A-Z_]+/g))]
-  .filter((name) => name !== INTERNAL)
+  .filter((name) => !name.startsWith(INTERNAL))
   .sort()
 
 /** A type in TypeScript's notation. `nameOf` may give a short name for a part of it. */

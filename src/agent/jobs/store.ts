@@ -76,12 +76,14 @@ export const recordStart = (folder: string, facts: JobFacts): void => {
   addToRecord(folder, { version: 1, ...facts, cmd, startedAt: Date.now(), owner: ownProcess() })
 }
 
-/** A job whose end cannot be recorded is forgotten, or it would seem to run for as long as its agent does. */
+/** For a job whose end cannot be recorded. It would seem to run for as long as its agent does. */
+export const forgetJob = (folder: string): void => quietly(() => rmSync(`${folder}/record`))
+
 export const recordExit = (folder: string, exit: JobExit): void => {
   try {
     addToRecord(folder, { exit })
   } catch {
-    quietly(() => rmSync(`${folder}/record`))
+    forgetJob(folder)
   }
 }
 

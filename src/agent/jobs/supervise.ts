@@ -12,6 +12,7 @@ import type { Lease } from "./lease.ts"
 import { LogWriter } from "./log.ts"
 import {
   addToRecord,
+  forgetJob,
   holdPulse,
   isStopAsked,
   type JobExit,
@@ -58,6 +59,7 @@ export const supervise = async (
   // A background job has no other way to be reached. Any other command can do without its record.
   let pulse = facts.isBackground ? holdPulse(folder) : undefined
   if (facts.isBackground) await pulse?.then(() => recordStart(folder, facts))
+  else quietly(() => recordStart(folder, facts))
   const log = new LogWriter(folder, () => quietly(() => addToRecord(folder, { isLogCut: true })))
   const changedBy = watchBursts(root, facts.dest?.folder ?? facts.cwd)
   const startedAt = performance.now()
@@ -65,8 +67,10 @@ export const supervise = async (
     log.add(stream, bytes)
     return take?.(stream, bytes)
   }
-  const shell = await (terminal ? startInTerminal(launch, terminal, keep) : startShell(launch, keep))
-  if (!facts.isBackground) quietly(() => recordStart(folder, facts))
+  const shell = await (terminal ? startInTerminal(launch, terminal, keep) : startShell(launch, keep)).catch((cause) => {
+    forgetJob(folder)
+    throw cause
+  })
 
   let stopping: Promise<void> | undefined
   let isTheirsToStop = true
