@@ -5,7 +5,7 @@ import { resolve } from "node:path"
 import type { Readable } from "node:stream"
 import { messageOf } from "../domain/text.ts"
 import { machineId, makeFolders } from "../fs/disk.ts"
-import { optimizeLate } from "../fs/optimizer.ts"
+import { optimizeLateAtFirst } from "../fs/optimizer.ts"
 import { Channel } from "../wire/channel.ts"
 import { HELD_CERTS_VARIABLE } from "../wire/install.ts"
 import { AGENT_MARKER, FEATURES, PROTOCOL } from "../wire/messages.ts"
@@ -92,7 +92,7 @@ const main = async (): Promise<void> => {
   for (const signal of ["SIGTERM", "SIGHUP", "SIGINT"]) process.on(signal, leave)
   restoreCerts()
   restoreVariables()
-  optimizeLate(true)
+  optimizeLateAtFirst()
   const channel = new Channel(process.stdin, process.stdout)
   channel.detach()
   process.stdout.write(AGENT_MARKER)

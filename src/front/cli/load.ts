@@ -5,7 +5,7 @@ import { join } from "node:path"
 import { Script } from "node:vm"
 import { removeAll, writeWhole } from "../../fs/disk.ts"
 import { findHome } from "../../fs/home.ts"
-import { optimizeLate } from "../../fs/optimizer.ts"
+import { optimizeLateAtFirst } from "../../fs/optimizer.ts"
 import type * as Cli from "./main.ts"
 
 /** The hash of all bundles, which the build fills in. V8 itself compares only the source's length. */
@@ -66,18 +66,16 @@ export const loadCli = (): LoadedCli => {
     filename,
     cachedData: cache?.code,
   })
-  optimizeLate(true)
+  const optimizeAsUsual = optimizeLateAtFirst()
   const bundle = { exports: {} as typeof Cli }
   script.runInThisContext()(bundle, require, filename)
 
   const runs = cache === undefined || script.cachedDataRejected ? 0 : cache.runs
   let isKept = runs >= RUNS_LEARNED
   const keepCode = (): void => {
-    if (isKept) return
+    optimizeAsUsual()
+    if (!isKept) writeCache({ runs: runs + 1, code: script.createCachedData() })
     isKept = true
-    optimizeLate(false)
-    writeCache({ runs: runs + 1, code: script.createCachedData() })
-    optimizeLate(true)
   }
   return { cli: bundle.exports, keepCode }
 }
