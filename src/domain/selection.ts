@@ -125,7 +125,7 @@ export interface Selection {
   readonly protects: (found: ReadonlyArray<FoundPath>) => Effect.Effect<ReadonlySet<RelPath>, SelectError>
   /**
    * Of local paths that `fromDisk` lacks: the files that selecting again would pick, and the folders in which it might
-   * pick any. It holds for as long as `isCurrent` does.
+   * pick any. It holds for as long as the selection is current.
    */
   readonly admits: (found: ReadonlyArray<FoundPath>) => Effect.Effect<ReadonlySet<RelPath>, SelectError>
   /**

@@ -23,7 +23,7 @@ export const namesTotal = (line: string): boolean => /(?<!\$)\{total\}|\bBOXSYNC
 
 /** What is wrong with a command that has its own idea of how many shards there are. */
 export const faultOfShards = (cmd: string, { total }: Shard): string | undefined => {
-  const written = Number(/shard[= ]['"]?\{index\}\/(\d+)/.exec(cmd)?.[1] ?? total)
+  const written = Number(/shard[= ]['"]?(?:\{index\}|\$\{?BOXSYNC_INDEX\}?)['"]?\/(\d+)/.exec(cmd)?.[1] ?? total)
   return written === total
     ? undefined
     : `The command counts on ${written} shards, and would get ${total}. Write {index}/{total}.`

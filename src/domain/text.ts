@@ -25,6 +25,8 @@ export const shellLine = (argv: ReadonlyArray<string>): string =>
     })
     .join(" ")
 
+export const distinct = (texts: ReadonlyArray<string>): Array<string> => [...new Set(texts)]
+
 export const messageOf = (cause: unknown): string => (cause instanceof Error ? cause.message : String(cause))
 
 /** The OS error code, such as `ENOENT`. */

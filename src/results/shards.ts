@@ -1,4 +1,5 @@
 // The runs of a command's shards, as the one run that a single box would have made.
+import { distinct } from "../domain/text.ts"
 import { type Failure, failuresOf, hasFailed, type Report, type RunEvidence, reportOf } from "./evidence.ts"
 import type { TreeEvidence } from "./judge/doubts.ts"
 import { groupBy } from "./judge/match.ts"
@@ -12,29 +13,29 @@ const VITEST_FOUND_NONE = "No test files found"
 
 const sum = (numbers: ReadonlyArray<number>): number => numbers.reduce((total, number) => total + number, 0)
 
-const distinct = (texts: ReadonlyArray<string>): Array<string> => [...new Set(texts)]
-
-/** What every shard does, such as a build, fails in each. Tests that name no file may only be namesakes. */
-const withoutRepeats = (reports: ReadonlyArray<Report>): Array<Failure> => {
+/** The failures that look just like one of an earlier shard. */
+const repeatsIn = (reports: ReadonlyArray<Report>): Array<Failure> => {
   const keyOf = ({ kind, name, round, reason, ...failure }: Failure): string =>
     JSON.stringify([kind, failure.package, round, name, reason])
   const seen = new Map<string, number>()
-  return reports.flatMap(({ failures }) => {
-    const repeats = [...groupBy(failures, keyOf)].flatMap(([key, alike]) => {
+  return reports.flatMap(({ failures }) =>
+    [...groupBy(failures, keyOf)].flatMap(([key, alike]) => {
       const before = seen.get(key) ?? 0
       seen.set(key, Math.max(before, alike.length))
-      return alike.slice(0, before).filter(({ kind, scope }) => kind !== "test" || scope !== "")
-    })
-    const dropped = new Set(repeats)
-    return failures.filter((failure) => !dropped.has(failure))
-  })
+      return alike.slice(0, before)
+    }),
+  )
 }
 
+const reportsOf = (runner: string, shards: Shards): Array<Report> =>
+  shards.flatMap((shard) => reportOf(shard, runner) ?? [])
+
 const mergeReports = (runner: string, shards: Shards): Report => {
-  const reports = shards.flatMap((shard) => reportOf(shard, runner) ?? [])
+  const reports = reportsOf(runner, shards)
   const counts = reports.flatMap((report) => report.counts ?? [])
-  const failures = withoutRepeats(reports)
-  const repeats = sum(reports.map((report) => report.failures.length)) - failures.length
+  // What every shard does, such as a build, fails in each. A test may be a namesake, so each of those counts.
+  const repeats = new Set(repeatsIn(reports).filter(({ kind }) => kind !== "test"))
+  const failures = reports.flatMap((report) => report.failures).filter((failure) => !repeats.has(failure))
   return {
     runner,
     // A start counts only if each of these shards got to it.
@@ -42,7 +43,7 @@ const mergeReports = (runner: string, shards: Shards): Report => {
     ...(counts.length === reports.length && {
       counts: {
         passed: sum(counts.map(({ passed }) => passed)),
-        failed: Math.max(0, sum(counts.map(({ failed }) => failed)) - repeats),
+        failed: Math.max(0, sum(counts.map(({ failed }) => failed)) - repeats.size),
         skipped: sum(counts.map(({ skipped }) => skipped)),
       },
     }),
@@ -66,15 +67,19 @@ const mergeLines = (shards: Shards): RunEvidence["lines"] => {
   }
 }
 
+/** Whether it has no word from a runner that spoke in another shard. */
 const isSilent = (shard: RunEvidence, shards: Shards): boolean =>
-  shard.reports.length === 0 && shards.some(({ reports }) => reports.length > 0)
+  runnersIn(...shards).some((runner) => reportOf(shard, runner) === undefined)
 
 /** The results of the other shards must not cover for one that has none. In words that follow "because". */
 const whyIncomplete = (shard: RunEvidence, shards: Shards): string | undefined => {
   const name = `shard ${shards.indexOf(shard) + 1} of ${shards.length}`
   if (hasFailed(shard) && failuresOf(shard).length === 0 && shards.some((other) => failuresOf(other).length > 0))
     return `${name} exited with ${shard.exitCode} and named no failure (read its output)`
-  return isSilent(shard, shards) ? `${name} printed no test results (read its output)` : whyStepsWereLeftOut(shard)
+  return (
+    whyStepsWereLeftOut(shard) ??
+    (isSilent(shard, shards) ? `${name} lacks the results of a runner (read its output)` : undefined)
+  )
 }
 
 const foundNoTest = ({ counts, failures, gaps }: Report, { lines }: RunEvidence): boolean =>
@@ -130,6 +135,12 @@ export const areTooMany = (shards: Shards): boolean =>
       ? (!isEmpty(shard) && failuresOf(shard).length === 0 && shard.reports.some((one) => foundNoTest(one, shard))) ||
         shard.lines.alarming.some(([line]) => line.includes(VITEST_LACKS_FILES))
       : isSilent(shard, shards),
+  )
+
+/** Whether one test of one file seems to fail in several shards. Only a whole run tells if those are namesakes. */
+export const shareATest = (shards: Shards): boolean =>
+  runnersIn(...shards).some((runner) =>
+    repeatsIn(reportsOf(runner, shards)).some(({ kind, scope }) => kind === "test" && scope !== ""),
   )
 
 /** Every box holds the same two trees, but one may have an install that the others lack. */

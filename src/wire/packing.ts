@@ -11,7 +11,7 @@ export interface Packing {
 }
 
 /** Below this, handing the work to another thread costs more than doing it. */
-export const LEAST_WORTH_A_THREAD = 32 * 1024
+const LEAST_WORTH_A_THREAD = 32 * 1024
 /** Brotli's fastest level looks no farther back than 2^18 bytes, and a window of that size stays in the cache. */
 const FASTEST_WINDOW = 18
 const ZSTD_LEVEL_PARAMETER = 100

@@ -117,6 +117,53 @@ it("does not take a shard that printed nothing for one that passed", async () =>
   expect(result).toMatchObject({ verdict: "broken", onlyMine: ["b"], noteCodes: ["ran-unsharded"] })
 })
 
+it("does not take a new failure for a repeat of its namesake in another shard", async () => {
+  const helper =
+    'module.exports = (name, value) => require("node:test")(name, () => require("assert").equal(value, true))'
+  const holds = (value: boolean) => `require("./helper.js")("works", ${value})`
+  const committed = {
+    "helper.js": helper,
+    "a.test.js": holds(false),
+    "y.test.js": holds(true),
+    "z.test.js": holds(true),
+  }
+  const { check, run, id, folder } = onGroup(committed, { "b.test.js": holds(false) })
+  const cmd = "node --test --test-shard={index}/{total}"
+  expect(await check({ cmd })).toMatchObject({ verdict: "broken", tests: { failed: 2 } })
+  const { exec } = await run(runOn({ id, localPath: folder, dest: "app", baseline: "HEAD", cmd }))
+  expect(exec.verdict).toBe("broken")
+})
+
+it("does not let one shard's results cover for a runner that died in another", async () => {
+  const unit = `printf "a (t.T.a) ... ok\\n\\n${"-".repeat(70)}\\nRan 1 test in 0.1s\\n\\nOK\\n"`
+  const { check } = onGroup(suite({ a: "true", b: "true" }), casesOf({ b: "kill -9 $$" }))
+  expect((await check({ cmd: `${SHARDED} > out && cat out; ${unit}` })).noteCodes).toContain("ran-unsharded")
+})
+
+it("refuses a fixed number of shards that is not the group's, in a script too", async () => {
+  const script = "node --test --test-shard=$BOXSYNC_INDEX/3"
+  const { check } = onGroup({ "package.json": JSON.stringify({ scripts: { test: script } }) }, { edit: "" })
+  for (const cmd of [script, "npm test"])
+    await expect(check({ cmd, setup: false })).rejects.toThrow("counts on 3 shards")
+})
+
+it("runs the project's command as shard 1 of 1 on one box", async () => {
+  const cmd = "echo {index}/{total} $BOXSYNC_INDEX/$BOXSYNC_TOTAL"
+  const { run, ids, folder } = onGroup({ "boxsync.json": JSON.stringify({ cmd }) }, {})
+  expect((await run(runOn({ id: ids[0], localPath: folder, dest: "app" }))).exec.stdout).toBe("1/1 1/1\n")
+})
+
+it("gives an unsharded comparison the worst verdict, though that box exited with 0", async () => {
+  const { run, id, roots, folder } = onGroup(RED, MOVING)
+  const cmd = `case $PWD in ${roots[0]}/*) echo 1..0 ;; *) sh suite.sh 1 1 ;; esac`
+  const { exec, boxes } = await run(runOn({ id, localPath: folder, dest: "app", baseline: "HEAD", cmd }))
+  expect([exec, ...boxes.map((box) => box.exec)].map(({ verdict }) => verdict)).toEqual([
+    "inconclusive",
+    "inconclusive",
+    "no-new-failures",
+  ])
+})
+
 it("proves on one box, and leaves out a shard that has no tests unless something else can have failed there", async () => {
   const test = 'require("node:test")("a", () => require("./added.js"))'
   const { check } = onGroup({ README: "" }, { "a.test.js": test, "added.js": "" })

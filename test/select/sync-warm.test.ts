@@ -29,6 +29,18 @@ describe.skipIf(process.platform !== "linux")("a long-lived client", () => {
     })
   })
 
+  it("sends a file that was added to the index while git listed the tree, in the next sync at the latest", async () => {
+    const { local, sync, onBox } = project(files, { isLongLived: true })
+    write(local, { "new.txt": "" })
+    await settle()
+    const race = `case "$*" in *--others*) sleep 0.3; git -C ${local} add new.txt ;; esac`
+    await withGit(race, async () => {
+      await sync()
+      await sync()
+    })
+    expect(onBox()).toHaveProperty(["new.txt"])
+  })
+
   it("says when a named folder lies in a nested repository, and sends it once it does not", async () => {
     const { local, sync } = project(files, { isLongLived: true })
     git(write(`${local}/nested`, { "src/x": "" }), "init", "-q")

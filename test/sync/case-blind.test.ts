@@ -27,6 +27,10 @@ describe.skipIf(lacks("TEST_CASE_BLIND_FOLDER", DISK !== undefined))("a box whos
     expect(Object.values(read(dest))).toEqual(["first"])
   })
 
+  it("refuses them in a first sync too", async () => {
+    expect((await onDisk({ Readme: "1", README: "2" }).fail()).message).toMatch(/^NOT SYNCED.*Rename or exclude/s)
+  })
+
   it("does not prune a file or a folder whose name has changed only in case", async () => {
     const { local, dest, sync } = onDisk({ button: "1", "parts/a": "2", "parts/b": "3" })
     await sync()

@@ -36,7 +36,7 @@ const compare = async (task: SyncTask, slices: Slices): Promise<DestComparison> 
       `The selection holds ${state}, which in the root is boxsync's own. Exclude it, or pass another dest.`,
     )
   const extras = new ExtrasList(task, slices)
-  if (request.sendsAll) return { supplies: supplyAll(task), extras, misspelt: new Map() }
+  if (request.sendsAll) return { supplies: supplyAll(task), extras, misspelt: findMisspelt(task) }
 
   const differing = await findDiffering(task, slices)
   const misspelt = findMisspelt(task)

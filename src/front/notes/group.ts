@@ -15,8 +15,8 @@ export const GROUP_NOTES = {
     "A check's shards could not settle it, so it was made again on one box.",
     ({ areTooMany }) =>
       areTooMany
-        ? "A shard found no tests, so the check was made again on one box. Fewer boxes would be faster."
-        : "Tests that moved between shards may have raised a doubt, so the check was made again on one box.",
+        ? "A shard had no results from a runner, so the check was made again on one box. If it had no tests, use fewer boxes."
+        : "The shards' tests could not be told apart for sure, so the check was made again on one box.",
   ],
   "no-total": [
     "A sharded command cannot be run whole.",

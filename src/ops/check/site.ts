@@ -18,7 +18,7 @@ import type { CommandCall, FinishedCommand } from "../exec/command.ts"
 import { cleanerAt, type RunPlace, survey, witness } from "../exec/evidence.ts"
 import { type PreparedTree, prepare } from "../prepare/prepare.ts"
 import type { Setup } from "../prepare/setup.ts"
-import { setupResult } from "../prepare/trees.ts"
+import { commandOfShard, setupResult } from "../prepare/trees.ts"
 import type { SyncOutcome } from "../sync/sync.ts"
 import type { CheckPlan } from "./plan.ts"
 
@@ -93,6 +93,7 @@ export const openSite = (check: Check, place: RunPlace): Checking<Site> =>
     const call = callFor(check.shard)
     const surveyed = yield* survey(call, place)
     const lines = [command.cmd, ...surveyed.steps.map(({ line }) => line)]
+    if (tree === "mine") yield* Effect.forEach(lines, (line) => commandOfShard(line, check.shard))
     const whole = check.shard.total > 1 && lines.some(namesIndex) ? callFor(UNSHARDED) : call
     const surveyWhole = whole === call ? Effect.succeed(surveyed) : yield* Effect.cached(survey(whole, place))
     const callOf = (cmd: string = whole.command.cmd): CommandCall => ({

@@ -10,7 +10,7 @@ import type { SyncError } from "../../domain/errors.ts"
 import type { ExecRequest, RunRequest, RunResult, StartedRun } from "../../domain/exec.ts"
 import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import { shown } from "../../domain/path.ts"
-import { UNSHARDED } from "../../domain/shard.ts"
+import { shardVariables, UNSHARDED } from "../../domain/shard.ts"
 import type { Tree } from "../../domain/tree.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
@@ -71,6 +71,7 @@ export const runOn = (request: RunRequest, defaults: ExecDefaults): Running<RunO
     yield* checkBackground(request)
     yield* checkPullable(request)
     const cmd = request.cmd ?? (yield* commandOfShard(yield* commandFor(request), UNSHARDED))
+    const env = request.cmd === undefined ? { ...shardVariables(UNSHARDED), ...request.env } : request.env
     const { heldFor, releasing } = yield* holdUntilStart
     const outcome = yield* syncTrees(request, {
       isTidy: true,
@@ -91,7 +92,7 @@ export const runOn = (request: RunRequest, defaults: ExecDefaults): Running<RunO
     const reportChanges = yield* trackChanges(request, outcome.own, hasRun)
     const { result, isOverrun, compared } = yield* releasing(
       execOrStartOn(
-        requestInDest({ ...request, cmd }, outcome, prepared),
+        requestInDest({ ...request, cmd, env }, outcome, prepared),
         { ...defaults, baselineEnv },
         outcome.own.opened.source,
       ),

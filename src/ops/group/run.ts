@@ -66,8 +66,10 @@ export const runGroup = (
     }
     const boxes = boxResults(outcome, resultOf)
     const differing = pathsThatDiffer(runs.map(({ tree }) => tree))
-    const ranked = runs.map(resultOf).sort((a, b) => rankOf(a.exec?.verdict) - rankOf(b.exec?.verdict))
-    const { exec, jobId: _, ...worst } = worstOf(ranked, ({ ok }) => ok)
+    const results = runs.map(resultOf)
+    const lowest = Math.min(...results.map(({ exec }) => rankOf(exec?.verdict)))
+    const lowly = results.filter(({ exec }) => rankOf(exec?.verdict) === lowest)
+    const { exec, jobId: _, ...worst } = worstOf(lowly, ({ ok }) => ok)
 
     // With a box missing, or shards of different files, no command's result speaks for the group.
     const isWhole = runs.length === boxes.length && !(isSharded && differing.length > 0)

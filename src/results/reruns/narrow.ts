@@ -1,6 +1,6 @@
 // How to make a runner run only some tests, and print each by name.
 import { posix } from "node:path"
-import { literalPattern, shellLine } from "../../domain/text.ts"
+import { distinct, literalPattern, shellLine } from "../../domain/text.ts"
 import type { Step } from "../../wire/compare-messages.ts"
 import type { Failure } from "../evidence.ts"
 import { isTest } from "../judge/steps.ts"
@@ -24,8 +24,6 @@ interface Filter {
   /** For a runner that takes no option after a file: the word that they must follow. */
   readonly after?: RegExp
 }
-
-const distinct = (texts: ReadonlyArray<string>): Array<string> => [...new Set(texts)]
 
 const anyOf = (patterns: ReadonlyArray<string>): string => `(?:${distinct(patterns).join("|")})`
 

@@ -140,6 +140,8 @@ export const findFiles = (call: SelectCall): Selecting<Findings, Caller> =>
       repository && commitSha !== undefined ? yield* findAhead(call, draft, repository, commitSha) : undefined
     const staging = mode === "worktree" && repository ? readStaged(repository) : Effect.succeed(undefined)
     const [, staged] = yield* Effect.all([pickFromDisk(draft, repository), staging], { concurrency: 2 })
+    // Git lists tracked and untracked files apart. A file that was added in between is in neither list.
+    if (!draft.indexFreshness.isCurrent()) freshness.expire()
 
     for (const path of draft.emptyFolders) commit.entries.set(path, CLOSED_FOLDER)
     const fixed = Tree.of(commit.entries)
