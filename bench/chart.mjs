@@ -4,7 +4,7 @@ const WIDTH = 720
 const LABEL_WIDTH = 160
 const LONGEST_BAR = 470
 const LINE = 18
-const CHARTED = /^(First sync(, slow link)?|One edit, (warm|command))$/
+const CHARTED = /^(First sync(, slow link)?|One edit, (warm|command(, no resident)?))$/
 
 const bar = ([name, value], longest, isOurs, y) => {
   const width = Math.max(1, Math.round((value / longest) * LONGEST_BAR))

@@ -10,6 +10,7 @@ const VARIANTS = [
   "package/install",
   "deps/installs",
   "exec/runners",
+  "exec/verdict",
   "group/runners",
   "faults/state",
   "resident/life",

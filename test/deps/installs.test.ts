@@ -57,36 +57,39 @@ describe.each([
     return box
   }
 
-  it("goes from missing to clean to stale, and is cured by each hint", async () => {
-    const { local, dest, sync } = locked()
-    const missing = await sync()
-    expect(missing.deps).toEqual([{ dir: ".", lock, state: "missing" }])
-    expect(missing.notes[0]).toContain('"Cannot find module" comes from this')
-    write(dest, { "node_modules/.vite/results.json": "{}" })
-    expect((await sync({}, "mcp")).notes).toEqual([expect.stringMatching(/sandbox_build\(.*"dir":"app"/)])
-    follow(missing.notes[0])
-    expect((await sync()).deps).toBeUndefined()
+  it.skipIf(age === "the usual" && isLeftToSoak)(
+    "goes from missing to clean to stale, and is cured by each hint",
+    async () => {
+      const { local, dest, sync } = locked()
+      const missing = await sync()
+      expect(missing.deps).toEqual([{ dir: ".", lock, state: "missing" }])
+      expect(missing.notes[0]).toContain('"Cannot find module" comes from this')
+      write(dest, { "node_modules/.vite/results.json": "{}" })
+      expect((await sync({}, "mcp")).notes).toEqual([expect.stringMatching(/sandbox_build\(.*"dir":"app"/)])
+      follow(missing.notes[0])
+      expect((await sync()).deps).toBeUndefined()
 
-    const text = readFileSync(join(local, lock), "utf8")
-    commit(local, { [lock]: asWindowsSaves(manager === "pnpm" ? PNPM_ITSELF + text : text) })
-    expect(await sync()).not.toHaveProperty("notes")
+      const text = readFileSync(join(local, lock), "utf8")
+      commit(local, { [lock]: asWindowsSaves(manager === "pnpm" ? PNPM_ITSELF + text : text) })
+      expect(await sync()).not.toHaveProperty("notes")
 
-    commit(local, { [lock]: `<<<<<<< HEAD\n${text}=======\n>>>>>>> other\n` })
-    const conflicted = await sync()
-    expect(conflicted).toMatchObject({
-      ok: true,
-      notes: [has(`${lock} could not be read (it holds a merge conflict)`)],
-    })
-    expect(conflicted.deps).toBeUndefined()
+      commit(local, { [lock]: `<<<<<<< HEAD\n${text}=======\n>>>>>>> other\n` })
+      const conflicted = await sync()
+      expect(conflicted).toMatchObject({
+        ok: true,
+        notes: [has(`${lock} could not be read (it holds a merge conflict)`)],
+      })
+      expect(conflicted.deps).toBeUndefined()
 
-    add(write(local, { [lock]: text }), "2.0.0", lockOnly)
-    commit(local, { [lock]: asWindowsSaves(readFileSync(join(local, lock), "utf8")) })
-    const stale = await sync()
-    expect(stale.deps).toEqual([{ dir: ".", lock, state: "stale" }])
-    expect(stale.notes[0]).toContain(difference)
-    follow(stale.notes[0])
-    expect(await sync()).not.toHaveProperty("notes")
-  })
+      add(write(local, { [lock]: text }), "2.0.0", lockOnly)
+      commit(local, { [lock]: asWindowsSaves(readFileSync(join(local, lock), "utf8")) })
+      const stale = await sync()
+      expect(stale.deps).toEqual([{ dir: ".", lock, state: "stale" }])
+      expect(stale.notes[0]).toContain(difference)
+      follow(stale.notes[0])
+      expect(await sync()).not.toHaveProperty("notes")
+    },
+  )
 
   const isVariant = age === "the newest" && isLeftToSoak
 

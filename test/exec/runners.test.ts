@@ -398,7 +398,7 @@ for (const [version, more, isMissing] of [
       ),
     })
 
-    it.each([
+    it.skipIf(isLeftToSoak && version === "today's").each([
       ["npm test --workspaces", "b", "a", ["broken"]],
       ["npm test --workspaces", "a", "ab", ["no-new-failures"]],
       ["pnpm -r test", "b", "a", ["broken", "inconclusive"]],

@@ -7,6 +7,7 @@ import { run } from "../../src/front/operations/run.ts"
 import { sync } from "../../src/front/operations/sync.ts"
 import { boxFor, boxsync, shell } from "../support/cli.ts"
 import { commit, git, repo, scratch, write } from "../support/disk.ts"
+import { isLeftToSoak } from "../support/needs.ts"
 import { lacksNewest, newest } from "../support/newest.ts"
 import { client, codesOf, newBox, said } from "./support.ts"
 
@@ -51,30 +52,34 @@ describe.concurrent("a dependency that is raised to a version that breaks a test
   }
   const lock = (local) => execFileSync("npm", ["install", "--package-lock-only"], { cwd: local, stdio: "ignore" })
 
-  it.each([true, false])("is not acquitted, and the doubt's call settles it (lockfile: %s)", async (isLocked) => {
-    const { local, send, inBox, judged, request } = story({ ...manifest(1), ...tests })
-    if (isLocked) lock(local)
-    commit(local)
-    write(local, manifest(2))
-    if (isLocked) lock(local)
-    await send()
-    await inBox(isLocked ? "npm ci" : "npm install --no-package-lock")
-    const { stderr } = await boxsync([
-      "run",
-      local,
-      "app",
-      "--box",
-      request.id,
-      "--baseline",
-      "HEAD",
-      "--",
-      "node --test",
-    ])
-    expect(stderr).toMatch(/doubt \(shared-install\).*\nVerdict: inconclusive\n$/s)
-    expect((await shell(/boxsync exec .*/.exec(stderr)[0])).code).toBe(0)
-    const settled = await judged("node --test")
-    expect([gist(settled), settled.onlyMine]).toEqual(["broken", ["a.test.js > uses dep"]])
-  })
+  it.for([true, false])(
+    "is not acquitted, and the doubt's call settles it (lockfile: %s)",
+    async (isLocked, { skip }) => {
+      skip(isLeftToSoak && !isLocked)
+      const { local, send, inBox, judged, request } = story({ ...manifest(1), ...tests })
+      if (isLocked) lock(local)
+      commit(local)
+      write(local, manifest(2))
+      if (isLocked) lock(local)
+      await send()
+      await inBox(isLocked ? "npm ci" : "npm install --no-package-lock")
+      const { stderr } = await boxsync([
+        "run",
+        local,
+        "app",
+        "--box",
+        request.id,
+        "--baseline",
+        "HEAD",
+        "--",
+        "node --test",
+      ])
+      expect(stderr).toMatch(/doubt \(shared-install\).*\nVerdict: inconclusive\n$/s)
+      expect((await shell(/boxsync exec .*/.exec(stderr)[0])).code).toBe(0)
+      const settled = await judged("node --test")
+      expect([gist(settled), settled.onlyMine]).toEqual(["broken", ["a.test.js > uses dep"]])
+    },
+  )
 
   it("does not pass on the old install, while an edit beside the dependencies is judged", async () => {
     const { local, send, inBox, judged } = story({ ...manifest(1), ...tests })

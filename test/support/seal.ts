@@ -2,10 +2,14 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs"
 import { homedir, tmpdir } from "node:os"
 import { join } from "node:path"
-import { afterAll, vi } from "vitest"
+import { afterAll, expect, vi } from "vitest"
+
+/** These are about programs, not disks. They take a seventh less time on a tmpfs, which CI gives them. */
+const ABOUT_PROGRAMS = /\/test\/(check|cli|exec|git|group|jobs|mcp|ports|prepare|resident)\/[^/]+$/
+const inMemory = ABOUT_PROGRAMS.test(expect.getState().testPath) ? process.env.TEST_MEMORY_FOLDER : undefined
 
 const inherited = { ...process.env }
-const sealed = realpathSync(mkdtempSync(join(tmpdir(), "bx-")))
+const sealed = realpathSync(mkdtempSync(join(inMemory ?? tmpdir(), "bx-")))
 mkdirSync(join(sealed, "home"))
 
 // rustup and npm must still find their toolchain and registry once HOME has moved.
