@@ -13,7 +13,7 @@ const VITEST_FOUND_NONE = "No test files found"
 
 const sum = (numbers: ReadonlyArray<number>): number => numbers.reduce((total, number) => total + number, 0)
 
-/** The failures that look just like one of an earlier shard. */
+/** What every shard does, such as a build, fails in each. Tests that look alike may be namesakes, so each counts. */
 const repeatsIn = (reports: ReadonlyArray<Report>): Array<Failure> => {
   const keyOf = ({ kind, name, round, reason, ...failure }: Failure): string =>
     JSON.stringify([kind, failure.package, round, name, reason])
@@ -22,7 +22,7 @@ const repeatsIn = (reports: ReadonlyArray<Report>): Array<Failure> => {
     [...groupBy(failures, keyOf)].flatMap(([key, alike]) => {
       const before = seen.get(key) ?? 0
       seen.set(key, Math.max(before, alike.length))
-      return alike.slice(0, before)
+      return alike.slice(0, before).filter(({ kind }) => kind !== "test")
     }),
   )
 }
@@ -33,8 +33,7 @@ const reportsOf = (runner: string, shards: Shards): Array<Report> =>
 const mergeReports = (runner: string, shards: Shards): Report => {
   const reports = reportsOf(runner, shards)
   const counts = reports.flatMap((report) => report.counts ?? [])
-  // What every shard does, such as a build, fails in each. A test may be a namesake, so each of those counts.
-  const repeats = new Set(repeatsIn(reports).filter(({ kind }) => kind !== "test"))
+  const repeats = new Set(repeatsIn(reports))
   const failures = reports.flatMap((report) => report.failures).filter((failure) => !repeats.has(failure))
   return {
     runner,
@@ -137,11 +136,15 @@ export const areTooMany = (shards: Shards): boolean =>
       : isSilent(shard, shards),
   )
 
-/** Whether one test of one file seems to fail in several shards. Only a whole run tells if those are namesakes. */
-export const shareATest = (shards: Shards): boolean =>
-  runnersIn(...shards).some((runner) =>
-    repeatsIn(reportsOf(runner, shards)).some(({ kind, scope }) => kind === "test" && scope !== ""),
-  )
+/** Whether a test that failed has a namesake in another shard. Namesakes are told apart by the order of a whole run. */
+export const shareAName = (shards: Shards): boolean =>
+  runnersIn(...shards).some((runner) => {
+    const reports = reportsOf(runner, shards)
+    const titles = reports.map(({ tests, failures }) => new Set([...tests, ...failures].map(({ title }) => title)))
+    const isShared = ({ kind, title }: Failure): boolean =>
+      kind === "test" && titles.filter((ofShard) => ofShard.has(title)).length > 1
+    return reports.some(({ failures }) => failures.some(isShared))
+  })
 
 /** Every box holds the same two trees, but one may have an install that the others lack. */
 export const mergeTrees = (ofBoxes: ReadonlyArray<TreeEvidence>): TreeEvidence =>

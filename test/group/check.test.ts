@@ -134,6 +134,16 @@ it("does not take a new failure for a repeat of its namesake in another shard", 
   expect(exec.verdict).toBe("broken")
 })
 
+it("blames a failure that has passing namesakes in other shards, as under tape", async () => {
+  const files = suite({ a: "true", b: "true", c: "true", d: "true" })
+  const nameless = files["suite.sh"].replace(/name=\S+/, "name=holds")
+  const { check } = onGroup({ ...files, "suite.sh": nameless }, casesOf({ b: "false" }))
+  expect(await check({ blame: true })).toMatchObject({
+    verdict: "broken",
+    culprits: [{ hunks: [{ path: "cases/b" }] }],
+  })
+})
+
 it("does not let one shard's results cover for a runner that died in another", async () => {
   const unit = `printf "a (t.T.a) ... ok\\n\\n${"-".repeat(70)}\\nRan 1 test in 0.1s\\n\\nOK\\n"`
   const { check } = onGroup(suite({ a: "true", b: "true" }), casesOf({ b: "kill -9 $$" }))

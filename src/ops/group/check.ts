@@ -11,7 +11,7 @@ import { namesIndex, namesTotal } from "../../domain/shard.ts"
 import { someOf } from "../../domain/text.ts"
 import type { Doubt, DoubtCode } from "../../domain/verdict.ts"
 import { judge } from "../../results/judge/judge.ts"
-import { areTooMany, shareATest } from "../../results/shards.ts"
+import { areTooMany, shareAName } from "../../results/shards.ts"
 import { type Begun, begin, check, conclude, finish, judgeChange, together } from "../check/check.ts"
 import type { Checking } from "../check/site.ts"
 import type { ExecDefaults } from "../exec/exec.ts"
@@ -87,7 +87,7 @@ const judgeShards = (
         all.check.doing,
       )
     const runs = shards.map(({ first }) => first.evidence)
-    if (areTooMany(runs) || shareATest(runs)) return yield* unsharded(areTooMany(runs))
+    if (areTooMany(runs) || shareAName(runs)) return yield* unsharded(areTooMany(runs))
     const judged = yield* judgeChange(shards)
     if (areTooMany(judged.comparison?.attempts.map(({ evidence }) => evidence) ?? [])) return yield* unsharded(true)
     const { verdict, doubts } = judged.judgement
