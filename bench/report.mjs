@@ -6,6 +6,8 @@ import { run } from "./process.mjs"
 import { ROWS } from "./rows/all.mjs"
 
 const PAGE = new URL("../docs/speed.md", import.meta.url)
+/** The page on check has the figures of the other row. */
+const ON_PAGE = ROWS.filter(({ word }) => word !== "verdicts")
 const FIGURES = /(<!-- figures -->\n)[\s\S]*(<!-- end of figures -->)/
 
 export const lineOf = (figure) => {
@@ -40,10 +42,10 @@ export const publish = async (byRow, work) => {
   const file = `${work}/published.json`
   const all = { ...(existsSync(file) && JSON.parse(readFileSync(file, "utf8"))), ...byRow }
   writeFileSync(file, JSON.stringify(all))
-  const lacking = ROWS.map((row) => row.name).filter((name) => all[name] === undefined)
+  const lacking = ON_PAGE.map((row) => row.name).filter((name) => all[name] === undefined)
   if (lacking.length > 0) throw new Error(`docs/speed.md is unchanged. Run these with --write: ${lacking.join(", ")}`)
   await writeDocs(
-    ROWS.flatMap((row) => all[row.name]),
+    ON_PAGE.flatMap((row) => all[row.name]),
     work,
   )
 }

@@ -1,11 +1,10 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
-import * as Effect from "effect/Effect"
 import * as fc from "effect/FastCheck"
 import { describe, expect, it } from "vitest"
 import { commit, git, repo, scratch, write } from "../support/disk.ts"
 import { apply, edit, step } from "./history.ts"
-import { admittedOf, listed, type Options, pick, settle, withSubmodules } from "./support.ts"
+import { admittedOf, listed, type Options, pick, run, scan, settle, withSubmodules } from "./support.ts"
 
 /** The files that a watcher would find: it enters only the folders that are admitted. */
 const found = async (selection: Awaited<ReturnType<typeof pick>>, folder = ""): Promise<string[]> => {
@@ -78,11 +77,14 @@ describe("catchUp", () => {
       if (!Array.isArray(change)) continue
       await settle()
       const wasCurrent = selection.isCurrent()
-      const warm = (await Effect.runPromise(selection.catchUp)) && (await found(selection))
+      const warm = (await run(selection.catchUp)) && (await found(selection))
       if (!(warm && selection.isCurrent())) selection = await pick(folder)
       else {
         if (!wasCurrent) followed++
         expect(warm).toEqual(await listed(folder))
+        const cold = await pick(folder)
+        const tree = await scan(cold)
+        expect(await run(selection.uncommitted(tree))).toEqual(await run(cold.uncommitted(tree)))
       }
     }
     expect(followed).toBeGreaterThan(0)

@@ -15,14 +15,20 @@ const MOST_CHANGES = 1000
 const isOrdinary = (entry: IndexEntry | undefined): boolean =>
   entry === undefined || (entry.state === "plain" && entry.kind !== "submodule")
 
+export interface IndexChange {
+  readonly staged: StagedChanges
+  /** Those whose entry differs. */
+  readonly paths: ReadonlyArray<RelPath>
+}
+
 /**
- * Brings the draft of a whole working tree up to date with the index, and gives what is staged now. It gives nothing if
+ * Brings the draft of a whole working tree up to date with the index, and tells how that changed. It gives nothing if
  * the same files may no longer be selected, and the draft is then of no more use.
  */
 export const followIndex = (
   draft: Draft,
   admits: Selection["admits"],
-): Effect.Effect<StagedChanges | undefined, SelectError> =>
+): Effect.Effect<IndexChange | undefined, SelectError> =>
   Effect.gen(function* () {
     const { repository, index } = draft.owners.get(TOP) as Required<OwningRepository>
     const freshness = new Freshness()
@@ -50,5 +56,5 @@ export const followIndex = (
     for (const path of moved) draft.take(path)
     index.listing = listing
     draft.indexFreshness = freshness
-    return staged
+    return { staged, paths: [...changes.keys()] }
   })

@@ -181,13 +181,13 @@ export const selectionOf = (findings: Findings): Selecting<Selection> =>
   Effect.map(factsOf(findings), (facts) => {
     const { mode, draft, commit, fixed, rules, project, inclusion, staged } = findings
     const admits = admitsOf(draft, rules)
-    let uncommitted = staged && uncommittedOf(draft, staged)
+    const uncommitted = staged && uncommittedOf(draft, staged)
     const catchUp = Effect.gen(function* () {
       if (!draft.freshness.isCurrent()) return false
       if (draft.indexFreshness.isCurrent()) return true
-      const stagedNow = staged && (yield* followIndex(draft, admits))
-      if (stagedNow === undefined) draft.freshness.expire()
-      else uncommitted = uncommittedOf(draft, stagedNow)
+      const change = uncommitted && (yield* followIndex(draft, admits))
+      if (uncommitted && change) yield* uncommitted.follow(change)
+      else draft.freshness.expire()
       return draft.freshness.isCurrent()
     })
     return {
@@ -208,7 +208,7 @@ export const selectionOf = (findings: Findings): Selecting<Selection> =>
       },
       isCurrent: () => draft.freshness.isCurrent() && draft.indexFreshness.isCurrent(),
       catchUp,
-      uncommitted: (scanned) => uncommitted?.(scanned) ?? Effect.succeed([]),
+      uncommitted: uncommitted?.in ?? (() => Effect.succeed([])),
       ignoredSettings: ignoredSettingsOf(findings),
       overridesIgnore: rules.overridesIgnore,
       copyRules: Effect.suspend(() => copyRules(draft)),

@@ -12,6 +12,7 @@ import type { IndexEntry } from "../../git/index-file.ts"
 import { isSha1, spellOut } from "../../git/records.ts"
 import { readStatus, type StagedChanges } from "../../git/worktree.ts"
 import type { Draft, OwningRepository } from "./draft.ts"
+import type { IndexChange } from "./follow-index.ts"
 
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
@@ -24,11 +25,19 @@ const isAsInIndex = (entry: Entry, tracked: IndexEntry | undefined): boolean =>
   tracked.id === entry.hash &&
   tracked.kind === (entry.mode === LINK ? "link" : isExecutable(entry) ? "executable" : "file")
 
+export interface Uncommitted {
+  readonly in: Selection["uncommitted"]
+  /** Has what a change to the index can touch judged again, and nothing else. */
+  readonly follow: (change: IndexChange) => Effect.Effect<void>
+}
+
 /** Says what `git status` would from the scan's hashes, and asks git only where those cannot tell. */
-export const uncommittedOf = (draft: Draft, staged: StagedChanges): Selection["uncommitted"] => {
+export const uncommittedOf = (draft: Draft, stagedAtFirst: StagedChanges): Uncommitted => {
   const { repository, index } = draft.owners.get(TOP) as Required<OwningRepository>
   const cleaningOf = guessCleaning(repository)
   const codes = new Map<RelPath, ReadonlyArray<string>>()
+  const outdated = new Set<RelPath>()
+  let staged = stagedAtFirst
   let previous: Tree | undefined
   let filesRead = 0
 
@@ -69,7 +78,7 @@ export const uncommittedOf = (draft: Draft, staged: StagedChanges): Selection["u
   }
 
   const pathsToJudge = (scanned: Tree): Iterable<RelPath> => {
-    if (previous !== undefined) return previous.changesTo(scanned).keys()
+    if (previous !== undefined) return [...previous.changesTo(scanned).keys(), ...outdated]
     let trackedFound = 0
     const changed = scanned.pathsWhere((entry, path) => {
       const tracked = index.entries.get(path)
@@ -100,11 +109,17 @@ export const uncommittedOf = (draft: Draft, staged: StagedChanges): Selection["u
         else codes.set(path, found)
       }
       previous = scanned
+      outdated.clear()
       return [...codes.keys()]
         .sort()
         .flatMap((path) => codes.get(path)?.map((code) => `${code} ${spellOut(path)}`) ?? [])
     })
 
-  const turns = Effect.unsafeMakeSemaphore(1)
-  return (scanned) => turns.withPermits(1)(update(scanned))
+  const follow = (change: IndexChange): void => {
+    staged = change.staged
+    for (const path of [...change.paths, ...staged.keys(), ...codes.keys()]) outdated.add(path)
+  }
+
+  const inTurn = Effect.unsafeMakeSemaphore(1).withPermits(1)
+  return { in: (scanned) => inTurn(update(scanned)), follow: (change) => inTurn(Effect.sync(() => follow(change))) }
 }
