@@ -22,7 +22,9 @@ const namesIn = (root: string): Array<string> => allNamesIn(root).filter((name) 
 
 /** Call it before and after a burst, since a command may end or start in the middle of one. */
 export const recordBurst = (root: string, place: RelPath, source: string): void => {
-  const [folder, key, names] = [folderIn(root), keyOf(place, source), allNamesIn(root)]
+  const folder = folderIn(root)
+  const key = keyOf(place, source)
+  const names = allNamesIn(root)
   writeWhole(`${folder}/${key}.${randomId()}`, JSON.stringify({ version: 1, place, source }), 0o644)
   const isOld = (name: string): boolean => Date.now() - (lstatIfPresent(`${folder}/${name}`)?.mtimeMs ?? 0) > KEPT_MS
   for (const name of names)

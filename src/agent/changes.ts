@@ -48,10 +48,12 @@ const withDest = (
 
 /** The paths that syncs know of and that are no longer as they left them. What else dest holds is among its extras. */
 const findChanged = async (dest: Dest, scan: DestScan, slices: Slices): Promise<Map<RelPath, "sent" | "other">> => {
-  const [sent, isRealFolder] = [dest.sent.read().tree, realFolders(dest.folder)]
+  const sent = dest.sent.read().tree
+  const isRealFolder = realFolders(dest.folder)
   const changed = new Map<RelPath, "sent" | "other">()
   for (const path of new Set([...scan.drift.keys(), ...dest.writtenBesides()])) {
-    const [written, wasSent] = [dest.lastWritten(path), sent.get(path)]
+    const written = dest.lastWritten(path)
+    const wasSent = sent.get(path)
     if (wasSent?.mode === FOLDER || !(written || wasSent || sent.holdsFolder(path))) continue
     const now = isRealFolder(parentOf(path)) ? await dest.current(path, slices) : undefined
     if (!sameFile(now, written)) changed.set(path, wasSent ? "sent" : "other")
@@ -74,7 +76,8 @@ export const survey = async (given: Agent, request: Message<typeof Survey>): Pro
       lock.touch()
       agent.beat()
     })
-    const [sent, scan] = [dest.sent.read().tree, dest.wholeScan(request.useJournal)]
+    const sent = dest.sent.read().tree
+    const scan = dest.wholeScan(request.useJournal)
     await scan.refresh(sent, slices)
     const changed = await findChanged(dest, scan, slices)
     const extras = new ExtrasList({ agent, dest, place: around, scan, wanted: sent, changes: new Map() }, slices)
@@ -113,7 +116,8 @@ const heldAt = async (
 /** It takes no lock, so that it can serve a client that holds one, and a pull need not wait for a sync. */
 export const look = (agent: Agent, { reading, body, ...request }: Received<typeof Look>): Promise<void> =>
   withDest(agent, realPlace(agent.root, request.dest, "path"), true, async (dest) => {
-    const [slices, isRealFolder] = [new Slices(agent.channel.ended, agent.beat), realFolders(dest.folder)]
+    const slices = new Slices(agent.channel.ended, agent.beat)
+    const isRealFolder = realFolders(dest.folder)
     const paths = [...decodeChanges(body).keys()]
     const written = new Map(paths.map((path) => [path, dest.lastWritten(path)]))
     const treeId = dest.treeId()

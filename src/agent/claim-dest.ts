@@ -16,7 +16,8 @@ export const isAwaited = (stateFolder: string): boolean =>
 
 /** A dest has no owner until its first sync ends. Of checkouts that want it before that, the first to write this wins. */
 const winsClaim = (root: string, dest: RelPath, { source, isDry }: Message<typeof ClaimDest>): boolean => {
-  const [folder, text] = [stateFolderOf(root, dest), JSON.stringify({ version: 1, source })]
+  const folder = stateFolderOf(root, dest)
+  const text = JSON.stringify({ version: 1, source })
   if (!isDry)
     quietly(() => {
       makeFolders(folder)

@@ -99,7 +99,8 @@ export const list = async ({ root, channel, beat }: Agent, request: Received<typ
   const listed = { isFile, place, dests, leftOut: leftOut.length, leftOutPaths: leftOut.slice(0, PATHS_SHOWN) }
   await channel.send({ type: "listed", ...listed, isOverwritten: !!keptIn }, encodeChanges(entries), LIST_QUALITY)
   if (keptIn === undefined) return
-  const [ancestors, within] = [ancestorsOf(under(root, keptIn)).read().tree, relativeTo(keptIn, place)]
+  const ancestors = ancestorsOf(under(root, keptIn)).read().tree
+  const within = relativeTo(keptIn, place)
   const written = new Map(paths.map((path) => [path, ancestors.get(isFile ? within : child(within, path))]))
   await channel.send({ type: "written" }, encodeChanges(written), LIST_QUALITY)
 }

@@ -43,7 +43,8 @@ export const podsOf = ({
   labels,
 }: PodSelector): Effect.Effect<Record<"ready" | "unready", Array<string>>, BoxError, Caller> =>
   Effect.gen(function* () {
-    const [env, args] = [yield* programEnv, ["get", "pods", "-n", namespace, `--selector=${labels}`]]
+    const env = yield* programEnv
+    const args = ["get", "pods", "-n", namespace, `--selector=${labels}`]
     const unreachable = (what: string, cause?: unknown): BoxError =>
       new BoxError({ reason: "unreachable", message: `${what}\nLook at: ${shellLine(["kubectl", ...args])}`, cause })
     const options = { env, timeout: MOST_WAIT_SEC * 1000, maxBuffer: 64 * MB }
@@ -53,7 +54,8 @@ export const podsOf = ({
       catch: (cause) => unreachable(`The pods could not be listed. ${whyUnlisted(cause)}`, cause),
     })
     const namesOf = (pods: typeof items): Array<string> => pods.map(({ metadata }) => metadata.name).sort()
-    const [ready, unready] = [namesOf(items.filter(isReady)), namesOf(items.filter((pod) => !isReady(pod)))]
+    const ready = namesOf(items.filter(isReady))
+    const unready = namesOf(items.filter((pod) => !isReady(pod)))
     if (ready.length > 0) return { ready, unready }
     return yield* unreachable(
       unready.length === 0

@@ -56,7 +56,8 @@ const placeKeyOf = (address: Address): string =>
 /** `BOXSYNC_BOX`, else the choice for the checkout that the call is about or is made from, else `local`. */
 const defaultBox = (home: Home): Effect.Effect<string, InvalidRequestError, Caller> =>
   Effect.gen(function* () {
-    const [caller, usual] = [yield* Caller, yield* Effect.orElseSucceed(Config.string("BOXSYNC_BOX"), () => "")]
+    const caller = yield* Caller
+    const usual = yield* Effect.orElseSucceed(Config.string("BOXSYNC_BOX"), () => "")
     const chosenFor = (path = "."): string | undefined => {
       const absolute = quietly(() => (isAbsolute(path) ? resolve(path) : resolve(caller.cwd, path)))
       return absolute && preferredBox(home, quietly(() => realpathSync.native(absolute)) ?? absolute)

@@ -21,7 +21,8 @@ export const failIfStalled =
     Effect.raceFirst(
       work,
       Effect.gen(function* () {
-        let [last, movedAt] = [movement(), yield* Clock.currentTimeMillis]
+        let last = movement()
+        let movedAt = yield* Clock.currentTimeMillis
         for (;;) {
           yield* Effect.sleep(Math.min(ms / 8, 1000))
           const now = yield* Clock.currentTimeMillis

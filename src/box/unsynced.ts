@@ -44,7 +44,8 @@ const isFor = (dest: RelPath): ((marker: Marker) => boolean) => {
 }
 
 const addMarker = (folder: string, dest: RelPath): Marker => {
-  const [destKey, startedAt] = [keyOf(dest), ownStart()]
+  const destKey = keyOf(dest)
+  const startedAt = ownStart()
   const stem = `${folder}/${destKey}.${process.pid}.${startedAt}.${randomId()}`
   quietly(() => {
     makeFolders(folder)
@@ -83,7 +84,8 @@ const hadNoValidDest = (exit: Exit.Exit<unknown, unknown>): boolean =>
   )
 
 const claimNews = (folder: string, cwd: RelPath): { readonly news: SyncNews; readonly undo: () => void } => {
-  const [failed, running] = [new Set<RelPath | undefined>(), new Set<RelPath | undefined>()]
+  const failed = new Set<RelPath | undefined>()
+  const running = new Set<RelPath | undefined>()
   const moves: Array<[Marker, MarkerState]> = []
   for (const marker of markersIn(folder).filter(({ state }) => state !== "told")) {
     const dest = destOf(marker)

@@ -68,7 +68,8 @@ export const withProgressTicks =
   (suffix = "") =>
   <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E, R | Caller> =>
     Effect.gen(function* () {
-      const [{ progressMs }, clock] = [yield* Caller, yield* Clock.clockWith(Effect.succeed)]
+      const { progressMs } = yield* Caller
+      const clock = yield* Clock.clockWith(Effect.succeed)
       if (progressMs === undefined) return yield* work
       let latest: { readonly progress: Progress; readonly since: number | undefined } | undefined
       const tick = Effect.suspend(() => {

@@ -101,7 +101,8 @@ const NEEDS_INSTALL = ["dependencies", "devDependencies", "optionalDependencies"
 
 const nodeInstallAt = (manifests: Manifests, dir: RelPath): string | undefined => {
   if (!has(manifests, dir, "package.json")) return undefined
-  const [manager, manifest] = [managerAt(manifests, dir), packageAt(manifests, dir)]
+  const manager = managerAt(manifests, dir)
+  const manifest = packageAt(manifests, dir)
   const isLocked = LOCKFILE_NAMES.some((name) => LOCKFILES[name] === manager && has(manifests, dir, name))
   const isModernYarn =
     manager === "yarn" &&
@@ -249,7 +250,8 @@ const ENTRY_KEYS = ["main", "module", "types", "typings", "exports", "bin", "fil
 /** The folders that a build may fill: those in which the entry points of each package lie. */
 export const buildFolders = (manifests: Manifests): Array<RelPath> =>
   packagesOf(manifests, TOP).flatMap((dir) => {
-    const [manifest, isBuiltFromTop] = [packageAt(manifests, dir), scriptCommand(manifests, TOP, "build") !== undefined]
+    const manifest = packageAt(manifests, dir)
+    const isBuiltFromTop = scriptCommand(manifests, TOP, "build") !== undefined
     if (!isBuiltFromTop && scriptCommand(manifests, dir, "build") === undefined) return []
     const entries = JSON.stringify(ENTRY_KEYS.map((key) => manifest[key]))
     const names = [...entries.matchAll(/"(?:\.?\/)?(\w[\w-]*)(?:\/[^"]*)?"(?!:)/g)].map(([, name]) => name as string)

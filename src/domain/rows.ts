@@ -65,7 +65,8 @@ export const decodeRows = <E extends Entry>(
   const paths = bytes.toString("utf8", pathsAt).split("\0", count + 1) as Array<RelPath>
   if (paths.length !== Math.max(count, 1)) throw malformed("a list of files with the wrong number of paths")
   for (let row = 0; row < count; row++) {
-    const [stored, size] = [numbers[row * width] as number, numbers[row * width + 1] as number]
+    const stored = numbers[row * width] as number
+    const size = numbers[row * width + 1] as number
     const mode = stored >= IS_UNREAD ? stored - IS_UNREAD : stored
     if (stored !== REMOVED && !(MODES.has(mode) && Number.isSafeInteger(size) && size >= 0))
       throw malformed("a file with an impossible mode or size")

@@ -25,7 +25,8 @@ const change = (id: string, edit: Parameters<BoxService["changeList"]>[0]): Chan
 
 const checkEntry = (entry: BoxEntry): Effect.Effect<void, InvalidRequestError, Box | Caller> =>
   Effect.gen(function* () {
-    const [{ address = "", ...settings }, terms] = [entry, yield* callerTerms]
+    const { address = "", ...settings } = entry
+    const terms = yield* callerTerms
     const mayBeGroup = address.includes(",") || isSelector(address)
     const isGroup = mayBeGroup && (yield* (yield* Box).find(address)).kind === "group"
     if (!isGroup) return void (yield* addressOfEntry(entry, terms))
@@ -73,7 +74,8 @@ export const checkBox = ({ id }: CheckBoxRequest): Effect.Effect<CheckBoxResult,
     const box = yield* resolve(id)
     const { root, capabilities } = yield* connect(box)
     const { node, nodePath, runtime, freeBytes, cloneMethod, roundTripMs, writeError: problem } = yield* capabilities
-    const [ok, freeMB] = [problem === undefined, freeBytes === undefined ? undefined : toMB(freeBytes)]
+    const ok = problem === undefined
+    const freeMB = freeBytes === undefined ? undefined : toMB(freeBytes)
     return {
       ok,
       id: box.id,

@@ -92,7 +92,8 @@ export const watchChanges = (
       if (paths.length === 0) return { survey, letters }
       const { held, written } = yield* endpoint.look(folder, paths, reading)
       for (const path of paths) {
-        const [was, now] = [(before.has(path) ? before : written).get(path), held.get(path)]
+        const was = (before.has(path) ? before : written).get(path)
+        const now = held.get(path)
         if (!sameFile(was, now)) letters.set(path, was === undefined ? "A" : now === undefined ? "D" : "M")
       }
       return { survey, letters }

@@ -24,14 +24,13 @@ export const chooseDest = ({
   Effect.gen(function* () {
     if (dest !== undefined) return dest
     const { resolve, connect } = yield* Box
-    const [from, name] = [yield* (yield* Fs).locate(localPath), basename(yield* callerPath(localPath))]
+    const from = yield* (yield* Fs).locate(localPath)
+    const name = basename(yield* callerPath(localPath))
     if (from.file !== undefined || name === "")
       return yield* refuse("dest", `${(yield* callerTerms).field("dest")} is required for ${localPath}.`)
     const endpoint = yield* connect(yield* resolve(id))
     const suffix = keyOf(hostname(), from.folder).slice(0, SUFFIX_CHARS)
-    const [usual, spare] = [
-      yield* endpoint.pathOf("dest", `./${name}`),
-      yield* endpoint.pathOf("dest", `./${name}-${suffix}`),
-    ]
+    const usual = yield* endpoint.pathOf("dest", `./${name}`)
+    const spare = yield* endpoint.pathOf("dest", `./${name}-${suffix}`)
     return shown(yield* endpoint.claimDest(from, usual, spare, dryRun))
   }).pipe(Effect.scoped)

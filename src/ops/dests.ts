@@ -32,7 +32,8 @@ export const removeDest = (request: RemoveDestRequest): Effect.Effect<RemoveDest
     const dest = yield* pathOf("dest", request.dest)
     const answer = yield* dests.remove(dest, request.force ?? false)
     if (answer.type === "destHasWork") {
-      const [work, force] = [someOf(answer.paths, 10, answer.count), (yield* callerTerms).set({ force: true })]
+      const work = someOf(answer.paths, 10, answer.count)
+      const force = (yield* callerTerms).set({ force: true })
       return yield* refuse(
         "force",
         `${under(root, dest)} was not removed, since it holds what no sync or step wrote: ${work}. Pull what you need, then pass ${force} to delete the rest.`,

@@ -100,7 +100,8 @@ export const worstShard = <Shard>(all: ReadonlyArray<Shard>, runOf: (shard: Shar
 }
 
 export const mergeShards = (all: Shards): RunEvidence => {
-  const [worst, shards] = [worstShard(all, (run) => run), all.filter((shard) => !isEmpty(shard))]
+  const worst = worstShard(all, (run) => run)
+  const shards = all.filter((shard) => !isEmpty(shard))
   if (shards.length <= 1) return worst
   const reports = runnersIn(...shards).map((runner) => mergeReports(runner, shards))
   const stoppedBecause = shards.map((shard) => whyIncomplete(shard, all)).find(Boolean)

@@ -31,7 +31,8 @@ export const baselineMemory: FsService["baselineMemory"] = (key) =>
     const folder = `${findHome(env).cache}/baselines`
     const file = `${folder}/${keyOf(VERSION, key)}.json`
     const keep = (value: unknown): void => {
-      const [text, time] = [JSON.stringify(value), new Date(isCurrent(file) ? madeAt(file) : Date.now())]
+      const text = JSON.stringify(value)
+      const time = new Date(isCurrent(file) ? madeAt(file) : Date.now())
       if (text.length > MOST_BYTES) return
       writeWhole(file, text)
       utimesSync(file, time, time)

@@ -36,7 +36,8 @@ const defaultBranch = ({ git, folder }: Repository): Selecting<string | undefine
 
 export const branchPoint: GitService["branchPoint"] = (localPath, base, head = "HEAD") =>
   Effect.gen(function* () {
-    const [{ folder }, terms] = [yield* findPlace(localPath), yield* callerTerms]
+    const { folder } = yield* findPlace(localPath)
+    const terms = yield* callerTerms
     const repository = yield* findRepository(yield* callerGit, folder)
     if (repository === undefined)
       return yield* refuse(

@@ -110,7 +110,8 @@ const contents: FsService["contents"] = (snapshot, paths) =>
 const newsAmong: FsService["newsAmong"] = ({ boxKey, folder, dest }, gists) =>
   Effect.map(Caller, ({ env }) => {
     const file = `${syncedFolder(findHome(env), boxKey, folder)}/${keyOf(dest)}.told`
-    const [told, keys] = [quietly(() => readTextIfPresent(file)) ?? "", gists.map((gist) => keyOf(gist)).join("\n")]
+    const told = quietly(() => readTextIfPresent(file)) ?? ""
+    const keys = gists.map((gist) => keyOf(gist)).join("\n")
     if (keys !== told) quietly(() => writeWhole(file, keys))
     return gists.filter((gist) => !told.includes(keyOf(gist)))
   })

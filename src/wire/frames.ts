@@ -88,7 +88,9 @@ export class FrameSplitter {
   next(): Promise<Frame> | undefined {
     if (this.length < HEADER_BYTES) return undefined
     const start = this.front(HEADER_BYTES)
-    const [tag, payloadBytes, headBytes] = [start.readUInt8(0), start.readUInt32BE(1), start.readUInt32BE(5)]
+    const tag = start.readUInt8(0)
+    const payloadBytes = start.readUInt32BE(1)
+    const headBytes = start.readUInt32BE(5)
     if (tag !== PLAIN && !CODECS.has(tag))
       throw malformed(`text in place of a frame: ${JSON.stringify(start.toString("utf8", 0, 200))}`)
     if (payloadBytes > MOST_FRAME_BYTES || headBytes > MOST_HEAD_BYTES)

@@ -37,7 +37,8 @@ const decodeHeader = (bytes: Buffer): [PacketHeader, number] | undefined => {
     }
     throw malformed("a damaged packet")
   }
-  const [id, count] = [readNumber(), readNumber()]
+  const id = readNumber()
+  const count = readNumber()
   return id === undefined || count === undefined ? undefined : [{ kind, id, count }, at]
 }
 
@@ -50,7 +51,8 @@ export const packetReader = (
   onContent: (id: number, bytes: Buffer) => void,
 ): ((chunk: Buffer) => void) => {
   let rest: Buffer = Buffer.alloc(0)
-  let [id, missing] = [0, 0]
+  let id = 0
+  let missing = 0
   return (chunk) => {
     rest = rest.length === 0 ? chunk : Buffer.concat([rest, chunk])
     while (rest.length > 0) {

@@ -108,7 +108,8 @@ export const readRecords = async (body: Buffer, into: ContentSink): Promise<void
   while (at < body.length) {
     const record = number(1)
     if (record === BEGIN) {
-      const [mode, size] = [number(2), number(6)]
+      const mode = number(2)
+      const size = number(6)
       if (!MODES.has(mode) || mode === FOLDER) throw malformed("a file with an impossible mode")
       into.begin(checkedPath(text(number(2), "utf8")), mode, size)
     } else if (record === BYTES) into.data(bytes(number(4)))

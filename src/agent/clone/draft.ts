@@ -50,7 +50,8 @@ export const makeDraft = async (
   for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
     const { path, kind, folderName } = next
     const name = nameOf(path)
-    const [from, to] = [under(trees.dest, path), place + path.slice(item.path.length)]
+    const from = under(trees.dest, path)
+    const to = place + path.slice(item.path.length)
     const isApart = next.isApart || name === PRISMA || item.copied.includes(path)
     if (kind.isFile()) {
       const clone = isApart || isState(folderName, name) ? cloneApart : cloneFile

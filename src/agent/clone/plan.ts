@@ -55,7 +55,8 @@ const judgeCopy = (trees: TreePair, copies: CopyStamps, path: RelPath): "skipped
   const found = look(trees.baseline, path)
   if (found === "blocked") return "kept"
   if (isVacant(trees.baseline, path, found)) return "lacking"
-  const [source, clone] = [under(trees.dest, path), under(trees.baseline, path)]
+  const source = under(trees.dest, path)
+  const clone = under(trees.baseline, path)
   const then = copies.get(path)
   if (then?.source === stampOf(source)) return "current"
   if (then?.clone === stampOf(clone) && !found?.isDirectory()) return "lacking"

@@ -76,7 +76,8 @@ export const describeChanges = (mine: Project, baseline: Project, paths: Readonl
   let room = MOST_LINE_CHARACTERS
   for (const path of testsFirst.slice(0, MOST_FILES_READ)) {
     const [now = "", before = ""] = [mine, baseline].map(({ folder }) => smallText(under(folder, path)))
-    const [added, removed] = [linesOnlyIn(now, before), linesOnlyIn(before, now)]
+    const added = linesOnlyIn(now, before)
+    const removed = linesOnlyIn(before, now)
     // Half of a file's edits would make a test that moved look deleted.
     const size = added.join().length + removed.join().length
     if (size > room) continue

@@ -21,7 +21,8 @@ const ROOT_ELEMENT = /<(?![?!])([\w:-]+)[\s/>]/
 const REPORT_NAME = /junit|xunit|^TEST-|report|result|rspec/i
 
 const headOf = (file: string): string => {
-  const [descriptor, head] = [openSync(file, "r"), Buffer.alloc(HEAD_BYTES)]
+  const descriptor = openSync(file, "r")
+  const head = Buffer.alloc(HEAD_BYTES)
   try {
     return head.toString("utf8", 0, readSync(descriptor, head))
   } finally {
@@ -79,7 +80,8 @@ export const findReports = async (agent: Agent, request: Message<typeof FindRepo
   }
   const found = await filesIn(top, isWanted, new Slices(channel.ended, agent.beat))
 
-  let [count, room] = [0, MOST_REPORT_BYTES]
+  let count = 0
+  let room = MOST_REPORT_BYTES
   for (const path of found.paths.sort().slice(0, MOST_REPORTS)) {
     const size = sizes.get(path) ?? 0
     if (size > room) continue

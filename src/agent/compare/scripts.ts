@@ -27,7 +27,9 @@ interface Invocation {
 
 const invocationOf = ([program, ...words]: ReadonlyArray<string>): Invocation => {
   const [filters, extra]: [Array<string>, Array<string>] = [[], []]
-  let [name, dir, isRecursive] = ["", ".", program === "turbo" || program === "lerna"]
+  let name = ""
+  let dir = "."
+  let isRecursive = program === "turbo" || program === "lerna"
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
     const [flag = "", given] = word.split(/=(.*)/s)
     // pnpm's -w takes no value, and Yarn names one package after `workspace`.

@@ -90,8 +90,11 @@ export const stepsOf = (project: Project, cmd: string, cwd: string): Array<Place
 
   const read = (script: Script, inherited: ReadonlyArray<string>, depth: number): void => {
     let { folder } = script
-    let [exported, isStrict, hasPipefail] = [inherited, false, false]
-    const [commands, firstStep] = [commandsIn(script.text), steps.length]
+    let exported = inherited
+    let isStrict = false
+    let hasPipefail = false
+    const commands = commandsIn(script.text)
+    const firstStep = steps.length
     commands.forEach((command, at) => {
       const { words, assignments, launcher } = unwrap(command.words)
       const [program, first = ""] = words

@@ -22,7 +22,8 @@ export const surveyTree = async ({ root, channel }: Agent, request: Message<type
     cwd: under(root, realPlace(root, request.cwd, "cwd")),
     other: request.other && under(root, realPlace(root, request.other, "cwd")),
   }
-  const [steps, copies] = [stepsOf(project, request.cmd, places.cwd), readCopies(root, place)]
+  const steps = stepsOf(project, request.cmd, places.cwd)
+  const copies = readCopies(root, place)
   await channel.send({
     type: "treeSurveyed",
     script: writtenOut(project, request.cmd, places.cwd),

@@ -42,7 +42,8 @@ export const findBoxWork = async (agent: Agent, place: RelPath, slices: Slices):
 
   const workAt = async (path: RelPath, isFolder: boolean): Promise<Array<string>> => {
     if (slices.isOver()) await slices.pause()
-    const [records, shown] = [recordsOf(path), relativeTo(place, path)]
+    const records = recordsOf(path)
+    const shown = relativeTo(place, path)
     if (records.some(({ outs, inner }) => outs.has(inner))) return []
     if (!isFolder) return (await isSynced(path)) ? [] : [shown]
     const around = under(root, parentOf(path))

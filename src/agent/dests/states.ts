@@ -52,7 +52,8 @@ const nameByWalking = async (
   mostFolders: number,
   slices: Slices,
 ): Promise<Array<string>> => {
-  const [sought, folders] = [new Set(keys), [TOP]]
+  const sought = new Set(keys)
+  const folders = [TOP]
   for (const [walked, folder] of folders.entries()) {
     if (sought.delete(keyOf(folder))) writeName(root, folder)
     if (sought.size === 0 || walked >= mostFolders) return []
@@ -85,7 +86,8 @@ const discardIfIdle = async (stateFolder: string, isStillGone: () => boolean): P
 
 /** Clears the state of every dest that is gone, but for the caller's `own`. A search for nameless dests gives up after `mostFolders`. */
 export const sweepStates = async (root: string, mostFolders: number, slices: Slices, own?: RelPath): Promise<void> => {
-  const [folder, names] = [statesFolderIn(root), namesIn(root)]
+  const folder = statesFolderIn(root)
+  const names = namesIn(root)
   for (const name of names) if (name.endsWith(".tmp")) quietly(() => removeAll(`${folder}/${name}`))
   const places = new Map(names.filter((name) => KEY.test(name)).map((key) => [key, readName(root, key)]))
   const nameless = [...places.keys()].filter((key) => places.get(key) === undefined)

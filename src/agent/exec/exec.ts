@@ -21,7 +21,9 @@ export const planJob = async (
 ): Promise<JobPlan> => {
   const { jobId = randomId(), cmd, shell, timeoutSec, hasInput = false, terminal } = request
   const cwd = workingFolder(root, request)
-  const [folder, own, PATH] = [under(root, cwd), Object.fromEntries(request.env), await commandPath(root)]
+  const folder = under(root, cwd)
+  const own = Object.fromEntries(request.env)
+  const PATH = await commandPath(root)
   const path = own.PATH ?? PATH
   if (terminal) checkTerminal(PATH)
   return {

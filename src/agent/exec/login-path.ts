@@ -42,7 +42,8 @@ const ask = (shell: string, env: NodeJS.ProcessEnv): Promise<string> =>
     const line = `exec ${shellLine(["/bin/sh", "-c", 'printf "<%s>%s</%s>" "$0" "$PATH" "$0"', mark])}\n`
     const child = spawn(shell, ["-l", "-c", line], { env, cwd: "/", detached: true, stdio: ["pipe", "pipe", "ignore"] })
     const answerIn = new RegExp(`<${mark}>(.*)</${mark}>`, "s")
-    let [heard, hasExited] = ["", false]
+    let heard = ""
+    let hasExited = false
     const finish = (): void => {
       clearTimeout(timer)
       child.stdout.destroy()

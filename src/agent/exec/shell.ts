@@ -111,7 +111,8 @@ export const startShell = async (
     readMarked(stdout, mark, (bytes) => take("stdout", bytes)),
     readMarked(stderr, mark, (bytes) => take("stderr", bytes)),
   ]
-  let [isClosed, hasLeft] = [false, false]
+  let isClosed = false
+  let hasLeft = false
   const closed = Promise.all(outputs.map((output) => output.closed)).then(() => (isClosed = true))
   const left = new Promise((resolve) => child.once("exit", resolve)).then(() => (hasLeft = true))
   const exitCode = Promise.all(outputs.map((output) => output.exitCode)).then(([code]) => {
@@ -135,7 +136,8 @@ export const startShell = async (
     !isClosed || (isOwnGroup() && signal(-leader, 0) && (process.platform !== "linux" || familyOf(leader).length > 0))
 
   const stop = async (): Promise<void> => {
-    const [asked, deadline] = [groups(), performance.now() + GRACE_SEC * 1000]
+    const asked = groups()
+    const deadline = performance.now() + GRACE_SEC * 1000
     for (const group of new Set(asked)) signal(-group, "SIGTERM")
     // The outputs close when the last process that holds them has left.
     if (!(await within(GRACE_SEC * 1000, closed))) {

@@ -44,7 +44,10 @@ export const startInTerminal = async (
   take: (stream: StreamName, bytes: Buffer) => unknown,
 ): Promise<Shell> => {
   let terminal: { readonly holder: number; readonly device: string } | undefined
-  let [wanted, applied, resizing, isOver] = [firstSize, firstSize, Promise.resolve(), false]
+  let wanted = firstSize
+  let applied = firstSize
+  let resizing = Promise.resolve()
+  let isOver = false
 
   // Dragging a window's corner gives many sizes, and only the last one counts. The kernel signals the command.
   const applySize = async (): Promise<void> => {

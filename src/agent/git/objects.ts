@@ -31,7 +31,8 @@ const packsIn = (gitDir: string): Array<string> =>
 /** Packs never change, so two repositories can share them. */
 export const borrowPacks = (from: string, to: string): void => {
   for (const name of packsIn(from).flatMap((pack) => [`${pack}.pack`, `${pack}.idx`])) {
-    const [source, target] = [`${packFolder(from)}/${name}`, `${packFolder(to)}/${name}`]
+    const source = `${packFolder(from)}/${name}`
+    const target = `${packFolder(to)}/${name}`
     if (lstatIfPresent(target) !== undefined) continue
     try {
       linkSync(source, target)
@@ -49,13 +50,15 @@ async function* importOf(
   tree: Tree,
   { isAllBut, paths, crlf }: OwnBlobs,
 ): AsyncIterable<string | Buffer> {
-  const [listed, converted] = [new Set(paths), new Set(crlf)]
+  const listed = new Set(paths)
+  const converted = new Set(crlf)
   const files: ReadonlyArray<RelPath> = isAllBut
     ? tree.pathsWhere(({ mode }, path) => mode !== FOLDER && !listed.has(path))
     : paths
   yield `commit ${SCRATCH_REF}\ncommitter boxsync <> 0 +0000\ndata 0\n`
   for (const path of files) {
-    const [entry, file] = [tree.get(path) as Entry, under(folder, path)]
+    const entry = tree.get(path) as Entry
+    const file = under(folder, path)
     const start = (size: number): string => `M ${gitModeOf(entry)} inline ${quoted(path)}\ndata ${size}\n`
     if (entry.size > MOST_BYTES_READ && !converted.has(path)) {
       yield start(entry.size)

@@ -118,7 +118,8 @@ export const startJob = async (agent: Agent, request: Received<typeof StartJob>)
   const hasTest = readyPort !== undefined || readyLog !== undefined
   if (!hasTest) await setTimeout(SETTLING_MS)
   const sees = readyLog === undefined ? undefined : lookingFor(readyLog)
-  let [hasSeen, isReady] = [false, false]
+  let hasSeen = false
+  let isReady = false
   const job = await follow(agent, jobId, {
     sieve: new Sieve(undefined, undefined),
     forSec: request.readyWithinSec ?? Number.POSITIVE_INFINITY,

@@ -138,7 +138,8 @@ export class LogReader {
       this.hasCounts = true
     }
     while (this.hasCounts && rest.length >= PIECE_HEAD_BYTES) {
-      const [stream, end] = [rest[0] === 0 ? STREAMS[0] : STREAMS[1], PIECE_HEAD_BYTES + rest.readUInt32BE(1)]
+      const stream = rest[0] === 0 ? STREAMS[0] : STREAMS[1]
+      const end = PIECE_HEAD_BYTES + rest.readUInt32BE(1)
       if (rest.length < end) break
       pieces.push({ stream, bytes: rest.subarray(PIECE_HEAD_BYTES, end) })
       this.seen[stream] += end - PIECE_HEAD_BYTES

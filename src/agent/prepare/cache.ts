@@ -90,7 +90,8 @@ export class StepCache {
   /** A cache that cannot take the output, as on a full disk, only costs time. Hold the key's lock. */
   async store(key: string, tree: StepTree, out: ReadonlyArray<RelPath>): Promise<void> {
     if (this.mostBytes === 0) return
-    const [entry, draft] = [`${this.folder}/${key}`, this.draftName()]
+    const entry = `${this.folder}/${key}`
+    const draft = this.draftName()
     try {
       mkdirSync(`${draft}/tree`, { recursive: true })
       await this.clone({ dest: tree.folder, baseline: `${entry}/tree` }, out, `${draft}/tree`)

@@ -63,7 +63,8 @@ const runStep = async (work: StepWork, inputs: Tree, key: string): Promise<StepO
 
   const now = await tree.entries(step.inputs, false)
   const unsteady = step.inputs.filter((path) => {
-    const [before, after] = [inputs.get(path), now.get(path)]
+    const before = inputs.get(path)
+    const after = now.get(path)
     return before && after ? !sameContent(before, after) : before !== after
   })
   // No key describes this output, so those of the steps after it must match nothing either.
@@ -124,7 +125,8 @@ const prepareTree = async (agent: Agent, request: Message<typeof Prepare>): Prom
   const derived = env === undefined ? [] : deriveInstalls(tree.manifests()).map((step) => ({ ...step, env, out: [] }))
   const cache = new StepCache(agent, request.cacheMB * MB)
   const searchPath = await commandPath(root)
-  let [keyBefore, isAsSynced] = ["", isJustSynced]
+  let keyBefore = ""
+  let isAsSynced = isJustSynced
   const specs: Array<StepSpec> = [...derived, ...request.steps]
   for (const spec of specs) {
     const startedAt = performance.now()

@@ -122,7 +122,10 @@ const awaitReady = async (
 
 const start = async (work: ServiceWork, key: string): Promise<Outcome> => {
   const { agent, tree, spec, shell, file, order } = work
-  const [{ root }, { name, cmd }, jobId, port] = [agent, spec, randomId(), await freePort()]
+  const { root } = agent
+  const { name, cmd } = spec
+  const jobId = randomId()
+  const port = await freePort()
   await agent.channel.send({ type: "stepBusy", cmd, doing: "starting" })
   await retire(root, file)
   // Not below the root: a socket's path must be short, and a server that drops root's rights must still get there.

@@ -87,7 +87,8 @@ export const placeStep = async (root: string, tree: StepTree, at: RelPath, spec:
 
   const below = (folder: RelPath): Array<RelPath> => tree.synced.pathsWhere((_, path) => isWithin(path, folder))
   const matching = async ({ base: given, glob }: StepInput): Promise<Array<RelPath>> => {
-    const [base, matches] = [child(at, given), glob && excluderOf([glob])]
+    const base = child(at, given)
+    const matches = glob && excluderOf([glob])
     const found = [...below(base), ...(await onDisk(base))]
     return matches ? found.filter((path) => matches(relativeTo(base, path))) : found
   }

@@ -33,7 +33,8 @@ export class StepTree {
     this.stateFolder = this.dest.stateFolder
     this.slices = new Slices(agent.channel.ended, agent.beat)
     this.dest.load()
-    const [whole, others] = [this.dest.sent.read().tree, this.dest.writtenBesides()]
+    const whole = this.dest.sent.read().tree
+    const others = this.dest.writtenBesides()
     const ifStillThere = (path: RelPath): Entry | undefined =>
       lstatIfPresent(under(this.folder, path)) && this.dest.lastWritten(path)
     this.sent = whole.with(new Map(others.map((path) => [path, undefined])))

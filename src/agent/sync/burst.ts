@@ -64,7 +64,8 @@ const retime = async (
 }
 
 const moveIn = async (task: SyncTask, { path, from, to }: Move, time: Date, slices: Slices): Promise<void> => {
-  const [next, old] = [lstatSync(from), lstatIfPresent(to)]
+  const next = lstatSync(from)
+  const old = lstatIfPresent(to)
   if (old?.isDirectory()) removeEmptyFolders(to)
   else if (old !== undefined) {
     const isInPlace = task.request.inPlace === true && old.isFile() && next.isFile() && old.nlink === 1

@@ -90,7 +90,8 @@ export const rewrite = async (from: string, to: string, time: Date, slices: Slic
   const fd = quietly(() => fs.openSync(to, O_WRONLY | O_NOFOLLOW | O_NONBLOCK))
   if (fd === undefined) return false
   try {
-    const [old, mode] = [fs.fstatSync(fd), fileMode(fs.lstatSync(from).mode)]
+    const old = fs.fstatSync(fd)
+    const mode = fileMode(fs.lstatSync(from).mode)
     if (!old.isFile() || old.nlink > 1) return false
     if (fileMode(old.mode) !== mode) quietly(() => fs.fchmodSync(fd, mode))
     if (fileMode(fs.fstatSync(fd).mode) !== mode) return false

@@ -153,7 +153,8 @@ export class OverwrittenFiles {
 
   private summaryOf(paths: ReadonlyArray<RelPath>, ancestors: Tree): Overwritten {
     const isAsBefore = (path: RelPath): boolean => {
-      const [ancestor, wanted] = [ancestors.get(path), this.sync.wanted.get(path)]
+      const ancestor = ancestors.get(path)
+      const wanted = this.sync.wanted.get(path)
       return ancestor !== undefined && wanted !== undefined && sameContent(ancestor, wanted)
     }
     return {

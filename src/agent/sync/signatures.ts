@@ -36,7 +36,8 @@ export class Signatures {
   signAhead(files: ReadonlyArray<string>): void {
     const [before, ahead] = [this.ahead, new Map<string, Promise<SignedFile | undefined>>()]
     this.ahead = ahead
-    let [bytes, last] = [0, Promise.resolve<SignedFile | undefined>(undefined)]
+    let bytes = 0
+    let last = Promise.resolve<SignedFile | undefined>(undefined)
     for (const file of files) {
       bytes += quietly(() => lstatIfPresent(file))?.size ?? 0
       if (bytes > MOST_SIGNED_AHEAD) return

@@ -55,7 +55,8 @@ export const lookOn = (
   Effect.gen(function* () {
     const asked: Changes = new Map(paths.map((path) => [path, undefined]))
     yield* link.send({ type: "look", dest, reading }, encodeChanges(asked), LIST_QUALITY)
-    const [held, { body, treeId }] = [yield* link.receive(Held), yield* link.receive(Written)]
+    const held = yield* link.receive(Held)
+    const { body, treeId } = yield* link.receive(Written)
     return yield* decoded(link, () => ({ held: heldIn(held.body, asked), written: decodeChanges(body), treeId }))
   }).pipe((looking) => unlessStalled(link, looking))
 

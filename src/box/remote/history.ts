@@ -27,7 +27,8 @@ export const sendHistory = (
       (file) =>
         Effect.gen(function* () {
           for (let at = 0; at < pack.bytes; at += PIECE_BYTES) {
-            const [doneMB, totalMB] = [toMB(at), toMB(pack.bytes)]
+            const doneMB = toMB(at)
+            const totalMB = toMB(pack.bytes)
             const message = `uploading ${doneMB} of ${totalMB} MB of git history`
             void emit({ type: "progress", progress: { phase: "uploading", message, doneMB, totalMB } })
             const piece = Buffer.alloc(Math.min(PIECE_BYTES, pack.bytes - at))

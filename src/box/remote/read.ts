@@ -56,7 +56,8 @@ export const listFiles = (link: Link, path: RelPath, exclude: ReadonlyArray<Glob
       return checkout === undefined ? [] : { dest, checkout }
     })
     return yield* decoded(link, () => {
-      const [files, ancestors] = [filesIn(body, listed.isFile), written && decodeChanges(written.body)]
+      const files = filesIn(body, listed.isFile)
+      const ancestors = written && decodeChanges(written.body)
       return { ...listed, path, place, origins, files, ancestors }
     })
   }).pipe((listing) => unlessStalled(link, listing))

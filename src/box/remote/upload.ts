@@ -63,7 +63,8 @@ export class Uploader {
   /** Gives the files that were not as the snapshot had them, or that it had not read: each as it went. */
   send(snapshot: Snapshot): BoxStep<ReadonlyMap<RelPath, HashedFile>, SelectError> {
     return Effect.gen(this, function* () {
-      const [caller, outflow] = [yield* Caller, this.outflow as Outflow]
+      const caller = yield* Caller
+      const outflow = this.outflow as Outflow
       const sourceOf = yield* snapshot.open([...this.uploads.keys()])
       yield* Effect.addFinalizer(() => Effect.sync(() => underWay.delete(this)))
       underWay.add(this)
@@ -95,7 +96,8 @@ export class Uploader {
   }
 
   private report({ emit }: Caller["Type"], doneBytes: number): void {
-    const [doneMB, totalMB] = [toMB(Math.min(doneBytes, this.totalBytes)), toMB(this.totalBytes)]
+    const doneMB = toMB(Math.min(doneBytes, this.totalBytes))
+    const totalMB = toMB(this.totalBytes)
     const message = `uploading ${doneMB} of ${totalMB} MB in ${plural(this.uploads.size, "file")}`
     void emit({ type: "progress", progress: { phase: "uploading", message, doneMB, totalMB } })
   }

@@ -59,9 +59,12 @@ export const openWorkspace = (
 ): Effect.Effect<Workspace, BoxFault | FsError, Scope.Scope> =>
   Effect.gen(function* () {
     const { from, isPartial } = spec
-    const [scope, stall, reply] = [yield* Effect.scope, yield* stallMs, yield* replyMs]
+    const scope = yield* Effect.scope
+    const stall = yield* stallMs
+    const reply = yield* replyMs
     const heard = (): number => link.channel.receivedBytes
-    const [unlessStalled, unlessUnanswered] = [failIfStalled(heard, stall), failIfStalled(heard, reply)]
+    const unlessStalled = failIfStalled(heard, stall)
+    const unlessUnanswered = failIfStalled(heard, reply)
     const send = (message: WireMessage, body?: Buffer): BoxStep<void> =>
       unlessStalled(link.send(message, body, Wire.LIST_QUALITY))
     const source = sourceName(from.folder)

@@ -82,7 +82,8 @@ const reporter = (
     starting.advance()
     if (performance.now() - toldAt < REPORT_MS) return
     toldAt = performance.now()
-    const [doneMB, totalMB] = [toMB(Math.min(doneBytes, totalBytes)), toMB(totalBytes)]
+    const doneMB = toMB(Math.min(doneBytes, totalBytes))
+    const totalMB = toMB(totalBytes)
     const message = `no Node there, ${verb} a runtime: ${doneMB} of ${totalMB} MB`
     void emit({ type: "progress", progress: { phase: "connecting", message, doneMB, totalMB } })
   }
@@ -122,7 +123,8 @@ const upload = (box: NodelessBox, build: Build, file: string): Effect.Effect<voi
     for (let [sent, wanted] = [0, CHUNK_BYTES]; ; ) {
       const piece = yield* takeFrom(chunks, wanted)
       if (piece.length === 0) break
-      const [bytes, began] = [piece.reduce((sum, { length }) => sum + length, 0), performance.now()]
+      const bytes = piece.reduce((sum, { length }) => sum + length, 0)
+      const began = performance.now()
       output.write(`${bytes}\n`)
       const writing = Effect.forEach(piece, (chunk) =>
         Effect.async<void>((resume) => void output.write(chunk, () => resume(Effect.void))).pipe(

@@ -11,7 +11,8 @@ export const withoutColours = (text: string): string =>
 const costOf = (text: string): number => Buffer.byteLength(JSON.stringify(text))
 
 const fitted = (text: string, room: number): string => {
-  let [short, length] = [text, text.length]
+  let short = text
+  let length = text.length
   while (costOf(short) > room && length > 0) {
     length = Math.floor((length * room * 0.99) / costOf(short))
     short = shortened(text, length)

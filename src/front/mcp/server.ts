@@ -40,7 +40,8 @@ const replyTo = (exit: Exit.Exit<Answer<Record<string, unknown>>, Failure>): Cal
     // As text only: clients check structured content against the result's schema, even in an error.
     return { isError: true, content: [{ type: "text", text: withoutColours(`${_tag}: ${message}`) }] }
   }
-  const [result, isError] = [plainResult(exit.value.result), exit.value.isError ?? false]
+  const result = plainResult(exit.value.result)
+  const isError = exit.value.isError ?? false
   return { isError, structuredContent: result, content: [{ type: "text", text: JSON.stringify(result) }] }
 }
 

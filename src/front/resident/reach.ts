@@ -71,7 +71,8 @@ const start = async (folder: string, name: string, env: Environment): Promise<vo
 }
 
 const findOrStart = async (env: Environment): Promise<Knock> => {
-  const [folder, name] = [residentFolder(env), residentName(env)]
+  const folder = residentFolder(env)
+  const name = residentName(env)
   const first = existsSync(folder) ? await knock(folder, name) : "absent"
   // The next command then starts another, and this one ends if it ever wakes.
   if (first === "stuck") inPrivate(folder, () => rmSync(socketOf(name)))

@@ -64,7 +64,8 @@ export const reside = async (
   await once(server.listen(draft), "listening")
   chmodSync(draft, 0o600)
   renameSync(draft, socketOf(name))
-  const [hasSocket, isInstalled] = [sameFile(socketOf(name)), sameFile(process.argv[1] as string)]
+  const hasSocket = sameFile(socketOf(name))
+  const isInstalled = sameFile(process.argv[1] as string)
   record([])
   rmSync(claimOf(name), { force: true })
   quietly(() => writeSync(process.stdout.fd, "\n"))

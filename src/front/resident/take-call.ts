@@ -37,7 +37,8 @@ class RemoteCommand {
   }
 
   private invocationOf({ args, cwd, env }: Call): Invocation {
-    const [stdout, stderr] = [this.screen("stdout"), this.screen("stderr")]
+    const stdout = this.screen("stdout")
+    const stderr = this.screen("stderr")
     return { args, cwd, env, stdout, stderr, stdin: this.input(), stop: this.stop.signal }
   }
 

@@ -51,7 +51,8 @@ const trace = ({ test, failure }: Suspect, mine: RunEvidence, trials: Trials): C
     const there = failure && sightingsIn(mine, whole, isNarrowed).get(failure)?.failure
     if (failure ? there === undefined : whole.exitCode !== mine.exitCode) return undefined
     const search = searchCulprit(trials.hunks.map(({ file }) => file.path))
-    let [step, runs] = [search.next("unknown"), 1]
+    let step = search.next("unknown")
+    let runs = 1
     for (; !step.done && runs < MOST_RUNS; runs++)
       step = search.next(trialOutcome(there, whole, yield* trials.of(step.value.mixture, test), isNarrowed))
     const found = step.done ? step.value : step.value.smallest

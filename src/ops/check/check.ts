@@ -87,7 +87,8 @@ export const begin = (
   shard: Shard,
 ): Checking<Begun | Unworded<CheckResult>, Scope.Scope> =>
   Effect.gen(function* () {
-    const [git, plan] = [yield* Git, yield* planCheck(request)]
+    const git = yield* Git
+    const plan = yield* planCheck(request)
     const findRevision = yield* Effect.cached(git.branchPoint(plan.localPath, plan.base, plan.commit))
     // A wrong name must not wait for the first failing test to be noticed.
     if (plan.base !== undefined) yield* findRevision
@@ -106,7 +107,8 @@ export const begin = (
       findMadeLater: leftToSetup(plan),
       guard: { observe, approve: () => Effect.void },
     })
-    const [{ snapshot, opened }, sync] = [synced.own, syncShown(plan, synced)]
+    const { snapshot, opened } = synced.own
+    const sync = syncShown(plan, synced)
     yield* emit({ type: "synced", result: sync })
     if (plan.dryRun) return dryResult(sync, cmd)
 
@@ -136,7 +138,8 @@ export const together = (shards: ReadonlyArray<Begun>): Begun => {
 
 export const judgeChange = (shards: ReadonlyArray<Begun>): Checking<Judged, Scope.Scope> =>
   Effect.gen(function* () {
-    const [terms, { check, first, findBase }] = [yield* callerTerms, together(shards)]
+    const terms = yield* callerTerms
+    const { check, first, findBase } = together(shards)
     const alone = judge({ mine: first.evidence }, terms)
     // Only the baseline can tell whether an install that does not match its lockfile hides part of the change.
     const isInstallStale = shards.some(({ sync }) => sync.deps?.some(({ state }) => state === "stale"))

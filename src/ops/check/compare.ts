@@ -110,11 +110,14 @@ const trimmed = ({ whole: [first, ...others], narrowed }: TreeRuns): TreeRuns =>
 
 /** What the baseline must still show of the tests that failed in either tree's first run. */
 const watchedInBaseline = (mine: TreeRuns, baseline: TreeRuns, trees: TreeEvidence, times: number): Array<Watched> => {
-  const [[ours], [theirs]] = [mine.whole, baseline.whole]
-  const [inMine, inBaseline] = [historiesIn(ours, mine), historiesIn(ours, baseline)]
+  const [ours] = mine.whole
+  const [theirs] = baseline.whole
+  const inMine = historiesIn(ours, mine)
+  const inBaseline = historiesIn(ours, baseline)
   const reach = new Reach(theirs, ours, trees.changes, false)
   const ofMine = failedTestsOf(ours).flatMap((failure) => {
-    const [here, there] = [inMine(failure), inBaseline(failure)]
+    const here = inMine(failure)
+    const there = inBaseline(failure)
     if (there.runs === 0 || (!here.isMixed && there.failed === 0 && reach.lacks(failure))) return []
     // Runs that were remembered may have had the same outcome by chance.
     const isUnsettled = here.isMixed && !there.isMixed && there.runs > times
@@ -149,7 +152,8 @@ const inChangedTree = (runs: TreeRuns, hasChanged: boolean): TreeRuns =>
 /** Shards are merged before they are compared. Reruns are made on one box: the first whose shard failed. */
 export const compare = (parts: ReadonlyArray<BothTrees>): Checking<Comparison, Scope.Scope> =>
   Effect.gen(function* () {
-    const [terms, boxes] = [yield* callerTerms, yield* onEach(parts, openBaseline)]
+    const terms = yield* callerTerms
+    const boxes = yield* onEach(parts, openBaseline)
     const lead = worstShard(boxes, ({ first }) => first.evidence)
     const own = mergeShards(boxes.map(({ first }) => first.evidence))
     const trees = mergeTrees(boxes.map((box) => box.trees))
@@ -168,10 +172,8 @@ export const compare = (parts: ReadonlyArray<BothTrees>): Checking<Comparison, S
     const isWorthRerunning = [own, known.whole[0]].every((run) => !run.timedOut && !run.treeChanged)
     const times = isWorthRerunning ? (lead.check.plan.reruns ?? DEFAULT_RERUNS) : 0
     const runs = yield* lead.check.doing(rerunInBoth(lead, own, known, trees, times))
-    const [mine, theirs] = [
-      inChangedTree(runs[0], (yield* onEach(boxes, ({ first }) => first.hasChanged)).includes(true)),
-      inChangedTree(runs[1], (yield* onEach(boxes, ({ hasChanged }) => hasChanged)).includes(true)),
-    ]
+    const mine = inChangedTree(runs[0], (yield* onEach(boxes, ({ first }) => first.hasChanged)).includes(true))
+    const theirs = inChangedTree(runs[1], (yield* onEach(boxes, ({ hasChanged }) => hasChanged)).includes(true))
     if (boxes.every(({ site }) => site.prepared.ok) && theirs !== recalled) yield* memory.keep(trimmed(theirs))
 
     const histories = runs.map((ofTree) => historiesIn(own, ofTree))

@@ -40,7 +40,8 @@ const mixture = (base: Snapshot, own: Snapshot, hunks: ReadonlyArray<Hunk>): Sna
   const [entries, contents] = [new Map<RelPath, Entry | undefined>(), new Map<RelPath, Buffer>()]
   for (const ofFile of groupBy(hunks, ({ file }) => file.path).values()) {
     const { file, isWhole } = ofFile[0] as Hunk
-    const [entry, bytes] = [own.tree.get(file.path), isWhole ? file.after : patched(file, ofFile)]
+    const entry = own.tree.get(file.path)
+    const bytes = isWhole ? file.after : patched(file, ofFile)
     if (entry !== undefined) for (const path of inTheWayOf(file.path, base.tree)) entries.set(path, undefined)
     entries.set(file.path, entry && bytes ? { mode: entry.mode, size: bytes.length, hash: hashBytes(bytes) } : entry)
     if (bytes !== undefined) contents.set(file.path, bytes)

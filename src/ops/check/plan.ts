@@ -47,7 +47,9 @@ const countedFromTop = (request: CheckRequest, place: LocalPlace, top: string, w
 
 export const planCheck = (request: CheckRequest): Effect.Effect<CheckPlan, BoxFault | FsError, Box | Fs | Caller> =>
   Effect.gen(function* () {
-    const [fs, terms, { env }] = [yield* Fs, yield* callerTerms, yield* Caller]
+    const fs = yield* Fs
+    const terms = yield* callerTerms
+    const { env } = yield* Caller
     const place = yield* fs.locate(request.localPath)
     if (place.file !== undefined)
       return yield* refuse("localPath", `${place.given} is a file. Pass the folder that the tests run in.`)
@@ -73,7 +75,8 @@ export const commandOf = (
   { selection: { folder, project }, tree }: Snapshot,
 ): Effect.Effect<string, InvalidRequestError | FsError, Fs | Caller> =>
   Effect.gen(function* () {
-    const [fs, here] = [yield* Fs, under(folder, within)]
+    const fs = yield* Fs
+    const here = under(folder, within)
     if (within !== TOP && !tree.holdsFolder(within))
       return yield* refuse(
         "localPath",

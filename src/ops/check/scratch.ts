@@ -22,7 +22,8 @@ export interface Scratch {
 export const openScratch = (check: Check, change: Change, usualMs: number): Checking<Scratch, Scope.Scope> =>
   Effect.gen(function* () {
     const { synced, call } = check
-    const [dest, id] = [synced.own.opened.folder, randomId()]
+    const dest = synced.own.opened.folder
+    const id = randomId()
     yield* call.endpoint.holdScratch(dest, id)
     const timeoutSec = Math.min(
       call.command.timeoutSec ?? Number.POSITIVE_INFINITY,

@@ -42,7 +42,8 @@ export interface ComparedRuns {
 const findBaseline = ({ box, endpoint, command }: CommandCall): Effect.Effect<FoundBaseline, BoxFault, Box | Caller> =>
   Effect.gen(function* () {
     const found = yield* endpoint.findBaseline(command)
-    const [baseline, unsynced] = [baselineOf(found.dest), yield* (yield* Box).unsynced(box)]
+    const baseline = baselineOf(found.dest)
+    const unsynced = yield* (yield* Box).unsynced(box)
     if (!(yield* unsynced.has(baseline))) return found
     return yield* refuse("baseline", `The last sync to the baseline ${baseline} did not succeed.`)
   }).pipe(
@@ -70,7 +71,8 @@ const firstOf = (entries: ReadonlyArray<string>): Array<string> => {
 export const comparisonFields = (judgement: Judgement): ComparisonFields => {
   const { verdict, doubts, comparedBy, newlySkipped } = judgement
   const cut = LISTS.map((list): Note | false => {
-    const [shown, count] = [firstOf(judgement[list]).length, judgement[list].length]
+    const shown = firstOf(judgement[list]).length
+    const count = judgement[list].length
     return shown < count && { code: "list-cut", list, shown, count }
   })
   return {

@@ -99,7 +99,8 @@ const judgeTogether = (
   outcome: GroupOutcome<Begun>,
   checkWhole: (id: string) => Checking<Result>,
 ): Checking<Result, Scope.Scope> => {
-  const [shards, doubt] = [[...outcome.done.values()], doubtAbout(outcome)]
+  const shards = [...outcome.done.values()]
+  const doubt = doubtAbout(outcome)
   if (doubt !== undefined) return unjudged(shards, doubt)
   return Effect.catchAll(judgeShards(shards, checkWhole), (error) => {
     const lost = lostAmong(outcome.members)

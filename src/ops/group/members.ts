@@ -69,7 +69,8 @@ export const onEveryBox = <A, E extends Fault, R>(
   Effect.gen(function* () {
     const { boxes, unready } = yield* (yield* Box).members(group)
     const members = boxes.map(({ id }, at) => new Member(id, { index: at + 1, total: boxes.length }))
-    const [fs, scope] = [yield* withOneScan, yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.parallel)]
+    const fs = yield* withOneScan
+    const scope = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.parallel)
     const onBox = (member: Member): Effect.Effect<Either.Either<A, E>, never, R | Caller> =>
       Effect.flatMap(Scope.fork(scope, ExecutionStrategy.sequential), (own) =>
         Scope.extend(member.doing(work(member)), own).pipe(

@@ -9,7 +9,8 @@ import { Fs, type FsService } from "../../fs/service.ts"
  * must start again, as when a file has gone meanwhile, takes another.
  */
 export const withOneScan: Effect.Effect<FsService, never, Fs | Scope.Scope> = Effect.gen(function* () {
-  const [fs, scope] = [yield* Fs, yield* Effect.scope]
+  const fs = yield* Fs
+  const scope = yield* Effect.scope
   const shared = new Map<string, Snapshotting>()
   const share = (key: string, take: Snapshotting): Snapshotting =>
     Effect.gen(function* () {

@@ -50,7 +50,8 @@ export const runGroup = (
   asked: ExecDefaults,
 ): Effect.Effect<Unworded<GroupRunResult>, SyncError | BoxFault, Box | Git | Fs | Caller> =>
   Effect.gen(function* () {
-    const [defaults, cmd] = [yield* defaultsForGroup(request, asked), yield* commandFor(request)]
+    const defaults = yield* defaultsForGroup(request, asked)
+    const cmd = yield* commandFor(request)
     const outcome = yield* onEveryBox(group, ({ id, shard }) =>
       Effect.gen(function* () {
         const own = { ...request, id, cmd: yield* commandOfShard(cmd, shard) }
@@ -59,7 +60,8 @@ export const runGroup = (
         return yield* runOn({ ...own, env, dest }, defaults)
       }),
     )
-    const [runs, isSharded] = [[...outcome.done.values()], namesIndex(cmd)]
+    const runs = [...outcome.done.values()]
+    const isSharded = namesIndex(cmd)
     const resultOf = (run: RunOutcome): Unworded<RunResult> => {
       const result = run.result as Unworded<RunResult>
       return isSharded ? { ...result, exec: result.exec && unjudged(result.exec) } : result

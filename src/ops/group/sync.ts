@@ -19,7 +19,8 @@ export const syncGroup = (
     const outcome = yield* onEveryBox(group, ({ id }) =>
       Effect.tap(syncForUser({ ...request, id }), ({ result }) => emit({ type: "synced", result })),
     )
-    const [synced, boxes] = [[...outcome.done.values()], boxResults(outcome, ({ result }) => result)]
+    const synced = [...outcome.done.values()]
+    const boxes = boxResults(outcome, ({ result }) => result)
     const notes = groupNotes(outcome, boxes, pathsThatDiffer(synced.map(({ own }) => own.snapshot.tree)))
     return { ...worstOf(synced, ({ result }) => result.ok).result, ok: boxes.every(({ ok }) => ok), notes, boxes }
   }).pipe(Effect.scoped)

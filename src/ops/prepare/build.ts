@@ -20,7 +20,8 @@ export const build = (
   defaults: ExecDefaults = {},
 ): Effect.Effect<Unworded<BuildResult>, BoxFault, Box | Caller> =>
   Effect.gen(function* () {
-    const [boxes, terms] = [yield* Box, yield* callerTerms]
+    const boxes = yield* Box
+    const terms = yield* callerTerms
     const step = yield* Effect.tryPromise({
       try: () => compileStep({ ...request, dir: "." }),
       catch: (cause) =>

@@ -58,7 +58,8 @@ export const init = ({
       return yield* refuse("localPath", `${project.file} exists. Edit it, or delete it to have a new one written.`)
     const manifests = fs.manifests(folder, selection.fromDisk.keys())
     const installs = deriveInstalls(manifests).map(({ dir, ...step }) => (dir === TOP ? step : { dir, ...step }))
-    const [cmd, built] = [usualTestCommand(manifests), yield* buildStep(selection, manifests)]
+    const cmd = usualTestCommand(manifests)
+    const built = yield* buildStep(selection, manifests)
     const setup = built === undefined ? installs : [...installs, built]
     const file = yield* fs.createProject(folder, { cmd, setup: setup.length > 0 ? setup : undefined })
     const build = built === undefined ? workspaceCommand(manifests, TOP, "build") : undefined
@@ -72,7 +73,8 @@ export const init = ({
 /** Stores the project file's present `include` and `git` in the user's config, in place of what was allowed before. */
 export const allow = ({ localPath }: ProjectRequest): Settling<AllowResult> =>
   Effect.gen(function* () {
-    const [fs, folder] = [yield* Fs, yield* checkoutAt(localPath)]
+    const fs = yield* Fs
+    const folder = yield* checkoutAt(localPath)
     const { unallowed = {}, ...project } = yield* fs.project(folder)
     if (project.file === undefined)
       return yield* refuse("localPath", `${folder} has no ${PROJECT_FILE}, so there is nothing to allow.`)
@@ -88,7 +90,8 @@ export const useBox = ({ name, localPath }: UseBoxRequest): Settling<Unworded<Us
   Effect.gen(function* () {
     if (name !== LOCAL && faultOfName(name) !== undefined)
       return yield* refuse("name", "Pass a box's name. To give an address one, run: boxsync box add NAME ADDRESS")
-    const [fs, { id }] = [yield* Fs, yield* (yield* Box).find(name)]
+    const fs = yield* Fs
+    const { id } = yield* (yield* Box).find(name)
     const folder = yield* checkoutAt(localPath ?? ".")
     const checkout = localPath === undefined ? fs.repositoryAround(folder) : folder
     const file = yield* fs.storePreferences(checkout, { box: id })

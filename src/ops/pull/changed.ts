@@ -38,8 +38,10 @@ export const pullPaths = (
 ): Pulling<PulledChanges> =>
   Effect.gen(function* () {
     const { endpoint } = task
-    const [{ dest }, checkout] = [survey, yield* ownCheckout(survey, folder)]
-    const [within, terms] = [surveyedPath(survey), yield* callerTerms]
+    const { dest } = survey
+    const checkout = yield* ownCheckout(survey, folder)
+    const within = surveyedPath(survey)
+    const terms = yield* callerTerms
     if (survey.isEmpty && paths.length > 0 && !task.force)
       return yield* notPulled(
         `${shown(dest)} is empty or gone on the box, so this would delete every file that was synced. Sync to fill it again. If you mean it, pull with ${terms.set({ changed: true, force: true })}.`,
@@ -84,7 +86,8 @@ export const pullChanged = (
     const { folder } = yield* (yield* Fs).pullTarget(localPath, undefined)
     const survey = yield* endpoint.survey({ path, useJournal: false, isHeld: false })
     if (survey.source === undefined) return yield* notPulled(noRecord(path, yield* callerTerms))
-    const [checkout, within] = [yield* ownCheckout(survey, folder), surveyedPath(survey)]
+    const checkout = yield* ownCheckout(survey, folder)
+    const within = surveyedPath(survey)
     const destAsTyped = within === TOP ? path : survey.dest
     if ((yield* endpoint.lastSentId({ dest: destAsTyped, checkout })) !== survey.treeId)
       return yield* notPulled(noRecord(path, yield* callerTerms))

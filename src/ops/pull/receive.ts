@@ -60,7 +60,8 @@ const losesContent = ({ local, entry }: Replacement): boolean => !!local && !(en
 /** It writes nothing. */
 const planPull = ({ kind, box, target: { folder }, files, ancestorsOf, force = false }: PullTask): Pulling<PullPlan> =>
   Effect.gen(function* () {
-    const [git, fs] = [yield* Git, yield* Fs]
+    const git = yield* Git
+    const fs = yield* Fs
     const differing = yield* fs.compare(folder, files)
     const ancestors = yield* ancestorsOf(pathsOf(differing))
     const [taken, kept, conflicts]: [Array<Replacement>, Array<RelPath>, Array<RelPath>] = [[], [], []]
@@ -163,7 +164,8 @@ export const receive = (task: PullTask, ...notes: ReadonlyArray<Note | false>): 
     const arrived = yield* inbox.deliver
     yield* fs.recordPulled(folder, filesAmong([...files, ...arrived]))
     const asOnBox = (path: RelPath): Entry | undefined => {
-      const [listed, read] = [files.get(path), arrived.get(path)]
+      const listed = files.get(path)
+      const read = arrived.get(path)
       return listed && read && { mode: listed.mode, hash: read.hash, size: read.size }
     }
     return pulled(

@@ -140,7 +140,8 @@ export const syncBaseline = (
 ): Effect.Effect<SyncedBaseline, never, Box | Git | Fs | Caller> =>
   Effect.gen(function* () {
     const { task, own } = synced
-    const [{ request, box }, dest] = [task, baselineOf(own.dest)]
+    const { request, box } = task
+    const dest = baselineOf(own.dest)
     const syncing = withProgressTicks(" (baseline)")(syncSeeded(synced, snapshot))
     const unsynced = yield* (yield* Box).unsynced(box)
     return yield* Effect.match(request.dryRun ? syncing : unsynced.guard(dest)(syncing), {

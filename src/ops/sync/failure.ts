@@ -62,7 +62,9 @@ const unsynced = ({ remotePath, state, files }: Standing, why: string, cure: str
 }
 
 const sizeLimitError = (request: SyncRequest, standing: Standing, plan: SyncPlan, terms: Terms): SizeLimitError => {
-  const [sendMB, maxMB, shares] = [toMB(plan.uploadBytes), request.maxMB ?? DEFAULT_MAX_MB, largestOf(plan)]
+  const sendMB = toMB(plan.uploadBytes)
+  const maxMB = request.maxMB ?? DEFAULT_MAX_MB
+  const shares = largestOf(plan)
   const why = [
     `There are ${sendMB} MB to upload, and ${terms.field("maxMB")} is ${maxMB}, so nothing was sent. The largest:`,
     ...shares.map((share) => `  ${shareText(share)}`),

@@ -37,7 +37,8 @@ const sendEditsOnHead = (request: SyncRequest, uncommitted: ReadonlyArray<string
 /** Files that were not sent, or would not be. */
 export const shortfallNotes = (request: SyncRequest, { snapshot, plan, opened, standing }: SyncedTree): Array<Note> => {
   const { mode, isInGit, facts } = snapshot.selection
-  const [sendMB, maxMB] = [toMB(plan.uploadBytes), request.maxMB ?? DEFAULT_MAX_MB]
+  const sendMB = toMB(plan.uploadBytes)
+  const maxMB = request.maxMB ?? DEFAULT_MAX_MB
   return notesAmong(
     request.dryRun &&
       sendMB > maxMB && {
@@ -153,7 +154,8 @@ export const treeNotes = (request: SyncRequest, synced: SyncedTree): Array<Note>
 /** The notes on the caller's own tree. */
 export const destNotes = (request: SyncRequest, synced: SyncedTree, changed: ReadonlyArray<RelPath>): Array<Note> => {
   const { opened, standing } = synced
-  const [{ remotePath }, { source, lastSource }] = [standing, opened]
+  const { remotePath } = standing
+  const { source, lastSource } = opened
   const { mode, isInGit, folder, project } = synced.snapshot.selection
   const settings = opened.isNew ? [] : changed.filter((path) => RELOADS.test(path))
   return notesAmong(

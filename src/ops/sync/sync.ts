@@ -63,7 +63,8 @@ export const syncTrees = (
   { findMadeLater, ...options }: SyncOptions,
 ): Syncing<SyncOutcome> =>
   Effect.gen(function* () {
-    const [boxes, fs] = [yield* Box, yield* Fs]
+    const boxes = yield* Box
+    const fs = yield* Fs
     const box = yield* boxes.resolve(asked.id)
     const request = { ...asked, id: box.id }
     const dest = yield* checkDest(request, box)
@@ -114,8 +115,10 @@ export const userSyncsOf = (
   request: SyncRequest,
 ): Effect.Effect<UserSyncs, InvalidRequestError | FsError, Box | Fs | Caller> =>
   Effect.gen(function* () {
-    const [fs, box] = [yield* Fs, yield* (yield* Box).resolve(request.id)]
-    const [{ folder, file }, dest] = [yield* fs.locate(request.localPath), yield* checkDest(request, box)]
+    const fs = yield* Fs
+    const box = yield* (yield* Box).resolve(request.id)
+    const { folder, file } = yield* fs.locate(request.localPath)
+    const dest = yield* checkDest(request, box)
     return yield* fs.userSyncs(box.key, dest, folder, file, request.commit, request.alsoPaths ?? [])
   })
 

@@ -13,7 +13,9 @@ export const rememberSync = (
   synced: SyncedTree,
 ): Effect.Effect<void, never, Box | Git | Fs | Caller> =>
   Effect.gen(function* () {
-    const [boxes, git, fs] = [yield* Box, yield* Git, yield* Fs]
+    const boxes = yield* Box
+    const git = yield* Git
+    const fs = yield* Fs
     const { folder, source } = synced.opened
     if (!fs.isLongLived || task.request.dryRun || task.from.file !== undefined) return
     // A sync of some paths leaves the record of the whole, whose changes the box is asked about anyway.

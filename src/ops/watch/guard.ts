@@ -52,7 +52,8 @@ export class ProtectionGuard implements SyncGuard {
   observe({ selection }: Snapshot): Effect.Effect<void, SelectError> {
     return Effect.gen(this, function* () {
       if (selection === this.copied || selection.mode === "file") return
-      const [rules, now] = [yield* selection.copyRules, yield* Clock.currentTimeMillis]
+      const rules = yield* selection.copyRules
+      const now = yield* Clock.currentTimeMillis
       const others = this.versions.filter((version) => version.rules.key !== rules.key)
       if (others.length === this.versions.length) this.cleared.clear()
       for (const version of others) version.goneAt ??= now

@@ -82,7 +82,9 @@ export const keepSynced = (
     )
     const running = yield* FiberHandle.make()
     const runWasLost = yield* Effect.makeLatch()
-    let [isFirst, isRunOwed, pauseMs] = [true, true, FIRST_PAUSE_MS]
+    let isFirst = true
+    let isRunOwed = true
+    let pauseMs = FIRST_PAUSE_MS
     // The pause keeps a command that brings its own connection down from starting over and over at full speed.
     const runAgain = Effect.sleep(FIRST_PAUSE_MS).pipe(
       Effect.andThen(() => {

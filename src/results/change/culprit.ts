@@ -27,7 +27,8 @@ const halve = (set: Mixture, fileOf: (hunk: number) => string): Array<Mixture> =
 /** `files` gives each hunk's file. All of the hunks together are known to fail. */
 export function* searchCulprit(files: ReadonlyArray<string>): CulpritSearch {
   const fileOf = (hunk: number): string => files[hunk] as string
-  const [tried, passing] = [new Set<string>(), [] as Array<ReadonlySet<number>>]
+  const tried = new Set<string>()
+  const passing = [] as Array<ReadonlySet<number>>
   let parts = halve([...files.keys()], fileOf)
 
   function* fails(mixture: Mixture): Generator<Trial, boolean, TrialOutcome> {

@@ -35,7 +35,9 @@ const editsIn = (file: ChangedFile): Array<Hunk> | undefined => {
   const runs = diffArrays(linesOf(file.before), linesOf(file.after), { maxEditLength: MOST_EDITED_LINES })
   if (runs === undefined) return undefined
   const hunks: Array<Hunk & { removed: Array<string>; added: Array<string> }> = []
-  let [oldAt, newAt, isOpen] = [0, 0, false]
+  let oldAt = 0
+  let newAt = 0
+  let isOpen = false
   for (const { added, removed, value, count } of runs) {
     if ((added || removed) && !isOpen) hunks.push({ file, isWhole: false, oldAt, newAt, removed: [], added: [] })
     isOpen = added || removed

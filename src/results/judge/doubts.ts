@@ -75,7 +75,9 @@ export const doubtsAboutRun = (
   other?: RunEvidence,
 ): Array<WeighedDoubt> => {
   const [Whose, isMine] = about === "mine" ? ["Your run", true] : ["The baseline's run", false]
-  const [background, unreported, filter] = [backgroundStep(run), stepWithoutResult(run), filterOf(run)]
+  const background = backgroundStep(run)
+  const unreported = stepWithoutResult(run)
+  const filter = filterOf(run)
   const idle = background === undefined ? idleRunner(run, isMine ? other : undefined) : undefined
   const { shortfalls } = reach
   const alarms =

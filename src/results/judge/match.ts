@@ -64,7 +64,8 @@ class Pairing implements Matching {
   /** `listFor` gives the list for two failures with one key, or nothing to leave them apart. */
   pair(keyOf: (failure: Failure) => string, listFor: (pair: FailurePair) => Array<FailurePair> | undefined): void {
     if (this.onlyMine.length === 0 || this.onlyBaseline.length === 0) return
-    const [waiting, taken] = [groupBy(this.onlyBaseline, keyOf), new Set<Failure>()]
+    const waiting = groupBy(this.onlyBaseline, keyOf)
+    const taken = new Set<Failure>()
     for (const mine of this.onlyMine) {
       const candidates = waiting.get(keyOf(mine)) ?? []
       const pair = candidates[0] && ([mine, candidates[0]] as const)

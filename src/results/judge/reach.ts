@@ -97,7 +97,8 @@ export class Reach {
     private readonly changes: FileChanges | undefined,
     private readonly isMine: boolean,
   ) {
-    const [added, removed] = [changes?.addedLines, changes?.removedLines]
+    const added = changes?.addedLines
+    const removed = changes?.removedLines
     this.edits = isMine ? new Edits(added, removed) : new Edits(removed, added)
     this.othersEdits = isMine ? new Edits(removed, added) : new Edits(added, removed)
     for (const report of run.reports) this.gaps.set(report.runner, [...report.gaps, ...this.silentGaps(report)])
@@ -127,14 +128,17 @@ export class Reach {
   passed(runner: string, failure: Failure): boolean {
     if (!this.reached(runner, failure)) return false
     if (this.changes?.deleted.some((path) => `/${path}`.endsWith(`/${failure.file ?? failure.scope}`))) return false
-    const [report, others] = [reportOf(this.run, runner), this.other && reportOf(this.other, runner)]
+    const report = reportOf(this.run, runner)
+    const others = this.other && reportOf(this.other, runner)
     if (failure.kind === "diagnostic") return true
     if (report === undefined || others === undefined || report.counts?.passed === 0) return false
     if (failure.kind === "whole") return true
     if (this.isListedAsPassed(report, failure)) return true
     if (listsEveryTest(report)) return false
     // The runner names no test that passes. It passed if no test went missing or was skipped, and it is still written.
-    const [now, before, edits] = [report.counts, others.counts, this.edits]
+    const now = report.counts
+    const before = others.counts
+    const edits = this.edits
     if (edits.lacks(failure.title)) return false
     if (now === undefined || before === undefined) return !edits.skipsATest
     return now.skipped <= before.skipped && now.passed + now.failed >= before.passed + before.failed

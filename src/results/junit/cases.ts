@@ -82,7 +82,8 @@ class OpenCase {
 
   close(): TestCase {
     const { classname = "", name = "", file, line } = this.attributes
-    const [ownClass, ownName] = [this.clean(classname), this.clean(name)]
+    const ownClass = this.clean(classname)
+    const ownName = this.clean(name)
     // Node calls every class "test", and others repeat the test's name there.
     const hasClass = ownClass !== "" && ownClass !== "test" && ownClass !== ownName
     const isWhole =

@@ -26,7 +26,8 @@ export class LineSplitter {
   ) {}
 
   add(bytes: Buffer): void {
-    const [first, last] = [bytes.indexOf(NEWLINE), bytes.lastIndexOf(NEWLINE)]
+    const first = bytes.indexOf(NEWLINE)
+    const last = bytes.lastIndexOf(NEWLINE)
     if (first !== -1) {
       this.extend(bytes.subarray(0, first))
       this.end()

@@ -76,7 +76,8 @@ export class Workspaces {
 
   private readAnnouncement(line: string): void {
     const [, pnpmPrefix, folder, turboPrefix, turboName] = ANNOUNCED.exec(line) ?? []
-    const [prefix, name] = [pnpmPrefix ?? turboPrefix, folder ?? turboName]
+    const prefix = pnpmPrefix ?? turboPrefix
+    const name = folder ?? turboName
     if (prefix === undefined || name === undefined || this.prefixes.size >= MOST_PACKAGES) return
     this.prefixes.set(prefix, { name })
     this.started.add(name)
@@ -84,7 +85,8 @@ export class Workspaces {
 
   private readTool(stream: StreamName, line: string): void {
     // npm names a package on stderr after a script that failed, and older versions also on stdout before each.
-    const [started, failed] = [NPM_STARTED.exec(line)?.[1], NPM_FAILED.exec(line)?.[1]]
+    const started = NPM_STARTED.exec(line)?.[1]
+    const failed = NPM_FAILED.exec(line)?.[1]
     if (started !== undefined) this.current[stream] = { name: started }
     if (failed !== undefined && this.failed.size < MOST_PACKAGES) {
       this.failed.add(failed)

@@ -101,7 +101,8 @@ const shown = ({ failure, mine, baseline }: Flake): FlakyTest => ({
 
 /** Follows the tests that failed in `first` through both trees, and keeps those with mixed outcomes. */
 const flakesOf = (first: RunEvidence, mine: TreeRuns, baseline: TreeRuns): Array<Flake> => {
-  const [inMine, inBaseline] = [historiesIn(first, mine), historiesIn(first, baseline)]
+  const inMine = historiesIn(first, mine)
+  const inBaseline = historiesIn(first, baseline)
   return failedTestsOf(first)
     .map((failure) => ({ failure, mine: inMine(failure), baseline: inBaseline(failure) }))
     .filter((test) => test.mine.isMixed || test.baseline.isMixed)
@@ -109,12 +110,11 @@ const flakesOf = (first: RunEvidence, mine: TreeRuns, baseline: TreeRuns): Array
 
 /** Flaky in both trees is no new failure, and flaky in one only is a doubt. */
 export const judgeReruns = (mine: TreeRuns, baseline: TreeRuns, trees: TreeEvidence, terms: Terms): RerunJudgement => {
-  const [[ours], [theirs]] = [mine.whole, baseline.whole]
+  const [ours] = mine.whole
+  const [theirs] = baseline.whole
   const flakes = flakesOf(ours, mine, baseline)
-  const [inMineOnly, inBaselineOnly] = [
-    flakes.filter((test) => !test.baseline.isMixed),
-    flakes.filter((test) => !test.mine.isMixed),
-  ]
+  const inMineOnly = flakes.filter((test) => !test.baseline.isMixed)
+  const inBaselineOnly = flakes.filter((test) => !test.mine.isMixed)
   const doubts = [
     ...doubtAbout(inMineOnly, "in your tree", terms),
     ...doubtAbout(inBaselineOnly, "in the baseline", terms),

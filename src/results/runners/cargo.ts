@@ -43,7 +43,8 @@ const report = (tally: Tally, suites: ReadonlyArray<Suite>, { binaries, reruns, 
   suites.forEach((suite, at) => {
     const binary = binaries.length === suites.length ? binaries[at] : undefined
     namesakes.set(binary, (namesakes.get(binary) ?? 0) + 1)
-    const [scope, label] = [`${binary} ${namesakes.get(binary)}`, labelOf(binary, rerunOf.get(suite))]
+    const scope = `${binary} ${namesakes.get(binary)}`
+    const label = labelOf(binary, rerunOf.get(suite))
     for (const [name, explanation] of suite.failed) {
       const title = plainName(name)
       tally.add({ kind: "test", scope, title, name: label === "" ? title : `${label} > ${title}` }, explanation)

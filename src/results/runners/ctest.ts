@@ -65,7 +65,8 @@ const readCtest = (tally: Tally): LineReader => {
   }
 
   const line = (text: string): void => {
-    const [result, totals] = [RESULT.exec(text), TOTALS.exec(text)]
+    const result = RESULT.exec(text)
+    const totals = TOTALS.exec(text)
     const [, number, said = ""] = (tally.isRunning && VERBOSE.exec(text)) || []
     if (result !== null) readResult(result)
     else if (totals !== null || text === "No tests were found!!!") {

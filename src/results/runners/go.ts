@@ -17,13 +17,16 @@ const readGo = (tally: Tally): LineReader => {
   const outcomes = new Map<string, TestOutcome>()
   let current: Explanation | undefined
   let panic: string | undefined
-  let [isFinished, isCompiling, isVerbose] = [false, false, false]
+  let isFinished = false
+  let isCompiling = false
+  let isVerbose = false
 
   const reportTests = (scope: string): boolean => {
     const failed = [...outcomes.keys()].filter((name) => outcomes.get(name) === "failed")
     const parents = new Set(failed.map((name) => name.slice(0, Math.max(0, name.lastIndexOf("/")))))
     for (const [name, outcome] of outcomes) {
-      const [title, explanation] = [scope === "" ? name : `${scope} > ${name}`, messages.get(name)]
+      const title = scope === "" ? name : `${scope} > ${name}`
+      const explanation = messages.get(name)
       tally.list(title, outcome)
       if (outcome !== "failed") tally.counts[outcome]++
       else if (explanation?.reason || !parents.has(name)) tally.named(scope, title, explanation)

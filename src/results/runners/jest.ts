@@ -16,7 +16,9 @@ const readJest = (tally: Tally): LineReader => {
   let current: Explanation | undefined
   /** The groups above the next test, while a file's tests are being listed. */
   let groups: Array<string> | undefined
-  let [isInMessage, isRepeating, hasFileFailed] = [false, false, false]
+  let isInMessage = false
+  let isRepeating = false
+  let hasFileFailed = false
 
   const readListed = (open: Array<string>, text: string): void => {
     const [, indent = "", mark, name] = LISTED.exec(text) ?? []

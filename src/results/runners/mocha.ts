@@ -42,8 +42,10 @@ const readMocha = (tally: Tally): LineReader => {
   const passed = new Set<string>()
   let entry: Entry | undefined
   /** How many entries the list has, and how many of them have begun. */
-  let [due, begun] = [0, 0]
-  let [round, isAfterTotals] = [0, false]
+  let due = 0
+  let begun = 0
+  let round = 0
+  let isAfterTotals = false
 
   const endEntry = (): void => {
     if (entry === undefined) return
@@ -68,7 +70,8 @@ const readMocha = (tally: Tally): LineReader => {
     if (name === undefined || depth > groups.length || /\(\d+\.\d+ms\)$/.test(name)) return
     groups.length = depth
     if (mark === undefined) return void groups.push(name)
-    const [title, outcome] = [[...groups, name].join(" > "), OUTCOMES[mark] ?? "failed"]
+    const title = [...groups, name].join(" > ")
+    const outcome = OUTCOMES[mark] ?? "failed"
     if (!HOOK.test(name)) tally.list(title, outcome)
     if (outcome !== "passed") return
     tally.isRunning = true

@@ -116,7 +116,9 @@ const readTap = (tally: Tally, uncaught: Uncaught): LineReader => {
   let point: Point | undefined
   /** The last failure without a block. Bats and Perl explain it in the comments below. */
   let commented: Explanation | undefined
-  let [comment, lastDepth, passedBefore] = ["", 0, 0]
+  let comment = ""
+  let lastDepth = 0
+  let passedBefore = 0
   // Node prints the error of a file that crashed as comments, before the file's own line.
   let crash = new Explanation()
 
@@ -172,7 +174,9 @@ const readTap = (tally: Tally, uncaught: Uncaught): LineReader => {
 
   const readLine = (text: string): void => {
     endPoint()
-    const [subtest, result, planned] = [SUBTEST.exec(text), POINT.exec(text), PLAN.exec(text)?.[1]]
+    const subtest = SUBTEST.exec(text)
+    const result = POINT.exec(text)
+    const planned = PLAN.exec(text)?.[1]
     if (subtest || planned !== undefined) commented = undefined
     if (subtest) subtests[Math.min((subtest[1]?.length ?? 0) >> 2, MOST_DEPTH)] = plainName(subtest[2] ?? "")
     else if (result) readPoint(text, result)

@@ -7,7 +7,8 @@ const RESULT = /(?:^| )(?:(ok)|(FAIL|ERROR|unexpected success)|skipped ['"].*|ex
 const FRAME = /^ {2}File "(.+)", line (\d+), in (\S+)$/
 const FIXTURE = /^(?:setUp|tearDown)(?:Class|Module)$/
 const NOT_LOADED = "unittest.loader._FailedTest"
-const [DOUBLE_RULE, RULE] = ["=".repeat(70), "-".repeat(70)]
+const DOUBLE_RULE = "=".repeat(70)
+const RULE = "-".repeat(70)
 
 /** Before Python 3.11 the brackets hold only the class. */
 const idOf = (name: string, where = ""): string =>
@@ -53,7 +54,8 @@ const readUnittest = (tally: Tally): LineReader => {
   let last = ""
 
   const readHeading = ([, name = "", where, subtest = ""]: RegExpExecArray): void => {
-    const [id, explanation] = [idOf(name, where), new Explanation()]
+    const id = idOf(name, where)
+    const explanation = new Explanation()
     const scope = moduleOf(id)
     if (id.startsWith(NOT_LOADED)) tally.broke(id.slice(NOT_LOADED.length + 1), "could not be imported", explanation)
     else if (FIXTURE.test(name)) tally.broke(scope, "failed", explanation, id)

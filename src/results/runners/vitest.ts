@@ -25,7 +25,8 @@ const readVitest = (tally: Tally, rounds: Rounds): LineReader => {
   // Tests that failed with the same error are listed together, above it.
   let listed: Array<OpenFailure> = []
   let error = new Explanation()
-  let [isInMessage, code] = [true, ""]
+  let isInMessage = true
+  let code = ""
 
   const endError = (divider: string): void => {
     if (listed.length > 0 && divider.includes("[1/")) rounds.failures.push([])
@@ -45,7 +46,8 @@ const readVitest = (tally: Tally, rounds: Rounds): LineReader => {
 
   const readFailure = (text: string): void => {
     if (error.reason !== "") endError("")
-    const [name, file] = [text.slice(" FAIL  ".length), TEST.exec(text)?.[1]]
+    const name = text.slice(" FAIL  ".length)
+    const file = TEST.exec(text)?.[1]
     const failure =
       file === undefined
         ? tally.broke(FILE.exec(text)?.[1] ?? "", "failed as a whole", error)

@@ -34,7 +34,8 @@ const compileInput = async (dir: RelPath, text: string): Promise<StepInput> => {
 /** `at` is the step's own key. It rejects with a `SettingFault`. */
 export const compileStep = async (definition: StepDefinition, at: KeyPath = []): Promise<Step> => {
   const { cmd, env = {} } = definition
-  const [dir, installer] = [parseRelPath(definition.dir ?? ".") as RelPath, installerOf(cmd)]
+  const dir = parseRelPath(definition.dir ?? ".") as RelPath
+  const installer = installerOf(cmd)
   const out = definition.out?.map((path) => parseRelPath(path) as RelPath) ?? (installer ? [usualOut(installer)] : [])
   const inputs = definition.inputs?.map((text, index) =>
     compileInput(dir, text).catch((cause) => {

@@ -36,7 +36,8 @@ const checkUnchanged = (file: string, { local }: Replacement): fs.Stats | undefi
 }
 
 const renameOver = (from: string, file: string, replacement: Replacement): void => {
-  const [stats, { entry }] = [checkUnchanged(file, replacement), replacement]
+  const stats = checkUnchanged(file, replacement)
+  const { entry } = replacement
   if (stats?.isFile() && entry && isFile(entry)) fs.chmodSync(from, permissionsFor(stats, isExecutable(entry)))
   fs.renameSync(from, file)
 }

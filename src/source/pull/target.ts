@@ -44,7 +44,9 @@ const locate = (given: string, endsInSlash: boolean, file: RelPath | undefined, 
 
 export const pullTarget: FsService["pullTarget"] = (localPath, file) =>
   Effect.gen(function* () {
-    const [given, home, terms] = [yield* callerPath(localPath), yield* callerHome, yield* callerTerms]
+    const given = yield* callerPath(localPath)
+    const home = yield* callerHome
+    const terms = yield* callerTerms
     const target = yield* onDisk(() => locate(given, localPath.endsWith("/"), file, home))
     return typeof target === "string"
       ? yield* refuse("localPath", `${terms.field("localPath")} ${localPath} ${target}`)

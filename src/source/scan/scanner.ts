@@ -28,7 +28,8 @@ export interface ScannerOptions {
 
 const hasShebang = (source: ContentSource): boolean => {
   if (typeof source !== "string") return source.toString("latin1", 0, 2) === "#!"
-  const [start, fd] = [Buffer.alloc(2), ifPresent(() => openToRead(source))]
+  const start = Buffer.alloc(2)
+  const fd = ifPresent(() => openToRead(source))
   if (fd === undefined) return false
   try {
     return hasShebang(start.subarray(0, readSync(fd, start)))

@@ -112,7 +112,8 @@ export const loadExclusion = (
 ): Effect.Effect<Exclusion, InvalidRequestError | FsError> =>
   Effect.gen(function* () {
     const matchers = (yield* compileGlobs(globs, [place.folder, place.given], terms)).map((glob, at): Matcher => {
-      const [matches, pattern] = [matcherOf(glob), globs[at] as string]
+      const matches = matcherOf(glob)
+      const pattern = globs[at] as string
       return (path) => (matches(path) ? { pattern } : undefined)
     })
     const folders = place.file === undefined ? foldersWithRules(within) : []

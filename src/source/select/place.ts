@@ -33,7 +33,8 @@ const look = (given: string): LocalPlace | string => {
 
 export const findPlace = (localPath: string): Effect.Effect<LocalPlace, InvalidRequestError | FsError, Caller> =>
   Effect.gen(function* () {
-    const [given, terms] = [yield* callerPath(localPath), yield* callerTerms]
+    const given = yield* callerPath(localPath)
+    const terms = yield* callerTerms
     const place = yield* onDisk(() => look(given))
     if (typeof place !== "string" && !touchesGit(`${place.folder}/${place.file ?? ""}`)) return place
     const fault = typeof place === "string" ? place : "is part of .git, which is never sent"

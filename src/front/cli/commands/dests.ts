@@ -14,7 +14,8 @@ const localTime = (time: string): string => new Date(time).toLocaleString("sv-SE
 
 const listText = ({ dests }: DestList, box: string, style: Style): Array<string> => {
   const widest = (texts: ReadonlyArray<string>): number => Math.max(...texts.map(({ length }) => length))
-  const [names, sizes] = [widest(dests.map(({ dest }) => printable(dest))), widest(dests.map(({ MB }) => sizeInMB(MB)))]
+  const names = widest(dests.map(({ dest }) => printable(dest)))
+  const sizes = widest(dests.map(({ MB }) => sizeInMB(MB)))
   return [
     `${onBox(box, style)} ${dests.length === 0 ? "No dests." : plural(dests.length, "dest")}`,
     ...dests.map(

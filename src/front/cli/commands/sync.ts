@@ -22,7 +22,8 @@ export const syncCommand: Command = command({
   run: ({ json: _, ...input }, output) =>
     Effect.gen(function* () {
       const box = yield* nameBox(input.id, output, input.localPath)
-      const [textOf, news] = [input.dryRun ? syncText : briefSyncText, withNewNotes()]
+      const textOf = input.dryRun ? syncText : briefSyncText
+      const news = withNewNotes()
       // Only a group calls this, for each box as soon as it is done.
       const onSynced = (synced: SyncResult, member = box): void => {
         if (!output.isJson) output.print("stdout", (style) => textOf(news(synced), member, style))

@@ -9,7 +9,8 @@ const fenceFor = (text: string, least: number): string =>
   "`".repeat(Math.max(least, ...(text.match(/`+/g) ?? []).map(({ length }) => length + 1)))
 
 const code = (text: string): string => {
-  const [fence, padding] = [fenceFor(text, 1), /^[` ]|[` ]$/.test(text) ? " " : ""]
+  const fence = fenceFor(text, 1)
+  const padding = /^[` ]|[` ]$/.test(text) ? " " : ""
   return fence + padding + printable(text) + padding + fence
 }
 
