@@ -5,6 +5,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { basename, join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { build } from "esbuild"
+import { probeBundles, probes } from "./probes.mjs"
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)))
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"))
@@ -31,6 +32,7 @@ const [agent, boot, library, cli] = await Promise.all([
   script({
     entryPoints: { agent: "src/agent/main.ts" },
     target: "node18",
+    define: { PROBES: JSON.stringify(JSON.stringify(probes)) },
     banner: { js: "(function wholeAgent(require){" },
     footer: { js: "})(require)" },
   }),
@@ -79,7 +81,7 @@ const licencesOf = (...bundles) => {
 }
 
 const isPackage = process.argv.includes("--package")
-if (isPackage) files.set("BUNDLED-LICENSES.txt", licencesOf(agent, library, cli).join("\n\n"))
+if (isPackage) files.set("BUNDLED-LICENSES.txt", licencesOf(agent, library, cli, ...probeBundles).join("\n\n"))
 
 // A boxsync that is running from dist/ must never find half a file there.
 mkdirSync("dist", { recursive: true })

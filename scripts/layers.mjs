@@ -3,21 +3,44 @@ import { readdirSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 
 /** A folder of src/ imports only from itself and from the rows below its own. */
-const LAYERS = [["front"], ["ops"], ["results"], ["source"], ["git", "box"], ["agent"], ["fs", "wire"], ["domain"]]
+const LAYERS = [
+  ["front"],
+  ["ops"],
+  ["results", "verdict"],
+  ["source"],
+  ["git", "box"],
+  ["agent"],
+  ["runners"],
+  ["fs", "wire"],
+  ["ecosystems"],
+  ["domain"],
+]
 
 /** Where, what may not be imported there, and why. */
 const BANNED_IMPORTS = [
   [/./, /^(effect|@effect\/[^/]+)$/, "Import by subpath: a package's index slows start-up."],
   [/^ops$/, /^(node:)?(fs|child_process)\b|^src\/wire\//, "An operation works through the services."],
-  [/^(results|domain)$/, /^node:(fs|child_process|https?|net|tls|os)\b|^@effect\/platform/, "This layer does no I/O."],
+  [
+    /^(results|verdict|ecosystems|domain)$/,
+    /^node:(fs|child_process|https?|net|tls|os)\b|^@effect\/platform/,
+    "This layer does no I/O.",
+  ],
   [/^results$/, /^src\/(source|git|box|agent|fs)\//, "This layer does no I/O."],
-  [/^(agent|wire)$/, /^(effect\/(?!Micro$)|@effect\/)/, "The agent must start fast, so it has only effect/Micro."],
+  [
+    /^(agent|wire|runners)$/,
+    /^(effect\/(?!Micro$)|@effect\/)/,
+    "The agent must start fast, so it has only effect/Micro.",
+  ],
 ]
 
 /** Where, what may not be written there, and why. */
 const BANNED_CODE = [
   [/^(ops|results|source|git|box|domain)$/, /\bprocess\.(env|cwd)\b|"node:process"/, "Use Caller or Config."],
-  [/^(results|domain)$/, /\b(process\.std(in|out|err)|console\.\w+\(|fetch\()/, "This layer does no I/O."],
+  [
+    /^(results|verdict|ecosystems|domain)$/,
+    /\b(process\.std(in|out|err)|console\.\w+\(|fetch\()/,
+    "This layer does no I/O.",
+  ],
 ]
 
 const IMPORT = /(?:^(?:import|export|\}).* from |^import |\bimport\()"([^"]+)"/g

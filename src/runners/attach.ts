@@ -1,0 +1,25 @@
+// Fills the folder of one observed command, and gives the variables that lead its runners there.
+import { mkdirSync, writeFileSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { RUNNERS } from "./all.ts"
+import type { Variables } from "./runner.ts"
+import { EVENTS_FILE, INSIDE_TEST_VARIABLE, PART_VARIABLE, SETTINGS_FILE, type Settings } from "./settings.ts"
+
+/** `probes` are the texts that the build makes of `*.probe.*`, by their paths below `folder`. */
+export const attach = (
+  folder: string,
+  probes: Readonly<Record<string, string>>,
+  settings: Omit<Settings, "originals">,
+  { [INSIDE_TEST_VARIABLE]: _inside, [PART_VARIABLE]: _part, ...env }: Variables,
+): Variables => {
+  const added: Record<string, string> = {}
+  for (const variablesFor of new Set(RUNNERS.map((runner) => runner.attach)))
+    Object.assign(added, variablesFor?.(folder, { ...env, ...added }))
+  const originals = Object.fromEntries(Object.keys(added).map((name) => [name, env[name] ?? null]))
+  const files = { ...probes, [SETTINGS_FILE]: JSON.stringify({ ...settings, originals }), [EVENTS_FILE]: "" }
+  for (const [path, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true })
+    writeFileSync(join(folder, path), text, { mode: text.startsWith("#!") ? 0o700 : 0o600 })
+  }
+  return { ...env, ...added }
+}

@@ -1,0 +1,20 @@
+import type { TestName } from "./events.ts"
+
+export type Variables = Readonly<Record<string, string | undefined>>
+
+/** Knows one test runner or format. To add one, give it a folder and a row in `all.ts`. */
+export interface Runner {
+  /** As in `started` and in a result's `comparedBy`. */
+  readonly name: string
+  /** What results call a test. */
+  readonly entry: (test: TestName) => string
+  /** The names of its programs. A part that is one of these, and of which no run is heard, was not observed. */
+  readonly programs: ReadonlyArray<string>
+  /** Whether its probe heeds `Settings.only`. */
+  readonly narrows: boolean
+  /**
+   * The variables that make it load its probe from `folder`, given those that the command has so far. The folder's
+   * path has only letters, digits and `/._-`. Runners that share a probe may give the same function.
+   */
+  readonly attach?: (folder: string, env: Variables) => Readonly<Record<string, string>>
+}
