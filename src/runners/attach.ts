@@ -4,19 +4,25 @@ import { dirname, join } from "node:path"
 import { RUNNERS } from "./all.ts"
 import type { Variables } from "./runner.ts"
 import { EVENTS_FILE, INSIDE_TEST_VARIABLE, PART_VARIABLE, SETTINGS_FILE, type Settings } from "./settings.ts"
+import { placeShims } from "./shims.ts"
 
-/** `probes` are the texts that the build makes of `*.probe.*`, by their paths below `folder`. */
+/**
+ * `probes` are the texts that the build makes of `*.probe.*`, by their paths below `folder`. `shimFolder` should outlive
+ * the command, since build tools remember where they found a program. Commands can share it.
+ */
 export const attach = (
   folder: string,
   probes: Readonly<Record<string, string>>,
-  settings: Omit<Settings, "originals">,
+  settings: Omit<Settings, "originals" | "attached">,
   { [INSIDE_TEST_VARIABLE]: _inside, [PART_VARIABLE]: _part, ...env }: Variables,
+  shimFolder: string = join(folder, "shims"),
 ): Variables => {
-  const added: Record<string, string> = {}
+  const added: Record<string, string> = placeShims(shimFolder, folder, env)
   for (const variablesFor of new Set(RUNNERS.map((runner) => runner.attach)))
     Object.assign(added, variablesFor?.(folder, { ...env, ...added }))
   const originals = Object.fromEntries(Object.keys(added).map((name) => [name, env[name] ?? null]))
-  const files = { ...probes, [SETTINGS_FILE]: JSON.stringify({ ...settings, originals }), [EVENTS_FILE]: "" }
+  const told: Settings = { ...settings, originals, attached: added }
+  const files = { ...probes, [SETTINGS_FILE]: JSON.stringify(told), [EVENTS_FILE]: "" }
   for (const [path, text] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true })
     writeFileSync(join(folder, path), text, { mode: text.startsWith("#!") ? 0o700 : 0o600 })

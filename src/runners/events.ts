@@ -48,6 +48,8 @@ export type RunnerEvent = { readonly run: string } & (
       readonly fault?: Fault | undefined
       /** It is marked as expected to fail, so `outcome` says nothing good of the code. */
       readonly expectsFailure?: boolean | undefined
+      /** A pass that totals leave out: a Python subtest, or a test that holds a subtest which failed. */
+      readonly isUncounted?: boolean | undefined
     } & TestName)
   /** A failure of a scope as a whole, or with an empty scope of the run. `how` is a phrase such as "did not load". */
   | {

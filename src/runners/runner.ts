@@ -17,4 +17,9 @@ export interface Runner {
    * path has only letters, digits and `/._-`. Runners that share a probe may give the same function.
    */
   readonly attach?: (folder: string, env: Variables) => Readonly<Record<string, string>>
+  /**
+   * Programs to stand in front of on `PATH`, where the box has them, each with the path of a shell probe. That is
+   * sourced with `$program` and its arguments, and unless it calls `exec` the real program follows.
+   */
+  readonly shims?: Readonly<Record<string, string>>
 }

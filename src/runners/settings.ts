@@ -29,6 +29,8 @@ export interface Settings {
   readonly shell: string
   /** What each variable that was changed to attach the probes held before, so that tests can have it back. */
   readonly originals: Readonly<Record<string, string | null>>
+  /** What each of those was changed to. The command may have added to it since. */
+  readonly attached: Readonly<Record<string, string>>
   /** Of the tests that the command would run, only these do. A runner that is left with none succeeds. */
   readonly only?: ReadonlyArray<Picked> | undefined
   /** Parts that are passed over as if they had succeeded. */
