@@ -20,8 +20,8 @@ const bundle = (options) =>
     write: false,
     metafile: true,
     logLevel: "warning",
-    // Its main file requires its parts in a way that no bundler can follow.
-    alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
+    // Their main files require their parts in ways that a bundle cannot follow.
+    alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js", yaml: "./node_modules/yaml/browser/index.js" },
     ...options,
   })
 

@@ -1,4 +1,3 @@
-import type { Lockfile } from "./lockfiles.ts"
 import type { Widening } from "./project.ts"
 import { optional, Strings } from "./schema.ts"
 import type { Fields, Operation, Terms } from "./voice.ts"
@@ -33,7 +32,7 @@ export interface MaybeDry {
 }
 
 export interface Install extends OnBox {
-  readonly lock: Lockfile
+  readonly lock: string
   readonly detail: string | undefined
 }
 

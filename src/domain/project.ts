@@ -7,6 +7,7 @@ import { field, optional, Text, Variables } from "./schema.ts"
 export const PROJECT_FILE = "boxsync.json"
 
 const MOST_STEPS = 50
+const MOST_CHECKS = 50
 const MOST_SERVICES = 10
 
 export type VariableMap = Readonly<Record<string, string>>
@@ -60,6 +61,15 @@ export type GitSetting = typeof GitSetting.Type
 export const ProjectFile = Schema.Struct({
   $schema: optional(Schema.String, "Where editors find this schema."),
   cmd: optional(Text, "The shell line to run when a call names none."),
+  checks: optional(
+    Schema.Record({ key: Schema.String, value: Text }).pipe(
+      Schema.filter((all) => Object.keys(all).length <= MOST_CHECKS || `must have at most ${MOST_CHECKS} checks`, {
+        jsonSchema: { maxProperties: MOST_CHECKS },
+      }),
+    ),
+    "Shell lines by name. check runs each one, and judges it by itself.",
+  ),
+  keep: optional(Schema.Array(Text), "Globs of caches that check leaves in its trees from one run to the next."),
   env: optional(Variables, "Variables for the command, the steps and the services."),
   shell: optional(Text, "The shell that runs those lines. The default is sh."),
   include: optional(Schema.Array(Text), "Globs of ignored files to send too. They count only after boxsync allow."),
@@ -109,11 +119,13 @@ export interface Widening {
 }
 
 /** A checkout's settings. Its `include` and `git` are only what the user has allowed. */
-export interface Project extends Widening, Pick<ProjectFile, "cmd" | "env" | "shell" | "services"> {
+export interface Project extends Widening, Pick<ProjectFile, "cmd" | "checks" | "env" | "shell" | "services"> {
   /** The project file, if there is one. */
   readonly file?: string
   /** None if the file does not say. */
   readonly steps?: ReadonlyArray<Step> | undefined
+  /** For `excluderOf`. */
+  readonly keep?: ReadonlyArray<Glob> | undefined
   /** What the file asks for and the user has not allowed. */
   readonly unallowed?: Widening | undefined
 }

@@ -1,9 +1,9 @@
 // Git's index: what it holds, and how that has changed.
 import * as Effect from "effect/Effect"
 import type { GitError } from "../domain/errors.ts"
-import { NODE_MODULES } from "../domain/lockfiles.ts"
 import { parentOf, type RelPath, TOP } from "../domain/path.ts"
 import type { SelectError } from "../domain/selection.ts"
+import { NODE_MODULES } from "../ecosystems/node/lockfiles.ts"
 import { inSlices } from "../fs/service.ts"
 import { decodeNames, type GitFileKind, kindAt, recordsOf } from "./records.ts"
 import type { Repository } from "./repository.ts"

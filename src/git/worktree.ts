@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import { GitError } from "../domain/errors.ts"
-import { NODE_MODULES } from "../domain/lockfiles.ts"
 import { isWithin, parentOf, type RelPath, relativeTo } from "../domain/path.ts"
+import { NODE_MODULES } from "../ecosystems/node/lockfiles.ts"
 import { resolveCommit } from "./commits.ts"
 import { LITERAL } from "./process.ts"
 import { pathspecs, recordsOf } from "./records.ts"

@@ -1,5 +1,5 @@
 import * as v from "valibot"
-import { LOCKFILE_NAMES } from "../domain/lockfiles.ts"
+import { LOCKFILE_NAMES } from "../ecosystems/node/lockfiles.ts"
 import { Count, EntryPath, Path } from "./fields.ts"
 
 /** What to clone from dest into its baseline. Paths count from dest. */

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest"
-import { testCommandIn } from "../../src/domain/test-command.ts"
 import { Tree } from "../../src/domain/tree.ts"
+import { testCommandIn } from "../../src/ecosystems/test-command.ts"
 import { hunksOf } from "../../src/results/change/hunks.ts"
 import { isTestHunk } from "../../src/results/change/proof.ts"
 

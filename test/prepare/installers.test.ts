@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process"
 import { rmSync } from "node:fs"
 import { resolve } from "node:path"
 import { describe, expect, it } from "vitest"
-import { installerOf, readsSources } from "../../src/domain/installers.ts"
+import { installerOf } from "../../src/ecosystems/all.ts"
 import { check } from "../../src/front/operations/check.ts"
 import { manifest, tarball } from "../deps/support.ts"
 import { commit, scratch } from "../support/disk.ts"
@@ -218,7 +218,7 @@ it.each([
   ["npm ci --prefix=web", undefined],
   ["npm ci && npm run build", undefined],
   ["npm ci\nmake", undefined],
-])("takes %j for the installer %s", (cmd, installer) => expect(installerOf(cmd)).toBe(installer))
+])("takes %j for the installer %s", (cmd, installer) => expect(installerOf(cmd)?.name).toBe(installer))
 
 it.each([
   ["npm ci", { "package.json": { dependencies: { a: "^1", b: "file:b.tgz" }, scripts: { test: "./x" } } }, false],
@@ -235,5 +235,5 @@ it.each([
   ["uv sync", { "pyproject.toml": "", "setup.py": "" }, true],
 ])("knows whether %s reads sources in %j", (cmd, files, expected) => {
   const read = (path) => (typeof files[path] === "object" ? JSON.stringify(files[path]) : files[path])
-  expect(readsSources(cmd, { paths: new Set(Object.keys(files)), read }, "")).toBe(expected)
+  expect(installerOf(cmd).readsSources({ paths: new Set(Object.keys(files)), read }, "")).toBe(expected)
 })

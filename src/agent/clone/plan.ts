@@ -1,7 +1,7 @@
 import { readFileSync, type Stats } from "node:fs"
 import { MB } from "../../domain/limits.ts"
-import { NODE_MODULES } from "../../domain/lockfiles.ts"
 import { foldersOf, isWithin, nameOf, type RelPath, under } from "../../domain/path.ts"
+import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import { lstatIfPresent } from "../../fs/disk.ts"
 import type { CloneRequest } from "../../wire/clone-messages.ts"
 import { type CopyStamps, stampOf } from "./record.ts"

@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs"
-import { NODE_MODULES } from "../../domain/lockfiles.ts"
+import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 
 /** What tools keep in `node_modules` about the sources beside it. Each tree makes its own. */
 const CACHES: ReadonlySet<string> = new Set([".cache", ".tmp", ".vite", ".vite-temp", ".vitest", ".vitest-cache"])

@@ -3,7 +3,7 @@
 import { readdirSync, realpathSync } from "node:fs"
 import { posix } from "node:path"
 import * as v from "valibot"
-import { NODE_MODULES } from "../../domain/lockfiles.ts"
+import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import { quietly } from "../../fs/disk.ts"
 import { askForJson, type Variables } from "./ask.ts"
 import { smallText, upwardFrom } from "./project.ts"

@@ -1,13 +1,19 @@
 import { existsSync, readdirSync } from "node:fs"
-import { LOCKFILE_NAMES, LOCKFILES, type Lockfile, NODE_MODULES, type PackageManager } from "../../domain/lockfiles.ts"
 import { child, parentOf, type RelPath, under } from "../../domain/path.ts"
 import { messageOf } from "../../domain/text.ts"
+import {
+  LOCKFILE_NAMES,
+  LOCKFILES,
+  type Lockfile,
+  NODE_MODULES,
+  type PackageManager,
+} from "../../ecosystems/node/lockfiles.ts"
+import { type PackageJson, parsePackage } from "../../ecosystems/node/package.ts"
 import { ifPresent } from "../../fs/disk.ts"
 import type { DepsTrouble } from "../../wire/clone-messages.ts"
 import type { Agent } from "../context.ts"
 import { compareInstall } from "./compare.ts"
 import { LOCK_PARSERS } from "./locks.ts"
-import { type Manifest, parseManifest } from "./manifest.ts"
 import type { ParsedFiles } from "./parsed-files.ts"
 
 const MOST_DETAIL = 500
@@ -22,7 +28,7 @@ const MARKS: ReadonlyMap<string, PackageManager> = new Map([
 
 const chooseLock = (
   locks: ReadonlyArray<Lockfile>,
-  manifest: Manifest,
+  manifest: PackageJson,
   installed: ReadonlyArray<string>,
 ): Lockfile | undefined => {
   const managers = [manifest.packageManager?.split("@")[0], ...installed.flatMap((name) => MARKS.get(name) ?? [])]
@@ -38,13 +44,17 @@ const checkProject = (
 ): Omit<DepsTrouble, "dir"> | undefined => {
   let name = locks[0]
   try {
-    const manifest = files.read(`${folder}/package.json`, parseManifest)
+    const manifest = files.read(`${folder}/package.json`, parsePackage)
     if (manifest === undefined) return undefined
     const installed = ifPresent(() => readdirSync(`${folder}/${NODE_MODULES}`)) ?? []
     name = chooseLock(locks, manifest, installed)
     if (name === undefined || (LOCKFILES[name] === "yarn" && usesPnp(folder))) return undefined
     const lock = files.read(`${folder}/${name}`, LOCK_PARSERS[name])
-    if (lock === undefined || !(lock.hasDependencies || manifest.dependencies.length > 0)) return undefined
+    if (
+      lock === undefined ||
+      !(lock.hasDependencies || Object.keys({ ...manifest.dependencies, ...manifest.devDependencies }).length > 0)
+    )
+      return undefined
     // A tool's cache, such as `.vite`, can be all that `node_modules` holds.
     if (!installed.some((entry) => !entry.startsWith(".") || MARKS.has(entry)))
       return { lock: name, state: "missing", yarn: lock.yarn }

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs"
-import { NODE_MODULES } from "../../domain/lockfiles.ts"
 import { plural, someOf } from "../../domain/text.ts"
+import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
+import { type PackageJson, parsePackage } from "../../ecosystems/node/package.ts"
 import { LOCK_PARSERS, type LockContents } from "./locks.ts"
-import { type Manifest, parseManifest } from "./manifest.ts"
 import type { ParsedFiles } from "./parsed-files.ts"
 
 const EXAMPLES = 3
 
-const parseVersion = (text: string): string => parseManifest(text).version ?? "unknown"
+const parseVersion = (text: string): string => parsePackage(text).version ?? "unknown"
 
 /** Package managers drop a leading `v` and a trailing `+build`. */
 const plain = (version: string): string => version.replace(/^[v=]|\+.*/g, "")
@@ -26,9 +26,9 @@ const comparePackages = (
   files: ParsedFiles,
   folder: string,
   lock: LockContents,
-  manifest: Manifest,
+  manifest: PackageJson,
 ): string | undefined => {
-  const direct = new Set(manifest.dependencies)
+  const direct = new Set(Object.keys({ ...manifest.dependencies, ...manifest.devDependencies }))
   const wrong: Array<string> = []
   const absentDev: Array<string> = []
   for (const { place, versions, need } of lock.packages) {
@@ -51,6 +51,6 @@ export const compareInstall = (
   files: ParsedFiles,
   folder: string,
   lock: LockContents,
-  manifest: Manifest,
+  manifest: PackageJson,
 ): string | undefined =>
   lock.digest === undefined ? comparePackages(files, folder, lock, manifest) : comparePnpm(files, folder, lock.digest)

@@ -1,6 +1,6 @@
 import * as v from "valibot"
-import { type Lockfile, NODE_MODULES } from "../../domain/lockfiles.ts"
 import { isRelPath } from "../../domain/path.ts"
+import { type Lockfile, NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import { keyOf } from "../../fs/disk.ts"
 
 /** A package that a lockfile wants. */

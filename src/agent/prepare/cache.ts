@@ -1,9 +1,9 @@
 // The box's cache of steps' output. An entry is a folder, named for its key, that appears whole or not at all.
 import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, type Stats, utimesSync } from "node:fs"
 import * as v from "valibot"
-import { isInstallFolder } from "../../domain/installers.ts"
 import { child, type RelPath, STATE_FOLDER, under } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
+import { isInstallFolder } from "../../ecosystems/all.ts"
 import { ifPresent, lstatIfPresent, quietly, randomId, removeAll, writeWhole } from "../../fs/disk.ts"
 import { hashPath, isRacyAt } from "../../fs/hash.ts"
 import { isAlive, ownProcess } from "../../fs/processes.ts"

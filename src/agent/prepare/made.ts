@@ -2,8 +2,9 @@
 
 import { readdirSync, type Stats } from "node:fs"
 import * as v from "valibot"
-import { manifestsFor, VENV } from "../../domain/installers.ts"
 import { child, isWithin, nameOf, type RelPath, TOP, under } from "../../domain/path.ts"
+import { manifestsFor } from "../../ecosystems/all.ts"
+import { VENV } from "../../ecosystems/python/python.ts"
 import { keyOf, lstatIfPresent, quietly, readTextIfPresent, writeWhole } from "../../fs/disk.ts"
 import { Path } from "../../wire/fields.ts"
 import { isCache } from "../clone/rules.ts"

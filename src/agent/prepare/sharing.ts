@@ -1,8 +1,8 @@
 // Whether what a step has made in one tree would be right in another.
 import { createReadStream, lstatSync } from "node:fs"
-import { isInstallFolder } from "../../domain/installers.ts"
 import { MB } from "../../domain/limits.ts"
 import { type RelPath, TOP, under } from "../../domain/path.ts"
+import { isInstallFolder } from "../../ecosystems/all.ts"
 import { keyOf, lstatIfPresent, stampKey } from "../../fs/disk.ts"
 import type { PlacedStep } from "./step.ts"
 import type { StepTree } from "./tree.ts"

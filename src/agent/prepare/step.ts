@@ -5,14 +5,6 @@ import { existsSync, realpathSync, statSync } from "node:fs"
 import { isExecutable, LINK } from "../../domain/entry.ts"
 import { excluderOf } from "../../domain/glob.ts"
 import {
-  INSTALL_SETTINGS,
-  type Installer,
-  installedPaths,
-  installerOf,
-  manifestsFor,
-  readsSources,
-} from "../../domain/installers.ts"
-import {
   child,
   enclosing,
   foldersOf,
@@ -25,6 +17,8 @@ import {
 } from "../../domain/path.ts"
 import type { StepInput } from "../../domain/project.ts"
 import type { Tree } from "../../domain/tree.ts"
+import { INSTALL_SETTINGS, installerOf, manifestsFor } from "../../ecosystems/all.ts"
+import type { Installer } from "../../ecosystems/ecosystem.ts"
 import { lstatIfPresent, quietly } from "../../fs/disk.ts"
 import type { StepSpec } from "../../wire/prepare-messages.ts"
 import { Refusal } from "../context.ts"
@@ -82,7 +76,7 @@ export const placeStep = async (root: string, tree: StepTree, at: RelPath, spec:
   const manifests = tree.manifests(unsynced)
   const isFree = (path: RelPath): boolean =>
     enclosing(path, tree.synced) === undefined && !tree.synced.holdsFolder(path) && isWithin(parentOf(path), dir)
-  const all = new Set([...declared, ...(installer ? installedPaths(installer, manifests, dir).filter(isFree) : [])])
+  const all = new Set([...declared, ...(installer?.makes(manifests, dir).filter(isFree) ?? [])])
   const out = [...all].filter((path) => enclosing(parentOf(path), all) === undefined).sort()
 
   const below = (folder: RelPath): Array<RelPath> => tree.synced.pathsWhere((_, path) => isWithin(path, folder))
@@ -93,7 +87,7 @@ export const placeStep = async (root: string, tree: StepTree, at: RelPath, spec:
     return matches ? found.filter((path) => matches(relativeTo(base, path))) : found
   }
   const matches = await Promise.all((spec.inputs ?? []).map(matching))
-  const isOpen = installer !== undefined && readsSources(cmd, manifests, dir)
+  const isOpen = installer?.readsSources(manifests, dir) ?? false
   const ofInstall = installer && [
     ...(isOpen && spec.inputs === undefined ? [...below(TOP), ...unsynced] : manifestsFor(manifests, dir)),
     ...INSTALL_SETTINGS.map((name) => child(dir, name)),
@@ -157,7 +151,7 @@ export const keyOfStep = (
   const { dir, cmd, out, env } = step
   const tools = toolVersions(`${shell ?? ""} ${cmd}`, Object.fromEntries(env).PATH ?? searchPath)
   // Yarn's map of packages finds its global cache by a relative path.
-  const depth = step.installer === "yarn" ? foldersOf(tree.place).length : undefined
+  const depth = step.installer?.name === "yarn" ? foldersOf(tree.place).length : undefined
   const lines = [JSON.stringify([dir, cmd, out, env, shell, keyBefore, process.platform, process.arch, tools, depth])]
   inputs.forEach(
     (entry, path) => void lines.push(path, entry.hash + (entry.mode === LINK ? "l" : isExecutable(entry) ? "x" : "")),

@@ -1,7 +1,7 @@
-import { isLockfile } from "../../domain/lockfiles.ts"
 import type { RelPath } from "../../domain/path.ts"
 import { under } from "../../domain/path.ts"
 import type { Tree } from "../../domain/tree.ts"
+import { isLockfile } from "../../ecosystems/node/lockfiles.ts"
 import { removeAll } from "../../fs/disk.ts"
 import type { CloneOutcome } from "../../wire/clone-messages.ts"
 import type { Message } from "../../wire/fields.ts"

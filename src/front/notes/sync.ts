@@ -1,6 +1,6 @@
-import { LOCKFILES } from "../../domain/lockfiles.ts"
 import type { Wordings } from "../../domain/notes.ts"
 import { plural, someOf } from "../../domain/text.ts"
+import { LOCKFILES, type Lockfile } from "../../ecosystems/node/lockfiles.ts"
 
 export const SYNC_NOTES = {
   "past-size-limit": [
@@ -31,7 +31,7 @@ export const SYNC_NOTES = {
   "lockfile-unreadable": [
     "A lockfile makes no sense, so its install was not checked.",
     ({ path, lock, detail }) =>
-      `${path} could not be read (${detail}), so the install was not checked. Mend it, or have ${LOCKFILES[lock]} write it again.`,
+      `${path} could not be read (${detail}), so the install was not checked. Mend it, or have ${LOCKFILES[lock as Lockfile]} write it again.`,
   ],
   "more-installs": [
     "More folders have trouble with their install than get a note each.",

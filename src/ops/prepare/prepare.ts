@@ -4,11 +4,11 @@ import type { BoxFault, Endpoint, PrepareEvent, PrepareOrder } from "../../box/e
 import type { BoxRef } from "../../box/service.ts"
 import { type Caller, emit, hearing, withProgressTicks } from "../../domain/caller.ts"
 import type { TreeName } from "../../domain/events.ts"
-import { installerOf } from "../../domain/installers.ts"
 import { type Note, notesAmong } from "../../domain/notes.ts"
 import { type RelPath, shown } from "../../domain/path.ts"
 import type { VariableMap } from "../../domain/project.ts"
 import type { ServiceResult, StepResult } from "../../domain/setup.ts"
+import { installerOf } from "../../ecosystems/all.ts"
 import { type FinishedCommand, runCommand } from "../exec/command.ts"
 import { bounded } from "../exec/excerpt.ts"
 import { mainJobId } from "../jobs/waitable.ts"
@@ -121,7 +121,7 @@ const withStep = (
   const { stdout, stderr } = failed
     ? bounded(failed.output.stdout, failed.output.stderr)
     : { stdout: undefined, stderr: undefined }
-  const installer = installerOf(cmd)
+  const installer = installerOf(cmd)?.name
   const step = {
     dir: shown(done.dir),
     cmd,

@@ -5,18 +5,15 @@ import { faultOfName, LOCAL } from "../../box/resolve.ts"
 import { Box } from "../../box/service.ts"
 import type { Caller } from "../../domain/caller.ts"
 import { type FsError, type InvalidRequestError, refuse } from "../../domain/errors.ts"
-import {
-  buildFolders,
-  deriveInstalls,
-  type Manifests,
-  usualTestCommand,
-  workspaceCommand,
-} from "../../domain/installers.ts"
 import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import { isWithin, type RelPath, TOP } from "../../domain/path.ts"
 import { PROJECT_FILE, type StepDefinition } from "../../domain/project.ts"
 import type { SelectError, Selection } from "../../domain/selection.ts"
 import type { AllowResult, InitResult, ProjectRequest, UseBoxRequest, UseBoxResult } from "../../domain/setup.ts"
+import { deriveInstalls } from "../../ecosystems/all.ts"
+import type { Manifests } from "../../ecosystems/ecosystem.ts"
+import { buildFolders, scriptCommand } from "../../ecosystems/node/scripts.ts"
+import { usualTestCommand } from "../../ecosystems/test-command.ts"
 import { Fs } from "../../fs/service.ts"
 import { Git } from "../../git/service.ts"
 
@@ -37,7 +34,7 @@ const buildStep = (
   manifests: Manifests,
 ): Effect.Effect<StepDefinition | undefined, SelectError> =>
   Effect.gen(function* () {
-    const cmd = workspaceCommand(manifests, TOP, "build")
+    const cmd = scriptCommand(manifests, TOP, "build")
     if (cmd === undefined) return undefined
     const selected = [...selection.fromDisk.keys()]
     const isFree = (folder: RelPath): boolean => !selected.some((path) => isWithin(path, folder))
@@ -62,7 +59,7 @@ export const init = ({
     const built = yield* buildStep(selection, manifests)
     const setup = built === undefined ? installs : [...installs, built]
     const file = yield* fs.createProject(folder, { cmd, setup: setup.length > 0 ? setup : undefined })
-    const build = built === undefined ? workspaceCommand(manifests, TOP, "build") : undefined
+    const build = built === undefined ? scriptCommand(manifests, TOP, "build") : undefined
     const notes = notesAmong(
       cmd === undefined && { code: "no-test-command" },
       build !== undefined && { code: "build-left-out", cmd: build },

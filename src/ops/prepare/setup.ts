@@ -1,6 +1,7 @@
-import { deriveInstalls, installedPaths, installerOf, type Manifests } from "../../domain/installers.ts"
 import type { RelPath } from "../../domain/path.ts"
 import type { Project, ServiceDefinition, Step, VariableMap } from "../../domain/project.ts"
+import { deriveInstalls, installerOf } from "../../ecosystems/all.ts"
+import type { Manifests } from "../../ecosystems/ecosystem.ts"
 import { keyOf } from "../../fs/disk.ts"
 import { outOf } from "../../source/project/steps.ts"
 
@@ -61,8 +62,7 @@ export const digestOf = ({ timeoutSec: _, ...setup }: Setup): string => keyOf(se
 export const outputsOf = ({ steps, isDerived }: Setup, manifests: Manifests): ReadonlySet<RelPath> =>
   new Set([
     ...outOf(steps),
-    ...(isDerived ? deriveInstalls(manifests) : steps).flatMap(({ dir, cmd }) => {
-      const installer = installerOf(cmd)
-      return installer === undefined ? [] : installedPaths(installer, manifests, dir)
-    }),
+    ...(isDerived ? deriveInstalls(manifests) : steps).flatMap(
+      ({ dir, cmd }) => installerOf(cmd)?.makes(manifests, dir) ?? [],
+    ),
   ])

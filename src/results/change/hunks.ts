@@ -1,7 +1,7 @@
 // A change as pieces that can be applied one by one. Text is held as Latin-1, which keeps every byte.
 import { diffArrays } from "diff"
-import { isLockfile } from "../../domain/lockfiles.ts"
 import type { RelPath } from "../../domain/path.ts"
+import { isLockfile } from "../../ecosystems/node/lockfiles.ts"
 
 /** Past this many edited lines, a file counts as rewritten, and is one hunk. */
 const MOST_EDITED_LINES = 2000

@@ -5,10 +5,12 @@ import { join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import { Caller } from "../../domain/caller.ts"
 import { type FsError, InvalidRequestError } from "../../domain/errors.ts"
-import { isManifest, type Manifests } from "../../domain/installers.ts"
+import type { Glob } from "../../domain/glob.ts"
 import { parseRelPath, type RelPath, under } from "../../domain/path.ts"
 import { PROJECT_FILE, type Project, type ProjectFile, type Widening } from "../../domain/project.ts"
 import { messageOf } from "../../domain/text.ts"
+import { isManifest } from "../../ecosystems/all.ts"
+import type { Manifests } from "../../ecosystems/ecosystem.ts"
 import { lstatIfPresent, quietly, readTextIfPresent } from "../../fs/disk.ts"
 import { findHome } from "../../fs/home.ts"
 import { changePreferences, type Preferences, preferencesFile, readPreferences } from "../../fs/preferences.ts"
@@ -30,12 +32,14 @@ const textOf = (folder: string, file: string): string => {
   return new TextDecoder().decode(bytes)
 }
 
-const checkInclude = async (globs: ReadonlyArray<string> = []): Promise<void> => {
-  for (const [index, text] of globs.entries())
-    await (text.startsWith("~/") ? Promise.reject(new Error("it leads outside")) : compileGlob(text)).catch((cause) => {
-      throw new SettingFault(["include", index], `must be a glob of files inside the checkout, but ${messageOf(cause)}`)
-    })
-}
+const compileGlobs = (key: string, globs: ReadonlyArray<string> = []): Promise<Array<Glob>> =>
+  Promise.all(
+    globs.map((text, index) =>
+      (text.startsWith("~/") ? Promise.reject(new Error("it leads outside")) : compileGlob(text)).catch((cause) => {
+        throw new SettingFault([key, index], `must be a glob of files inside the checkout, but ${messageOf(cause)}`)
+      }),
+    ),
+  )
 
 /** Splits what a file asks for by whether the user has stored that value. All history holds some of it. */
 const sortByConsent = (
@@ -71,10 +75,11 @@ export const readProject = (folder: string): Effect.Effect<Project, InvalidReque
       try: () => readPreferences(findHome(callerEnv), folder),
       catch: (cause) => refusal(messageOf(cause)),
     })
-    const settle = async ({ cmd, env, shell, services, setup, include, git }: ProjectFile): Promise<Project> => {
-      await checkInclude(include)
+    const settle = async ({ $schema: _, setup, include, git, keep, ...plain }: ProjectFile): Promise<Project> => {
+      await compileGlobs("include", include)
       const steps = setup && (await compileSteps(setup))
-      return { file, cmd, env, shell, services, steps, ...sortByConsent({ include, git }, allowed) }
+      const kept = keep && (await compileGlobs("keep", keep))
+      return { file, ...plain, steps, keep: kept, ...sortByConsent({ include, git }, allowed) }
     }
     return yield* Effect.tryPromise({
       try: async () => (await import("./parse.ts")).parseProject(textOf(folder, file), settle),

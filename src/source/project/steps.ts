@@ -1,7 +1,7 @@
-import { installerOf, usualOut } from "../../domain/installers.ts"
 import { child, isWithin, parseRelPath, type RelPath } from "../../domain/path.ts"
 import type { Step, StepDefinition, StepInput } from "../../domain/project.ts"
 import { messageOf } from "../../domain/text.ts"
+import { installerOf } from "../../ecosystems/all.ts"
 import { compileGlob } from "../select/exclusion.ts"
 
 export type KeyPath = ReadonlyArray<string | number>
@@ -36,7 +36,7 @@ export const compileStep = async (definition: StepDefinition, at: KeyPath = []):
   const { cmd, env = {} } = definition
   const dir = parseRelPath(definition.dir ?? ".") as RelPath
   const installer = installerOf(cmd)
-  const out = definition.out?.map((path) => parseRelPath(path) as RelPath) ?? (installer ? [usualOut(installer)] : [])
+  const out = definition.out?.map((path) => parseRelPath(path) as RelPath) ?? (installer ? [installer.folder] : [])
   const inputs = definition.inputs?.map((text, index) =>
     compileInput(dir, text).catch((cause) => {
       throw new SettingFault(

@@ -2,7 +2,6 @@ import { type Dirent, readdirSync } from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import type { FsError } from "../../domain/errors.ts"
-import { NODE_MODULES } from "../../domain/lockfiles.ts"
 import {
   child,
   foldersOf,
@@ -15,6 +14,7 @@ import {
   touchesGit,
   under,
 } from "../../domain/path.ts"
+import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import { ifPresent, lstatIfPresent } from "../../fs/disk.ts"
 import { DiskView } from "../../fs/disk-view.ts"
 import { inSlices, onDisk } from "../../fs/service.ts"

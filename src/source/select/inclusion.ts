@@ -4,7 +4,6 @@ import { readdirSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { type InvalidRequestError, refuse } from "../../domain/errors.ts"
 import { excluderOf } from "../../domain/glob.ts"
-import { NODE_MODULES } from "../../domain/lockfiles.ts"
 import {
   child,
   enclosing,
@@ -21,6 +20,7 @@ import type { Choice, FoundPath, Selection } from "../../domain/selection.ts"
 import { messageOf } from "../../domain/text.ts"
 import type { Tree } from "../../domain/tree.ts"
 import type { Terms } from "../../domain/voice.ts"
+import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import { ifPresent } from "../../fs/disk.ts"
 import { inSlices } from "../../fs/service.ts"
 import type { Repository } from "../../git/repository.ts"

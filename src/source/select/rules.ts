@@ -1,5 +1,4 @@
 import * as Effect from "effect/Effect"
-import { NODE_MODULES } from "../../domain/lockfiles.ts"
 import {
   enclosing,
   foldersOf,
@@ -14,6 +13,7 @@ import {
 import type { FoundPath, RulesCopy, SelectError, Selection } from "../../domain/selection.ts"
 import type { Tree } from "../../domain/tree.ts"
 import type { PathRule } from "../../domain/why.ts"
+import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import { keyOf } from "../../fs/disk.ts"
 import { DiskView } from "../../fs/disk-view.ts"
 import { inSlices } from "../../fs/service.ts"

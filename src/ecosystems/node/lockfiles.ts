@@ -1,4 +1,4 @@
-import { nameOf, type RelPath } from "./path.ts"
+import { nameOf, type RelPath } from "../../domain/path.ts"
 
 export type PackageManager = "npm" | "pnpm" | "yarn" | "bun"
 
