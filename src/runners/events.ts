@@ -103,7 +103,7 @@ export type PartEvent = { readonly part: string } & (
   /** Something about it cannot be seen. `message` is whole sentences, which end with the cure. */
   | {
       readonly type: "partDoubt"
-      readonly code: "stopped-early" | "hidden-exit" | "background" | "no-tests"
+      readonly code: "stopped-early" | "hidden-exit" | "background" | "no-tests" | "foreign-code"
       readonly message: string
     }
 )
