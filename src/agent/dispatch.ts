@@ -1,5 +1,7 @@
-import { messageOf } from "../domain/text.ts"
+import { STATE_FOLDER } from "../domain/path.ts"
+import { messageOf, printable } from "../domain/text.ts"
 import { WireError } from "../domain/wire-error.ts"
+import { closeToOthers, quietly } from "../fs/disk.ts"
 import { Adopt, Look, Survey } from "../wire/change-messages.ts"
 import type { Channel } from "../wire/channel.ts"
 import { Check, Ping } from "../wire/check-messages.ts"
@@ -65,7 +67,7 @@ export const stateAt = (root: string): AgentState => ({ root, dests: new Dests(r
 
 /** Tells the client why, then drops what it still sends: leaving now would cut it off before it has read the reason. */
 export const giveUp = async (channel: Channel, cause: unknown): Promise<void> => {
-  const message = messageOf(cause)
+  const message = printable(messageOf(cause))
   try {
     await channel.send(
       cause instanceof Refusal ? { type: "refused", field: cause.field, message } : { type: "failed", message },
@@ -84,6 +86,8 @@ export const serveStream = async (state: AgentState, channel: Channel, pace = ()
       if (typeOf(frame) === "beat") continue
       const run = OPERATIONS.get(typeOf(frame))
       if (run === undefined) throw new Error(`The box's boxsync does not know the request ${String(typeOf(frame))}.`)
+      // Each time, since the state may have been deleted. A root that cannot be written still runs commands.
+      quietly(() => closeToOthers(`${state.root}/${STATE_FOLDER}`))
       await run({ ...state, channel, beat, pace }, frame)
     }
   } catch (cause) {

@@ -24,13 +24,13 @@ import { Outflow } from "../wire/outflow.ts"
 import type { Fetch, List } from "../wire/pull-messages.ts"
 import { LIST_QUALITY } from "../wire/sync-messages.ts"
 import { type Agent, Refusal } from "./context.ts"
+import { ancestorsOf, keptFolderAround } from "./kept.ts"
 import { realPlace } from "./place.ts"
 import { readStatus, stateFolderOf } from "./status.ts"
-import { ancestorsOf, overwrittenFolderAround } from "./sync/overwritten.ts"
 
 /** Of the box's own state, only the files that a sync overwrote can be pulled. */
 const placeToPull = (root: string, path: RelPath): RelPath => {
-  if (overwrittenFolderAround(path) === undefined) return realPlace(root, path, "path")
+  if (keptFolderAround(path) === undefined) return realPlace(root, path, "path")
   if (ifPresent(() => realpathSync.native(under(root, path))) === under(root, path)) return path
   throw new Refusal("path", `The box has no ${path}. What a sync overwrites is kept for a week, and then cleared away.`)
 }
@@ -94,7 +94,7 @@ export const list = async ({ root, channel, beat }: Agent, request: Received<typ
     if (slices.isOver()) await slices.pause()
   }
 
-  const keptIn = overwrittenFolderAround(place)
+  const keptIn = keptFolderAround(place)
   const dests = keptIn ? [] : destsAmong(root, [TOP, ...foldersOf(place), ...folders.map((one) => child(place, one))])
   const listed = { isFile, place, dests, leftOut: leftOut.length, leftOutPaths: leftOut.slice(0, PATHS_SHOWN) }
   await channel.send({ type: "listed", ...listed, isOverwritten: !!keptIn }, encodeChanges(entries), LIST_QUALITY)

@@ -27,11 +27,11 @@ import type { JobState, ReadJob, StartJob } from "../wire/job-messages.ts"
 import type { PREPARE_EVENTS, Prepare } from "../wire/prepare-messages.ts"
 import type { Listed } from "../wire/pull-messages.ts"
 import type { FindReports } from "../wire/report-messages.ts"
-import type { Compare, Deletion, Finished, Opened } from "../wire/sync-messages.ts"
+import type { Compare, Deletion, Finished, Opened, Overwritten } from "../wire/sync-messages.ts"
 import type { Stalled } from "./stall.ts"
 
 export type { CloneOutcome, CloneRequest, DepsTrouble } from "../wire/clone-messages.ts"
-export type { Deletion }
+export type { Deletion, Overwritten }
 
 type FieldsOf<S extends MessageSchema> = Omit<Message<S>, "type">
 
@@ -251,7 +251,7 @@ export type OpenedFolder = Pick<FieldsOf<typeof Opened>, "folder" | "fileName" |
 
 export type CompareOptions = Pick<
   Message<typeof Compare>,
-  "scope" | "dryRun" | "commitSha" | "ahead" | "clone" | "history" | "exclude" | "inPlace"
+  "scope" | "dryRun" | "commitSha" | "ahead" | "clone" | "history" | "exclude" | "inPlace" | "force"
 >
 
 /** How the folder's git repository stands against the one that is wanted. */

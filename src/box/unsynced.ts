@@ -49,7 +49,7 @@ const addMarker = (folder: string, dest: RelPath): Marker => {
   const stem = `${folder}/${destKey}.${process.pid}.${startedAt}.${randomId()}`
   quietly(() => {
     makeFolders(folder)
-    writeFileSync(`${stem}.started`, JSON.stringify({ version: 1, dest }))
+    writeFileSync(`${stem}.started`, JSON.stringify({ version: 1, dest }), { mode: 0o600 })
   })
   return { stem, destKey, pid: process.pid, startedAt, state: "started" }
 }

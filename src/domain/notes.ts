@@ -57,11 +57,9 @@ export interface NoteFacts {
       readonly isPartial: boolean
       readonly prune: "asked" | "offered" | "afterPull" | "outsideGit" | "includeIgnored"
     }
-  "server-reloads": SomePaths & MaybeDry
   uncommitted: Required<SomePaths> & MaybeDry
   "nested-repositories": SomePaths
   "ignored-in-submodules": SomePaths
-  "no-git": OnBox
   "needs-git": object
   "git-left-behind": OnBox
   "box-commits-kept": OnBox & { readonly branches: ReadonlyArray<string> }
@@ -89,7 +87,7 @@ export interface NoteFacts {
   "tests-skipped": { readonly count: number }
   "list-cut": { readonly list: string; readonly shown: number; readonly count: number }
 
-  overwritten: Required<SomePaths> & MaybeDry & { readonly isContested: boolean }
+  overwritten: Required<SomePaths> & MaybeDry & { readonly isApart: boolean }
   "made-on-box": Required<SomePaths> & OnBox
   "changed-in-dest": object
   "changes-unknown": { readonly because: string }

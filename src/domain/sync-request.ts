@@ -35,6 +35,10 @@ export const SyncRequest = Schema.Struct({
     'Make each tree a git repository at its commit, with recent history. "full" sends all of it.',
   ),
   inPlace: optional(Schema.Boolean, "Write into existing files, for watchers and mounts that follow an inode."),
+  force: optional(
+    Schema.Boolean,
+    "Replace or delete the box's own files even if they are too large to keep a copy of.",
+  ),
   dryRun: optional(Schema.Boolean, "Compare and report. Send, delete and create nothing."),
   maxMB: optional(Positive, "Refuse when the files to upload are larger than this on disk. The default is 100."),
 })

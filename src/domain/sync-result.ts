@@ -30,7 +30,7 @@ const treeFields = {
   pruned: optional(Schema.Number, "How many stale files were deleted."),
   overwritten: optional(
     SomePaths,
-    "Files whose edits on the box this sync replaced: the first 20. A note brings them back.",
+    "Files made or edited on the box that this sync replaced or deleted: the first 20. A note brings them back.",
   ),
   excluded: optional(SomePaths, "What was excluded: the first 20."),
   uncommitted: optional(SomePaths, "Uncommitted changes that went: the first 20, each with its git status code."),

@@ -1,4 +1,4 @@
-import { shellLine } from "./text.ts"
+import { printedShellLine } from "./text.ts"
 
 /** The front end that a call came through. Cures are given in its terms. */
 export type Voice = "cli" | "mcp" | "library"
@@ -46,9 +46,9 @@ export interface Terms {
 
 const cliTerms: Terms = {
   field: (name) => (ARGUMENTS.includes(name) || name === "cmd" ? name : flagOf(name)),
-  set: (fields) => shellLine(given(fields).flatMap(([name, value]) => flagWords(name, value))),
+  set: (fields) => printedShellLine(given(fields).flatMap(([name, value]) => flagWords(name, value))),
   call: (operation, { cmd, ...fields }) =>
-    shellLine([
+    printedShellLine([
       "boxsync",
       ...operation.split(" "),
       ...ARGUMENTS.flatMap((name) => (fields[name] === undefined ? [] : [String(fields[name]).replace(/^-/, "./-")])),

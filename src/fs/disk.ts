@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from "node:crypto"
 import {
+  chmodSync,
   existsSync,
   lstatSync,
   mkdirSync,
@@ -61,14 +62,24 @@ export const stampKey = (stamp: FileStamp | undefined): string =>
 
 export const removeAll = (path: string): void => rmSync(path, { recursive: true, force: true })
 
-/** For a path that the user chose. Node's recursive mkdir calls a read-only disk ENOENT, and never returns in /proc. */
-export const makeFolders = (path: string): void => {
-  if (!existsSync(dirname(path))) makeFolders(dirname(path))
+/**
+ * The folders that it makes are closed to other users, unless `mode` says otherwise. Node's recursive mkdir calls a
+ * read-only disk ENOENT, and never returns in /proc.
+ */
+export const makeFolders = (path: string, mode = 0o700): void => {
+  if (!existsSync(dirname(path))) makeFolders(dirname(path), mode)
   try {
-    mkdirSync(path)
+    mkdirSync(path, mode)
   } catch (cause) {
     if (!(existsSync(path) && statSync(path).isDirectory())) throw cause
   }
+}
+
+/** Makes a folder if need be, and shuts other users out of it. It still gives its group to what is made inside. */
+export const closeToOthers = (folder: string): void => {
+  const mode = statSync(folder, NO_THROW)?.mode
+  if (mode === undefined) makeFolders(folder)
+  else if (mode & 0o077) chmodSync(folder, mode & 0o7700)
 }
 
 /** Writes a file, and its folders, so that a reader sees all of it or none. */

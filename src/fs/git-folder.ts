@@ -6,7 +6,7 @@ import { readTextIfPresent, removeAll, writeWhole } from "./disk.ts"
 
 /** Lays out a repository that has no hooks and no template. What is there already stays. */
 export const makeGitFolder = (gitDir: string): void => {
-  for (const folder of ["objects/info", "objects/pack", "refs/heads", "refs/tags"])
+  for (const folder of ["info", "objects/info", "objects/pack", "refs/heads", "refs/tags"])
     mkdirSync(`${gitDir}/${folder}`, { recursive: true })
   if (!readTextIfPresent(`${gitDir}/HEAD`)) writeWhole(`${gitDir}/HEAD`, "ref: refs/heads/main\n", 0o644)
 }

@@ -3,7 +3,7 @@ import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync, rea
 import { type Entry, fileMode, LINK } from "../domain/entry.ts"
 import { MB } from "../domain/limits.ts"
 import type { Slices } from "../domain/slices.ts"
-import { codeOf } from "../domain/text.ts"
+import { codeOf, printable } from "../domain/text.ts"
 import { type FileStamp, isAbsence, isSameStamp } from "./disk.ts"
 
 /** How often a file that changes under the reader is read before it is named. */
@@ -24,7 +24,7 @@ export class UnsteadyError extends Error {
   override readonly name = "UnsteadyError"
 
   constructor(readonly path: string) {
-    super(`${path} kept changing while it was read. Stop what writes to it, or exclude it.`)
+    super(`${printable(path)} kept changing while it was read. Stop what writes to it, or exclude it.`)
   }
 }
 

@@ -1,7 +1,8 @@
 // What the user has decided about one checkout. It lies in the user's own config, where no repository can write.
-import { dirname, join } from "node:path"
+import { readFileSync, realpathSync } from "node:fs"
+import { dirname, join, resolve } from "node:path"
 import * as v from "valibot"
-import { keyOf, readTextIfPresent, writeWhole } from "./disk.ts"
+import { keyOf, quietly, readTextIfPresent, writeWhole } from "./disk.ts"
 import type { Home } from "./home.ts"
 
 const Preferences = v.object({
@@ -37,6 +38,21 @@ export const changePreferences = (home: Home, checkout: string, changes: Prefere
   return preferencesFile(home, checkout)
 }
 
-/** The box that was chosen for the innermost checkout that is or holds this real path. */
-export const preferredBox = (home: Home, path: string): string | undefined =>
-  readPreferences(home, path).box ?? (path === dirname(path) ? undefined : preferredBox(home, dirname(path)))
+/** For the top of a linked worktree: the `.git` that it shares, which lies in its main checkout. */
+const sharedGitFolder = (folder: string): string | undefined =>
+  quietly(() => {
+    const gitDir = resolve(folder, readFileSync(join(folder, ".git"), "utf8").replace(/^gitdir: |\r?\n$/g, ""))
+    return realpathSync.native(resolve(gitDir, readFileSync(join(gitDir, "commondir"), "utf8").trimEnd()))
+  })
+
+const innermost = (path: string, find: (folder: string) => string | undefined): string | undefined =>
+  find(path) ?? (path === dirname(path) ? undefined : innermost(dirname(path), find))
+
+/** The box of the innermost checkout that is or holds this real path. A worktree without one has its main checkout's. */
+export const preferredBox = (home: Home, path: string): string | undefined => {
+  const chosenFor = (folder: string): string | undefined => readPreferences(home, folder).box
+  return innermost(path, (folder) => {
+    const shared = sharedGitFolder(folder)
+    return chosenFor(folder) ?? (shared && innermost(shared, chosenFor))
+  })
+}

@@ -11,7 +11,7 @@ import type { Project, ProjectFile } from "../domain/project.ts"
 import type { Choice, LocalPlace, RevisionField, SelectError, Selection } from "../domain/selection.ts"
 import { Slices } from "../domain/slices.ts"
 import type { Checkout, Snapshot, Snapshotting } from "../domain/snapshot.ts"
-import { messageOf } from "../domain/text.ts"
+import { messageOf, printable } from "../domain/text.ts"
 import type { Changes } from "../domain/tree.ts"
 import type { Manifests } from "../ecosystems/ecosystem.ts"
 import type { HashedFile } from "./hash.ts"
@@ -132,7 +132,7 @@ export interface FsService {
 
 export class Fs extends Context.Tag("boxsync/Fs")<Fs, FsService>() {}
 
-const toFsError = (cause: unknown): FsError => new FsError({ message: messageOf(cause), cause })
+const toFsError = (cause: unknown): FsError => new FsError({ message: printable(messageOf(cause)), cause })
 
 /** Runs a short piece of disk work. */
 export const onDisk = <A>(work: () => A): Effect.Effect<A, FsError> => Effect.try({ try: work, catch: toFsError })

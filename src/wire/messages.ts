@@ -34,6 +34,7 @@ export const FEATURES: ReadonlyArray<string> = [
   "changes",
   "reports",
   "scratch",
+  "safe-sync",
 ]
 
 /** The agent's first message. The client answers with packets (`multiplexer.ts`), or with one stream's bare frames. */

@@ -44,6 +44,8 @@ export const Open = message("open", {
   hasBaseline: v.optional(v.boolean()),
   /** On the client's own machine: the ids of localPath and of each folder above it. */
   lineage: v.optional(v.array(v.string())),
+  /** Other users cannot read the checkout, so a folder that is made for it is closed to them too. */
+  isPrivate: v.optional(v.boolean()),
   /** Whether the client will be back, and lets the box watch dest. */
   useJournal: v.boolean(),
   /** Up to this many files, the box stats each one all the same. */
@@ -90,6 +92,7 @@ export const Compare = message("compare", {
   /** The box only remembers these, for a pull of what it changed. */
   exclude: v.optional(v.array(v.string())),
   inPlace: v.optional(v.boolean()),
+  force: v.optional(v.boolean()),
   /** The stamp of the repository that dest is to be, if it is to be one. */
   history: v.optional(Id),
   /** Every file follows unasked, and the box answers with neither differences nor extras. */
@@ -119,15 +122,15 @@ export const Unsteady = message("unsteady", { path: v.string() })
 export const Bursting = message("bursting", {})
 export const Cloning = message("cloning", {})
 
-const Overwritten = v.object({
+export const Overwritten = v.object({
   count: Count,
   paths: v.pipe(v.array(EntryPath), v.maxLength(PATHS_SHOWN)),
-  /** Some of them had changed in the checkout too. */
+  /** Some of them have no free place in the checkout. */
   isContested: v.boolean(),
   /** The folder that a pull gets them back from. A dry run has none. */
   keptIn: v.optional(Path),
 })
-/** The box's work that one sync replaced. */
+/** The box's work that one call replaced or deleted. */
 export type Overwritten = v.InferOutput<typeof Overwritten>
 
 export const Finished = message("finished", {

@@ -96,11 +96,10 @@ describe("what the box has", () => {
     expect(git(dest, "show", `${branch}:box.txt`)).toBe("made on the box")
   })
 
-  test("notes point to git where it is missing, and where it was left behind", async () => {
+  test("notes point to git only where it was left behind", async () => {
     const { sync } = branched()
-    const plain = await sync({ git: false })
-    expect(plain.notes[plain.noteCodes.indexOf("no-git")]).toContain("git: true")
-    expect((await sync({ dest: "other" })).noteCodes ?? []).not.toContain("no-git")
+    expect((await sync({ git: false })).notes?.join() ?? "").not.toContain("git: true")
+    await sync({ dest: "other" })
     expect((await sync({ dest: "other", git: false })).noteCodes).toContain("git-left-behind")
   })
 })

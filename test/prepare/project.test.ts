@@ -9,7 +9,7 @@ import { why } from "../../src/front/operations/sync.ts"
 import { readProject } from "../../src/source/project/project.ts"
 import { boxFor, boxsync } from "../support/cli.ts"
 import { client } from "../support/client.ts"
-import { read, repo, scratch, write } from "../support/disk.ts"
+import { git, read, repo, scratch, write } from "../support/disk.ts"
 import { checkout, counter, settings } from "./support.ts"
 
 const reading = (content) => {
@@ -263,4 +263,10 @@ it("makes a box the default of one checkout, below BOXSYNC_BOX and --box", async
     JSON.parse((await boxsync(["box", "list", "--json"], { cwd })).stdout).boxes.find((box) => box.default).id
   expect([await defaultIn(local), await defaultIn(scratch())]).toEqual(["chosen", "local"])
   expect(Object.keys(read(local, ".git"))).toEqual(["sub/a"])
+
+  const worktree = scratch()
+  git(local, "worktree", "add", "--detach", worktree)
+  expect(await defaultIn(`${worktree}/sub`)).toBe("chosen")
+  await boxsync(["box", "use", "local"], { cwd: worktree })
+  expect([await defaultIn(worktree), await defaultIn(local)]).toEqual(["local", "chosen"])
 })

@@ -1,5 +1,7 @@
 import * as fs from "node:fs"
 import { describe, expect, it } from "vitest"
+import { removeDest } from "../../src/front/operations/boxes.ts"
+import { check } from "../../src/front/operations/check.ts"
 import { callIn, noteIn, refusal, synced } from "../pull/support.ts"
 import { commit, read, readCheckout, repo, scratch, write } from "../support/disk.ts"
 
@@ -57,7 +59,6 @@ describe("a sync over the box's work", () => {
     await sync({ localPath: repo({ theirs: "1" }) })
     fs.rmSync(`${dest}/gone`)
     write(dest, { alike: "2", mode: { text: "1", mode: 0o600 } })
-    write(`${dest}-baseline`, { alike: "scribble" })
     write(local, { "sub/a": "3", alike: { text: "2", mode: 0o755 }, theirs: "2" })
     const result = await sync({ baseline: "HEAD" })
     expect([result.sentFiles, result.overwritten, result.baseline.overwritten]).toEqual([5, undefined, undefined])
@@ -96,12 +97,54 @@ describe("a sync over the box's work", () => {
     expect((await refusal(follow(last, "overwritten", { path }))).message).toContain("for a week")
   })
 
+  it("keeps what pruning deletes of the box's own, and nothing that a sync wrote", async () => {
+    const { local, dest, sync, follow, onBox } = await synced({ a: "1", old: "1" })
+    fs.rmSync(`${local}/old`)
+    write(dest, { "notes/mine": "by hand" })
+    const result = await sync({ prune: true })
+    expect([result.pruned, result.overwritten, onBox()]).toEqual([2, { count: 1, paths: ["notes/mine"] }, { a: "1" }])
+    await follow(result, "overwritten")
+    expect(readCheckout(local)).toEqual({ a: "1", "notes/mine": "by hand" })
+  })
+
+  it("refuses to lose what is too large to keep, and with force still keeps the rest", async () => {
+    const { dest, sync, fail, follow } = await synced({ a: "1" })
+    write(dest, { a: "box", huge: "" })
+    fs.truncateSync(`${dest}/huge`, 2 ** 31)
+    expect(await fail({ prune: true })).toMatchObject({ field: "force", message: expect.stringContaining("huge") })
+    expect([fs.readdirSync(dest), fs.readFileSync(`${dest}/a`, "utf8")]).toEqual([["a", "huge"], "box"])
+    const result = await sync({ prune: true, force: true })
+    expect(fs.readdirSync(dest)).toEqual(["a"])
+    expect(read((await follow(result, "overwritten", { localPath: scratch() })).localPath)).toEqual({ a: "box" })
+  })
+
   it("prints the call that prunes only when syncs wrote all that it would delete", async () => {
     const { local, dest, sync } = await synced({ a: "1", old: "1" })
     fs.rmSync(`${local}/old`)
     expect(noteIn(await sync(), "stale-files")).toContain('"prune":true')
     write(dest, { old: "edited" })
     expect(noteIn(await sync(), "stale-files")).not.toContain('"prune":true')
+  })
+})
+
+describe("a folder that already has the baseline's name", () => {
+  it.each(["sync", "run"])("has its files kept by %s, and is not removed with dest", async (operation) => {
+    const { local, dest, request, run, sync, command, follow } = await synced({ "lib.js": "1" })
+    write(`${dest}-baseline`, { "lib.js": "by hand", other: "by hand" })
+    const fields = { baseline: "HEAD" }
+    const { baseline } = operation === "sync" ? await sync(fields) : (await command("true", fields)).sync
+    expect(read((await follow(baseline, "overwritten")).localPath)).toEqual({ "lib.js": "by hand" })
+    expect(readCheckout(local)).toEqual({ "lib.js": "1" })
+    for (const name of ["app", "app-baseline"])
+      expect((await refusal(run(removeDest({ id: request().id, dest: name })))).message).toContain("other")
+  })
+
+  it("loses nothing to a check that fails", async () => {
+    const { root, dest, request, run } = await synced({ "lib.js": "1" })
+    write(`${dest}-baseline`, { "lib.js": "by hand" })
+    write(request().localPath, { "lib.js": "2" })
+    expect(await run(check(request({ cmd: "grep -q 1 lib.js" })))).toMatchObject({ ok: false })
+    expect(Object.values(read(root))).toContain("by hand")
   })
 })
 

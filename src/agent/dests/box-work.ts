@@ -1,8 +1,11 @@
 // What would be lost with a dest.
-import { readdirSync } from "node:fs"
+
+import { existsSync, readdirSync } from "node:fs"
 import { child, foldersOf, nameOf, parentOf, type RelPath, relativeTo, TOP, under } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
+import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import { quietly } from "../../fs/disk.ts"
+import { readCopies, stampOf } from "../clone/record.ts"
 import type { Agent } from "../context.ts"
 import { BoxGit } from "../git/box-git.ts"
 import { isOwnRepository } from "../git/record.ts"
@@ -12,11 +15,24 @@ import { stateFolderOf } from "../status.ts"
 import { Dest } from "../sync/dest.ts"
 import { namedPlaces } from "./states.ts"
 
+/** Tells what a baseline has got from its dest. */
+export const clonesIn = (root: string, baseline: RelPath, dest: RelPath): ((path: RelPath) => boolean) => {
+  const copies = readCopies(root, baseline)
+  const isCopy = (path: RelPath): boolean =>
+    copies.has(path) && copies.get(path)?.clone === stampOf(under(root, child(baseline, path)))
+  return (path) => (nameOf(path) === NODE_MODULES && existsSync(under(root, child(dest, path)))) || isCopy(path)
+}
+
 /**
  * The paths in `place` that no sync or step wrote, sorted. A folder of which no sync knows is one path, with a slash.
  * A sync of one file, or of a folder in or around `place`, has a record of its own, and all of them count.
  */
-export const findBoxWork = async (agent: Agent, place: RelPath, slices: Slices): Promise<Array<string>> => {
+export const findBoxWork = async (
+  agent: Agent,
+  place: RelPath,
+  slices: Slices,
+  isClone: (path: RelPath) => boolean = () => false,
+): Promise<Array<string>> => {
   const { root } = agent
   const named = new Set(namedPlaces(root))
   const leadsToNamed = new Set([...named].flatMap((other) => [other, ...foldersOf(other)]))
@@ -44,7 +60,7 @@ export const findBoxWork = async (agent: Agent, place: RelPath, slices: Slices):
     if (slices.isOver()) await slices.pause()
     const records = recordsOf(path)
     const shown = relativeTo(place, path)
-    if (records.some(({ outs, inner }) => outs.has(inner))) return []
+    if (isClone(shown) || records.some(({ outs, inner }) => outs.has(inner))) return []
     if (!isFolder) return (await isSynced(path)) ? [] : [shown]
     const around = under(root, parentOf(path))
     if (nameOf(path) === ".git" && isOwnRepository(around))

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs"
 import { rm } from "node:fs/promises"
 import { promisify } from "node:util"
 import { PATHS_SHOWN } from "../../domain/limits.ts"
-import { isWithin, type RelPath, TOP, under } from "../../domain/path.ts"
+import { baselineOf, isWithin, nameOf, parentOf, type RelPath, TOP, under } from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
 import { messageOf } from "../../domain/text.ts"
 import { randomId, removeAll } from "../../fs/disk.ts"
@@ -13,11 +13,11 @@ import type { WireMessage } from "../../wire/messages.ts"
 import { forgetBursts } from "../bursts.ts"
 import { type Agent, Refusal } from "../context.ts"
 import { allJobs, jobFolder, stopJob } from "../jobs/store.ts"
+import { hasKeptCopies } from "../kept.ts"
 import { realPlace } from "../place.ts"
 import { stateFolderOf, writeStatus } from "../status.ts"
 import { Lock } from "../sync/lock.ts"
-import { keepsOverwritten } from "../sync/overwritten.ts"
-import { findBoxWork } from "./box-work.ts"
+import { clonesIn, findBoxWork } from "./box-work.ts"
 import { discardState, isGone, sweepStates } from "./states.ts"
 import { type BoxTree, MOST_FOLDERS_WALKED, ownerOf, syncedTrees } from "./trees.ts"
 
@@ -46,6 +46,29 @@ export const removeTree = async (folder: string): Promise<void> => {
   }
 }
 
+/** What would be lost, counted from `place`. Only boxsync's own commands work in a scratch tree. */
+const workIn = async (
+  agent: Agent,
+  place: RelPath,
+  trees: ReadonlyArray<BoxTree>,
+  slices: Slices,
+): Promise<Array<string>> => {
+  const work: Array<Array<string>> = []
+  for (const tree of trees) {
+    const owner = ownerOf(tree)
+    const isOutermost = !isWithin(parentOf(tree.dest), place)
+    if (!isOutermost || (owner !== undefined && tree.dest !== baselineOf(owner))) continue
+    const paths = await findBoxWork(
+      agent,
+      tree.dest,
+      slices,
+      owner === undefined ? undefined : clonesIn(agent.root, tree.dest, owner),
+    )
+    work.push(tree.dest === place ? paths : paths.map((path) => `../${nameOf(tree.dest)}/${path}`))
+  }
+  return work.flat()
+}
+
 const removeLocked = async (
   agent: Agent,
   place: RelPath,
@@ -54,8 +77,7 @@ const removeLocked = async (
   slices: Slices,
 ): Promise<WireMessage> => {
   const { root } = agent
-  const isChecked = !force && trees.some((tree) => tree.dest === place && ownerOf(tree) === undefined)
-  const findWork = async (): Promise<Array<string>> => (isChecked ? findBoxWork(agent, place, slices) : [])
+  const findWork = async (): Promise<Array<string>> => (force ? [] : workIn(agent, place, trees, slices))
   const jobs = allJobs(root).filter(({ cwd }) => trees.some(({ dest }) => isWithin(cwd, dest)))
   const stoppedJobs = jobs.filter(({ state }) => state === "running").length
 
@@ -74,7 +96,7 @@ const removeLocked = async (
   for (const { jobId } of jobs) removeAll(jobFolder(root, jobId))
   const removed = trees.map(({ dest }) => dest)
   for (const state of removed.map((dest) => stateFolderOf(root, dest)))
-    if (existsSync(state) && (force || !keepsOverwritten(state))) discardState(state)
+    if (existsSync(state) && (force || !hasKeptCopies(state))) discardState(state)
   forgetBursts(root, removed)
   return { type: "destRemoved", removed, stoppedJobs }
 }

@@ -9,9 +9,9 @@ import { keyOf, lstatIfPresent, quietly, randomId, readTextIfPresent, removeAll,
 import { Path } from "../../wire/fields.ts"
 import { forgetBursts } from "../bursts.ts"
 import { isAwaited } from "../claim-dest.ts"
+import { hasKeptCopies } from "../kept.ts"
 import { stateFolderOf, statesFolderIn } from "../status.ts"
 import { Lock } from "../sync/lock.ts"
-import { keepsOverwritten } from "../sync/overwritten.ts"
 import { isResumable } from "../sync/staging.ts"
 
 const KEY = /^[0-9a-f]{20}$/
@@ -77,7 +77,7 @@ const discardIfIdle = async (stateFolder: string, isStillGone: () => boolean): P
   const lock = new Lock(stateFolder, randomId())
   await lock.take(AbortSignal.timeout(LOCK_PATIENCE_MS), () => {})
   try {
-    if (isStillGone() && ![isAwaited, isResumable, keepsOverwritten].some((keeps) => keeps(stateFolder)))
+    if (isStillGone() && ![isAwaited, isResumable, hasKeptCopies].some((keeps) => keeps(stateFolder)))
       discardState(stateFolder)
   } finally {
     lock.release()

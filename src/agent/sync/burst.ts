@@ -77,11 +77,10 @@ const moveIn = async (task: SyncTask, { path, from, to }: Move, time: Date, slic
   renameSync(from, to)
 }
 
-/** Only `prune` deletes the box's work. What was written since the last look is kept. */
-const remove = ({ dest, overwritten }: SyncTask, [path, deletion]: [RelPath, Deletion]): void => {
+const remove = ({ dest, overwritten }: SyncTask, [path]: [RelPath, Deletion]): void => {
   const file = under(dest.folder, path)
   const old = lstatIfPresent(file)
-  if (old !== undefined && deletion !== "stale") overwritten.keep(path, old, false)
+  if (old !== undefined) overwritten.keep(path, old, false)
   rmSync(file, { force: true })
 }
 
@@ -135,9 +134,9 @@ export const burst = async (
   try {
     const due = await prepareDeletions(task, deletions, slices)
     const moves = planMoves(workspace.stage, dest.folder, staged)
-    await prepareMoves(workspace.stage, moves, standIns, slices)
-    const unasked = due.flatMap(([path, deletion]) => (deletion === "stale" ? [] : path))
-    overwritten.noteAncestors(await overwritten.vet([...moves.map(({ path }) => path), ...unasked], slices))
+    await prepareMoves(workspace.stage, moves, standIns, task.open.isPrivate === true, slices)
+    const going = [...moves.map(({ path }) => path), ...due.map(([path]) => path)]
+    await overwritten.prepare(going, task.request.force === true, slices)
     const time = timeFor(moves, files)
     const retimed = await retime(task, moves, files, time, slices)
     const stagedUntil = Date.now()

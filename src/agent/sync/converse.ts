@@ -3,6 +3,7 @@ import { child, type RelPath, STATE_FOLDER, TOP } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
 import type { Tree } from "../../domain/tree.ts"
 import { malformed } from "../../domain/wire-error.ts"
+import { makeFolders } from "../../fs/disk.ts"
 import type { CloneOutcome } from "../../wire/clone-messages.ts"
 import { History, Pack } from "../../wire/history-messages.ts"
 import { Data } from "../../wire/messages.ts"
@@ -87,8 +88,9 @@ export const converse = async (task: SyncTask, slices: Slices): Promise<void> =>
   let clone: CloneOutcome | undefined
   if (isSettled) clone = await settle(task, task.wanted, extras.litter)
   else task.dest.cache.save()
-  const atRisk = request.dryRun && (await task.overwritten.vet(placesOf(task.dest.folder, supplies.keys()), slices))
-  const foretold = atRisk ? task.overwritten.foretell(atRisk) : undefined
+  const foretold = request.dryRun
+    ? await task.overwritten.foretell(placesOf(task.dest.folder, supplies.keys()), slices)
+    : undefined
   if (isSettled || request.dryRun) await sendFinished(task, { changed: 0, pruned: 0, clone }, foretold)
 
   const upload = new Upload(task, supplies, slices)
@@ -104,6 +106,8 @@ export const converse = async (task: SyncTask, slices: Slices): Promise<void> =>
       else if (message.type === "pack" || message.type === "history") repository.receive(message)
       else {
         const { pruned, held } = await apply(task, comparison, upload, message.body, slices)
+        // With no file to send, the history alone makes the folder.
+        if (repository.isBehind && task.open.isPrivate) makeFolders(task.dest.folder)
         const keptBranches = await repository.install(held)
         const changes = isSettled ? new Map() : task.changes
         const last = { ...request, next: message.next, clone: isSettled ? undefined : request.clone }

@@ -103,9 +103,9 @@ export class Dest {
     return Object.values(this.loaded).some((tree) => tree.has(path) || tree.holdsFolder(path))
   }
 
-  /** Whether this content at `path` is a sync's doing. */
-  hasWritten(path: RelPath, held: Entry): boolean {
-    return [this.lastWritten(path), this.loaded.arriving.get(path)].some((entry) => entry && sameContent(entry, held))
+  /** What syncs have put at `path`, as far as it may still be there. */
+  writtenVersions(path: RelPath): Array<Entry> {
+    return [this.lastWritten(path) ?? [], this.loaded.arriving.get(path) ?? []].flat()
   }
 
   /** The file or link at `path` as it is now. Its folders must be known not to be links. */
@@ -117,9 +117,9 @@ export class Dest {
 
   /** Whether a sync wrote the file at `path`, and its content has not changed since. */
   async isOurs(path: RelPath, slices: Slices): Promise<boolean> {
-    const isKnown = this.lastWritten(path) !== undefined || this.loaded.arriving.has(path)
-    const current = isKnown ? await this.current(path, slices) : undefined
-    return current !== undefined && this.hasWritten(path, current)
+    const written = this.writtenVersions(path)
+    const current = written.length > 0 ? await this.current(path, slices) : undefined
+    return current !== undefined && written.some((entry) => sameContent(entry, current))
   }
 
   /** Notes files that are about to be written for the first time, so that they are known even after a crash. */

@@ -61,11 +61,17 @@ const pour = async (from: string, fd: number, slices: Slices): Promise<number> =
 }
 
 /** Makes each file and folder anew at `to`, so that the system gives it what that folder gives. */
-export const writeAnew = async (from: string, to: string, heritage: Heritage, slices: Slices): Promise<void> => {
+export const writeAnew = async (
+  from: string,
+  to: string,
+  heritage: Heritage,
+  slices: Slices,
+  topMode = 0o777,
+): Promise<void> => {
   const stats = fs.lstatSync(from)
   if (stats.isSymbolicLink()) return fs.symlinkSync(fs.readlinkSync(from, "buffer"), to)
   if (stats.isDirectory()) {
-    fs.mkdirSync(to)
+    fs.mkdirSync(to, topMode)
     for (const name of fs.readdirSync(from)) await writeAnew(`${from}/${name}`, `${to}/${name}`, heritage, slices)
     return
   }

@@ -3,7 +3,7 @@ import { dirname } from "node:path"
 import { foldersOf, type RelPath, TOP, under } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
 import { codeOf } from "../../domain/text.ts"
-import { lstatIfPresent, randomId } from "../../fs/disk.ts"
+import { closeToOthers, lstatIfPresent, randomId } from "../../fs/disk.ts"
 import { realFolders } from "../../fs/real-folders.ts"
 import { type Heritage, heritageOf, sameHeritage, writeAnew } from "./landing.ts"
 
@@ -48,6 +48,7 @@ export const prepareMoves = async (
   stage: string,
   moves: ReadonlyArray<Move>,
   standIns: Array<string>,
+  isPrivate: boolean,
   slices: Slices,
 ): Promise<void> => {
   if (moves.length === 0) return
@@ -63,10 +64,12 @@ export const prepareMoves = async (
       heritages.set(folder, sameHeritage(heritage, ofStage) && !isOtherMount(stage, folder) ? undefined : heritage)
     }
     const heritage = heritages.get(folder)
+    const isClosed = isPrivate && move.path === TOP
+    if (isClosed) closeToOthers(move.from)
     if (heritage === undefined) continue
     const standIn = `${folder}/.boxsync-${randomId()}.tmp`
     standIns.push(standIn)
-    await writeAnew(move.from, standIn, heritage, slices)
+    await writeAnew(move.from, standIn, heritage, slices, isClosed ? 0o700 : 0o777)
     move.from = standIn
   }
 }

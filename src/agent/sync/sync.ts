@@ -7,7 +7,7 @@ import { UnsteadyError } from "../../fs/hash.ts"
 import type { Message } from "../../wire/fields.ts"
 import { HAS_ZSTD } from "../../wire/packing.ts"
 import { Compare, type Open } from "../../wire/sync-messages.ts"
-import type { Agent } from "../context.ts"
+import { type Agent, Refusal } from "../context.ts"
 import { nameState, sweepStates } from "../dests/states.ts"
 import { lendersFor } from "../dests/trees.ts"
 import { realPlace } from "../place.ts"
@@ -31,6 +31,10 @@ const twinOf = (agent: Agent, open: Message<typeof Open>, place: RelPath): Dest 
   return place !== TOP && readStatus(agent.root, baselineOf(place)) ? agent.dests.at(baselineOf(place)) : undefined
 }
 
+/** A first sync that was cut short has left no status, but a record of the files that were arriving. */
+const isBoxsyncsOwn = (root: string, place: RelPath, dest: Dest): boolean =>
+  readStatus(root, place)?.isBaseline ?? dest.holdsWritten(TOP)
+
 /** Scans dest while the client scans its side, then takes the tree that it wants. */
 const serve = async (
   agent: Agent,
@@ -51,6 +55,11 @@ const serve = async (
   const lenders = isNew && twin === undefined && !open.isPartial ? lendersFor(agent.root, place) : []
   const isBare = isNew && twin === undefined && lenders.length === 0 && workspace.oldStages.length === 0
   dest.load()
+  if (open.scratch !== undefined && !isNew && !isBoxsyncsOwn(agent.root, place, dest))
+    throw new Refusal(
+      "dest",
+      `boxsync needs ${dest.folder} for a tree of its own, and did not make it. Move it, or pass another dest.`,
+    )
   const sent = open.isPartial ? { tree: Tree.empty, id: undefined } : dest.sent.read()
   const knowsBase = open.base !== undefined && open.base === sent.id
   await agent.channel.send({

@@ -11,7 +11,7 @@ import type { Tree } from "../../domain/tree.ts"
 import { malformed } from "../../domain/wire-error.ts"
 import { machineId, randomId } from "../../fs/disk.ts"
 import { UnsteadyError } from "../../fs/hash.ts"
-import { lineageOf } from "../../fs/lineage.ts"
+import { isPrivateFolder, lineageOf } from "../../fs/lineage.ts"
 import { onDisk } from "../../fs/service.ts"
 import type { Message } from "../../wire/fields.ts"
 import { Repository } from "../../wire/history-messages.ts"
@@ -82,6 +82,7 @@ export const openWorkspace = (
       scratch: spec.scratch,
       hasBaseline: spec.willSeed,
       lineage: isSameMachine ? yield* onDisk(() => lineageOf(under(from.folder, from.file ?? TOP))) : undefined,
+      isPrivate: yield* onDisk(() => isPrivateFolder(from.folder)),
       useJournal: spec.isWatched,
       auditsUpTo: spec.auditsUpTo,
       isHeld: spec.isHeld || undefined,

@@ -67,7 +67,7 @@ export const probeScript = (draftId: string): string =>
     `trap 'rm -f "$_p/draft-${draftId}"' EXIT`,
     "trap 'exit 1' HUP INT TERM PIPE",
     `find "$_p" -name 'draft-*' -mmin +${ABANDONED_MINUTES} -exec rm -f {} + 2>/dev/null`,
-    `mkdir -p "$_p" && echo '#!/bin/sh' | cat >"$_n" && chmod 755 "$_n" || ${fail("disk")}`,
+    `(umask 077 && mkdir -p "$_p") && echo '#!/bin/sh' | cat >"$_n" && chmod 755 "$_n" || ${fail("disk")}`,
     `"$_n" </dev/null || ${fail("noexec")}`,
     `echo ${marker("needs-$_k")}; fi; }\n`,
   ].join("; ")

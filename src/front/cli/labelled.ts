@@ -1,5 +1,5 @@
 import type { StreamName } from "../../domain/events.ts"
-import { printable } from "./style.ts"
+import { printable } from "../../domain/text.ts"
 
 /** A longer line is passed on in pieces. */
 const MOST_HELD_BYTES = 64 * 1024

@@ -1,9 +1,10 @@
 import type { Progress, StreamName } from "../../domain/events.ts"
+import { printable } from "../../domain/text.ts"
 import type { WarmSource } from "../layer.ts"
 import type { CallOptions } from "../operations/call.ts"
 import { type Invocation, ownWords } from "./invocation.ts"
 import { LabelledLines } from "./labelled.ts"
-import { printable, type Style, styleOf } from "./style.ts"
+import { type Style, styleOf } from "./style.ts"
 
 const PROGRESS_MS = 100
 const BAR_CELLS = 24

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util"
+import { printable } from "../../domain/text.ts"
 
 type Paint = (text: string) => string
 
@@ -21,15 +22,6 @@ export const styleOf = (isColoured: boolean, columns: number | undefined): Style
     warn: paint(33, 39),
   }
 }
-
-/** Control characters, and those that reorder or break a line of text. */
-const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu
-
-const SHORT_ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" }
-
-/** A name, or anything else from a disk or a box, as one line that cannot drive the terminal. */
-export const printable = (text: string): string =>
-  text.replace(UNPRINTABLE, (char) => SHORT_ESCAPES[char] ?? `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)
 
 /** Breaks a line between words. A word that is wider than `width` stays whole. */
 export const wrapped = (line: string, width: number): Array<string> =>

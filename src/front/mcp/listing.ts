@@ -37,7 +37,8 @@ const BRIEF: Readonly<Record<string, string>> = {
   "pull.path": "File or folder, below the box's root.",
   "pull.localPath": "Where it goes here.",
   "pull.changed": "Only what changed there since the sync.",
-  force: "Overwrite local edits.",
+  force: "Drop box files too large to keep.",
+  "pull.force": "Overwrite local edits.",
 }
 
 /** Decoding enforces these anyway, and Gemini refuses `additionalProperties`. */

@@ -1,12 +1,7 @@
 import type { Wordings } from "../../domain/notes.ts"
 import { someOf } from "../../domain/text.ts"
 
-export const GIT_NOTES: Pick<Wordings, "no-git" | "needs-git" | "git-left-behind" | "box-commits-kept"> = {
-  "no-git": [
-    "Dest is no git repository.",
-    ({ remotePath }, { set }) =>
-      `.git is never sent, so git commands will not work in ${remotePath}. If a build or a test needs them, sync with ${set({ git: true })}.`,
-  ],
+export const GIT_NOTES: Pick<Wordings, "needs-git" | "git-left-behind" | "box-commits-kept"> = {
   "needs-git": [
     "A command looked for a git repository on the box, and found none.",
     (_, { set }) =>

@@ -3,12 +3,11 @@ import { plural, someOf } from "../../domain/text.ts"
 
 export const PULL_NOTES = {
   overwritten: [
-    "The sync replaced files that were made or edited on the box.",
-    ({ count, paths, isDry, isContested }) => {
-      const work = `the box's own version of ${someOf(paths, 3, count)}`
-      if (isDry) return `A real sync would replace ${work}, and keep it there for a week.`
-      const how = isContested ? "Your files changed too, so this puts it in a folder apart" : "To bring it here"
-      return `This sync replaced ${work}, which is kept there for a week. ${how}`
+    "Files that were made or edited on the box were replaced or deleted, and copies are kept.",
+    ({ count, paths, isDry, isApart }) => {
+      const work = `box's own version of ${someOf(paths, 3, count)}`
+      if (isDry) return `A real sync would replace the ${work}, and keep it there for a week.`
+      return `The ${work} was replaced or deleted, and is kept there for a week. To bring it ${isApart ? "to a folder apart" : "here"}`
     },
   ],
   "made-on-box": [

@@ -73,15 +73,10 @@ export const SYNC_NOTES = {
       if (prune === "asked") return `${found} A real sync would delete them.`
       if (prune === "offered") return `${found} To ${isDry ? "see what pruning would do to" : "prune"} them`
       if (prune === "afterPull")
-        return `${found} ${field("prune")} deletes them for good, also what the box made, so first pull what you want of that.`
+        return `${found} ${field("prune")} deletes them, and keeps what the box made only for a week, so first pull what you want of that.`
       const where = prune === "outsideGit" ? "outside git" : `with ${field("includeIgnored")}`
       return `${found} ${field("prune")} is refused ${where}, so delete them on the box if they are in the way.`
     },
-  ],
-  "server-reloads": [
-    "A file changed that makes a dev server restart.",
-    ({ paths, isDry }) =>
-      `${someOf(paths)} ${isDry ? "would change" : "changed"}, so a running dev server reloads or restarts, and page state is lost.`,
   ],
   uncommitted: [
     "Uncommitted changes went.",

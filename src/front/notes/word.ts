@@ -1,5 +1,5 @@
 import { fixText, type Note, type Unworded, type Wordings } from "../../domain/notes.ts"
-import { plural, someOf } from "../../domain/text.ts"
+import { plural, printable, someOf } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
 import { CHECK_NOTES } from "./check.ts"
 import { GIT_NOTES } from "./git.ts"
@@ -48,9 +48,10 @@ export const NOTES: Wordings = {
   ],
 }
 
+/** A note is one line, whatever the names in it hold. */
 export const noteText = (note: Note, terms: Terms): string => {
   const text = NOTES[note.code][1] as (note: Note, terms: Terms) => string
-  return text(note, terms) + (note.fix ? fixText(note.fix, terms) : "")
+  return printable(text(note, terms) + (note.fix ? fixText(note.fix, terms) : ""))
 }
 
 const wordValue = (value: unknown, terms: Terms): unknown => {

@@ -33,7 +33,7 @@ export interface Judged {
 }
 
 /** A check is about uncommitted changes, and starts its command anew. */
-const BESIDE_THE_POINT: ReadonlySet<NoteCode> = new Set(["uncommitted", "server-reloads"])
+const BESIDE_THE_POINT: ReadonlySet<NoteCode> = new Set(["uncommitted"])
 
 export const syncShown = ({ within }: CheckPlan, { result, own }: SyncOutcome): Unworded<SyncResult> => {
   // A sync of the top would send what only the subfolder's own rules keep home.

@@ -4,7 +4,7 @@ import type { DestAround } from "../../box/endpoint.ts"
 import { Box, type BoxRef, type SyncNews } from "../../box/service.ts"
 import { type Caller, hearing } from "../../domain/caller.ts"
 import { foldersOf, type RelPath, shown, TOP } from "../../domain/path.ts"
-import { plural, someOf } from "../../domain/text.ts"
+import { plural, printable, someOf } from "../../domain/text.ts"
 import type { FinishedCommand } from "./command.ts"
 
 export const destNames = (dests: SyncNews["failed"]): Array<string> =>
@@ -25,7 +25,7 @@ export const treeChangedWarning = (
       : "Run it again."
   return (
     changedBy.length > 0 &&
-    `TREE CHANGED: a sync from ${someOf(others.length > 0 ? others : changedBy)} changed ${shown(cwd)} while this command ran, so its result may be about other files. ${cure}`
+    `TREE CHANGED: a sync from ${someOf(others.length > 0 ? others : changedBy)} changed ${printable(shown(cwd))} while this command ran, so its result may be about other files. ${cure}`
   )
 }
 
@@ -39,7 +39,7 @@ export const overrunWarning = (box: BoxRef, dest: DestAround | undefined): Effec
       synced !== undefined &&
       dest !== undefined &&
       dest.source !== synced.source &&
-      `OUT OF DATE: another checkout (${dest.source}) has synced to ${shown(dest.folder)} since you did, so this command ran on its files. ${SYNC_AGAIN}`
+      `OUT OF DATE: another checkout (${printable(dest.source ?? "")}) has synced to ${printable(shown(dest.folder))} since you did, so this command ran on its files. ${SYNC_AGAIN}`
     )
   })
 
@@ -52,10 +52,10 @@ export const unsentWarning = (box: BoxRef, cwd: RelPath): Effect.Effect<string |
       if (synced === undefined) continue
       return yield* Effect.match(hearing(() => {})(synced.unsentPaths), {
         onFailure: ({ message }) =>
-          `OUT OF DATE, perhaps: ${shown(dest)} could not be compared with its checkout. ${message}`,
+          `OUT OF DATE, perhaps: ${printable(shown(dest))} could not be compared with its checkout. ${printable(message)}`,
         onSuccess: (paths) =>
           paths.length > 0 &&
-          `OUT OF DATE: ${plural(paths.length, "file")} changed here since the last sync to ${shown(dest)} (${someOf(paths)}), so this command ran on old files. ${SYNC_AGAIN}`,
+          `OUT OF DATE: ${plural(paths.length, "file")} changed here since the last sync to ${printable(shown(dest))} (${someOf(paths)}), so this command ran on old files. ${SYNC_AGAIN}`,
       })
     }
     return false

@@ -25,6 +25,7 @@ import type { Tree } from "../../domain/tree.ts"
 import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
+import { keptNotes } from "./box-work.ts"
 import { installNotes, sendAlso, shortfallNotes, treeNotes } from "./notes.ts"
 import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
 import { treeResult, withoutInstalls } from "./report.ts"
@@ -144,18 +145,20 @@ export const syncBaseline = (
     const dest = baselineOf(own.dest)
     const syncing = withProgressTicks(" (baseline)")(syncSeeded(synced, snapshot))
     const unsynced = yield* (yield* Box).unsynced(box)
-    return yield* Effect.match(request.dryRun ? syncing : unsynced.guard(dest)(syncing), {
-      onFailure: ({ message: error }) => ({
-        fields: { ok: false, baseline: { dest: shown(dest), commit, error } },
-        error,
-      }),
-      onSuccess: (tree): SyncedBaseline => {
-        const { cloned = [], method, error } = tree.applied.clone ?? {}
-        const result = treeResult(task, tree, baselineNotes(request, tree))
-        const comparing = { id: box.id, cwd: shown(own.dest), baseline: true, cmd: "npm test" }
-        const baseline = { ...result, commit, depsCopied: cloned, cloneMethod: method, cloneError: error }
-        const note = { code: "baseline-ready", dest, fix: { operation: "exec", fields: comparing } } as const
-        return { fields: { ok: true, baseline, note }, tree }
-      },
+    return yield* Effect.matchEffect(request.dryRun ? syncing : unsynced.guard(dest)(syncing), {
+      onFailure: ({ message: error }) =>
+        Effect.succeed<SyncedBaseline>({
+          fields: { ok: false, baseline: { dest: shown(dest), commit, error } },
+          error,
+        }),
+      onSuccess: (tree) =>
+        Effect.map(keptNotes(box.id, tree.applied.overwritten), (kept): SyncedBaseline => {
+          const { cloned = [], method, error } = tree.applied.clone ?? {}
+          const result = treeResult(task, tree, [...kept, ...baselineNotes(request, tree)])
+          const comparing = { id: box.id, cwd: shown(own.dest), baseline: true, cmd: "npm test" }
+          const baseline = { ...result, commit, depsCopied: cloned, cloneMethod: method, cloneError: error }
+          const note = { code: "baseline-ready", dest, fix: { operation: "exec", fields: comparing } } as const
+          return { fields: { ok: true, baseline, note }, tree }
+        }),
     })
   })

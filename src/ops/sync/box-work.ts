@@ -1,9 +1,14 @@
 // What a sync says about files that were made or edited on the box.
+
+import * as Effect from "effect/Effect"
+import type { Overwritten } from "../../box/endpoint.ts"
+import type { Caller } from "../../domain/caller.ts"
 import { PATHS_SHOWN } from "../../domain/limits.ts"
 import { type Fix, type Note, notesAmong } from "../../domain/notes.ts"
-import { child, nameOf, TOP } from "../../domain/path.ts"
+import { child, nameOf, type RelPath, TOP } from "../../domain/path.ts"
 import type { SyncRequest } from "../../domain/sync-request.ts"
 import type { TreeResult } from "../../domain/sync-result.ts"
+import { Fs } from "../../fs/service.ts"
 import type { SyncedTree } from "./pipeline.ts"
 
 export const pullChangedCall = ({ id, dest, localPath }: Pick<SyncRequest, "id" | "dest" | "localPath">): Fix => ({
@@ -19,18 +24,26 @@ export const overwrittenBy = ({ applied: { overwritten = [] } }: SyncedTree): Tr
         paths: overwritten.flatMap(({ paths }) => paths).slice(0, PATHS_SHOWN),
       }
 
-/** A file that changed here too comes back to a folder under `aside`, since its own path holds the caller's edit. */
-export const overwrittenNotes = (request: SyncRequest, synced: SyncedTree, aside: string): Array<Note> => {
-  const { id, localPath } = request
-  const { fileName = TOP } = synced.opened
-  return (synced.applied.overwritten ?? []).map(({ keptIn, count, paths, isContested }): Note => {
-    if (keptIn === undefined) return { code: "overwritten", count, paths, isDry: true, isContested }
-    const fields = isContested
-      ? { id, path: keptIn, localPath: `${aside}/overwritten-${nameOf(keptIn)}` }
-      : { id, path: child(keptIn, fileName), localPath }
-    return { code: "overwritten", count, paths, isDry: false, isContested, fix: { operation: "pull", fields } }
+/**
+ * The way back to what a call kept on the box. Files go to their own paths in `home`, if that is given and they are
+ * free there. Otherwise they go to a folder apart.
+ */
+export const keptNotes = (
+  id: string | undefined,
+  kept: ReadonlyArray<Overwritten> = [],
+  home?: { readonly localPath: string; readonly fileName: RelPath | undefined },
+): Effect.Effect<Array<Note>, never, Fs | Caller> =>
+  Effect.gen(function* () {
+    const aside = yield* (yield* Fs).pullsFolder
+    return kept.map(({ keptIn, count, paths, isContested }): Note => {
+      const isApart = isContested || home === undefined
+      if (keptIn === undefined) return { code: "overwritten", count, paths, isDry: true, isApart }
+      const fields = isApart
+        ? { id, path: keptIn, localPath: `${aside}/overwritten-${nameOf(keptIn)}` }
+        : { id, path: child(keptIn, home.fileName ?? TOP), localPath: home.localPath }
+      return { code: "overwritten", count, paths, isDry: false, isApart, fix: { operation: "pull", fields } }
+    })
   })
-}
 
 export const madeOnBoxNotes = (
   request: SyncRequest,

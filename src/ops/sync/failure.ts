@@ -17,7 +17,7 @@ import { fixText } from "../../domain/notes.ts"
 import type { RelPath } from "../../domain/path.ts"
 import type { LocalPlace } from "../../domain/selection.ts"
 import { DEFAULT_MAX_MB, type SyncRequest, syncAgain } from "../../domain/sync-request.ts"
-import { someOf, toMB } from "../../domain/text.ts"
+import { printable, someOf, toMB } from "../../domain/text.ts"
 import type { Terms } from "../../domain/voice.ts"
 import { asLargeFolder, largestOf, shareText } from "./largest.ts"
 import type { Obstacle, SyncPlan } from "./plan.ts"
@@ -57,7 +57,7 @@ const STATES: Readonly<Record<FolderState, string>> = {
 
 const unsynced = ({ remotePath, state, files }: Standing, why: string, cure: string): Unsynced => {
   const toGo = files.length === 0 ? [] : [`Files that were to go: ${someOf(files, SENT_PATHS_SHOWN)}`]
-  const message = [`NOT SYNCED: ${remotePath} ${STATES[state]}.`, why, ...toGo, cure].join("\n")
+  const message = [`NOT SYNCED: ${printable(remotePath)} ${STATES[state]}.`, why, ...toGo, cure].join("\n")
   return { message, remotePath, files: files.slice(0, SENT_PATHS_SHOWN), partial: state !== "old" }
 }
 
@@ -89,7 +89,7 @@ export const obstacleError = (
         ? `The box's user cannot list ${folder}, so nothing can be pruned. Make it readable, or exclude it.`
         : `${folder} is a folder on the box, and a file here. It holds what no sync may delete unasked: ${someOf(obstacle.holds)}. ` +
           `Move or delete it on the box${obstacle.isPrunable ? `, or have ${terms.field("prune")} delete it with all other stale files` : ""}.`
-    return new ObstacleError({ message })
+    return new ObstacleError({ message: printable(message) })
   })
 
 /** Turns whatever went wrong into one of a sync's four errors. */

@@ -1,6 +1,6 @@
 import type { RelPath } from "../../domain/path.ts"
 import type { LargeFolder } from "../../domain/sync-result.ts"
-import { plural, toMB } from "../../domain/text.ts"
+import { plural, printable, toMB } from "../../domain/text.ts"
 import type { SyncPlan } from "./plan.ts"
 
 const MOST_SHOWN = 10
@@ -58,4 +58,6 @@ export const asLargeFolder = ({ path, bytes, files, mostly }: Share): LargeFolde
 
 /** As in `renderer/ 195.2 MB in 1203 files (renderer/dist-win/ 191.6 MB)`. */
 export const shareText = ({ path, bytes, files, mostly }: Share): string =>
-  `${path} ${toMB(bytes)} MB in ${plural(files, "file")}${mostly ? ` (${mostly.path} ${toMB(mostly.bytes)} MB)` : ""}`
+  printable(
+    `${path} ${toMB(bytes)} MB in ${plural(files, "file")}${mostly ? ` (${mostly.path} ${toMB(mostly.bytes)} MB)` : ""}`,
+  )

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type { DepsTrouble } from "../../box/endpoint.ts"
 import type { Caller } from "../../domain/caller.ts"
 import { type Fix, type Note, notesAmong } from "../../domain/notes.ts"
-import { child, type RelPath, shown, under } from "../../domain/path.ts"
+import { child, shown, under } from "../../domain/path.ts"
 import { DEFAULT_MAX_MB, type SyncRequest, syncAgain } from "../../domain/sync-request.ts"
 import { toMB } from "../../domain/text.ts"
 import { frozenInstall } from "../../ecosystems/node/install.ts"
@@ -18,7 +18,6 @@ import { staleOf } from "./report.ts"
 const MOST_IN_A_FIX = 10
 /** A repository of examples can have hundreds of lockfiles. */
 const MOST_INSTALLS_NOTED = 3
-const RELOADS = /(^|\/)(package\.json|vite\.config\.[^/]+|tsconfig[^/]*|\.env[^/]*)$/
 
 /** The caller's sync, with these paths added to `alsoPaths`. */
 export const sendAlso = (request: SyncRequest, paths: ReadonlyArray<string>): Fix =>
@@ -152,12 +151,11 @@ export const treeNotes = (request: SyncRequest, synced: SyncedTree): Array<Note>
 }
 
 /** The notes on the caller's own tree. */
-export const destNotes = (request: SyncRequest, synced: SyncedTree, changed: ReadonlyArray<RelPath>): Array<Note> => {
+export const destNotes = (request: SyncRequest, synced: SyncedTree): Array<Note> => {
   const { opened, standing } = synced
   const { remotePath } = standing
   const { source, lastSource } = opened
-  const { mode, isInGit, folder, project } = synced.snapshot.selection
-  const settings = opened.isNew ? [] : changed.filter((path) => RELOADS.test(path))
+  const { mode, folder, project } = synced.snapshot.selection
   return notesAmong(
     ...shortfallNotes(request, synced),
     project.unallowed && { code: "needs-allow", folder, ...project.unallowed },
@@ -167,12 +165,6 @@ export const destNotes = (request: SyncRequest, synced: SyncedTree, changed: Rea
     mode !== "file" &&
       lastSource !== undefined &&
       lastSource !== source && { code: "other-source", remotePath, source: lastSource },
-    settings.length > 0 && { code: "server-reloads", paths: settings, isDry: request.dryRun === true },
-    mode !== "file" &&
-      isInGit &&
-      isFirstSync(opened) &&
-      !synced.applied.hasRepository &&
-      !synced.history && { code: "no-git", remotePath },
   )
 }
 

@@ -198,6 +198,7 @@ const attempt = (
       clone: seed?.clone(wanted),
       exclude: request.exclude && [...request.exclude],
       inPlace: request.inPlace,
+      force: request.force,
       history: history?.stamp,
     })
     const opened = yield* workspace.opened

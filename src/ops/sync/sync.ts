@@ -15,12 +15,12 @@ import { Fs, type UserSyncs } from "../../fs/service.ts"
 import { Git } from "../../git/service.ts"
 import { forgetGoneDests } from "../dests.ts"
 import { baselineChoice, type SyncedDest, syncBaseline } from "./baseline.ts"
-import { overwrittenNotes } from "./box-work.ts"
+import { keptNotes } from "./box-work.ts"
 import { asSyncError, untouched } from "./failure.ts"
 import { destNotes, withoutOldNews } from "./notes.ts"
 import { syncTree, type TreeTask } from "./pipeline.ts"
 import { checkDest } from "./refusals.ts"
-import { changedBy, treeResult, withoutInstalls } from "./report.ts"
+import { treeResult, withoutInstalls } from "./report.ts"
 import { rememberSync } from "./unsent.ts"
 
 type Syncing<A> = Effect.Effect<A, SyncError, Box | Git | Fs | Caller>
@@ -102,7 +102,8 @@ export const syncTrees = (
     if (synced.opened.isNew && !request.dryRun) yield* forgetGoneDests(box, synced.dest)
     const madeLater = yield* Effect.cached(findMadeLater?.(synced.snapshot) ?? Effect.succeed(new Set<RelPath>()))
     const own = synced.applied.deps.length === 0 ? synced : withoutInstalls(synced, yield* madeLater)
-    const notes = [...overwrittenNotes(request, own, yield* fs.pullsFolder), ...destNotes(request, own, changedBy(own))]
+    const home = { localPath: request.localPath, fileName: own.opened.fileName }
+    const notes = [...(yield* keptNotes(request.id, own.applied.overwritten, home)), ...destNotes(request, own)]
     const result = treeResult(task, own, yield* withoutOldNews(task, own, notes))
     const snapshot = yield* Ref.get(baselineSnapshot)
     const added =

@@ -113,7 +113,7 @@ const deliver = (
     const made = new Set<RelPath>()
     let placed = 0
     const burst = onDisk(() => {
-      makeFolders(target)
+      makeFolders(target, 0o777)
       for (const replacement of checked.filter(({ entry }) => entry === undefined)) {
         remove(target, replacement)
         placed++

@@ -8,12 +8,13 @@ import {
   type CheckBoxResult,
   RemoveBoxRequest,
 } from "../../../domain/boxes.ts"
+import { printable } from "../../../domain/text.ts"
 import { oneShotLayer } from "../../layer.ts"
 import { addBox, checkBox, listBoxes, removeBox } from "../../operations/boxes.ts"
 import { type Command, command, Json } from "../command.ts"
 import { groupText } from "../render/group.ts"
 import { onBox } from "../render/parts.ts"
-import { paragraph, printable, type Style } from "../style.ts"
+import { paragraph, type Style } from "../style.ts"
 
 const listText = ({ boxes }: BoxList, style: Style): Array<string> => {
   const width = Math.max(...boxes.map(({ id }) => id.length))

@@ -1,12 +1,12 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { type DestList, ListDestsRequest, RemoveDestRequest } from "../../../domain/dests.ts"
-import { plural, someOf } from "../../../domain/text.ts"
+import { plural, printable, someOf } from "../../../domain/text.ts"
 import { oneShotLayer } from "../../layer.ts"
 import { listDests, removeDest } from "../../operations/boxes.ts"
 import { type Command, command, Json } from "../command.ts"
 import { onBox, sizeInMB } from "../render/parts.ts"
-import { printable, type Style } from "../style.ts"
+import type { Style } from "../style.ts"
 import { nameBox } from "./shared.ts"
 
 /** To the minute, in this machine's time zone. Sweden writes dates as ISO does. */

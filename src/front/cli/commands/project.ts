@@ -3,11 +3,11 @@ import * as Schema from "effect/Schema"
 import { PROJECT_FILE } from "../../../domain/project.ts"
 import { optional, Text } from "../../../domain/schema.ts"
 import { UseBoxRequest } from "../../../domain/setup.ts"
+import { printable } from "../../../domain/text.ts"
 import { oneShotLayer } from "../../layer.ts"
 import { allow, init, useBox } from "../../operations/setup.ts"
 import { type Command, command, Json } from "../command.ts"
 import { notes, onBox } from "../render/parts.ts"
-import { printable } from "../style.ts"
 
 const input = Schema.Struct({
   localPath: optional(Text, "The top of the checkout. The default is the current folder."),

@@ -1,9 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { printable } from "../../../domain/text.ts"
 import { residentFolder } from "../../resident/place.ts"
 import { type Resident, residentsIn, stopResidents } from "../../resident/records.ts"
 import { type Command, command, Json } from "../command.ts"
-import { printable, type Style } from "../style.ts"
+import type { Style } from "../style.ts"
 
 const NONE = "No resident process is running."
 

@@ -71,7 +71,7 @@ export const tellIfInterrupted =
     )
 
 /** These name a box, but are about the checkout. */
-const SAME_FOR_ALL_BOXES = /^(?:uncommitted|no-git|server-reloads|ignored-folders|settings-ignored)$/
+const SAME_FOR_ALL_BOXES = /^(?:uncommitted|ignored-folders|settings-ignored)$/
 
 /** Leaves out the notes that an earlier box of a group has had. */
 export const withNewNotes = (): ((result: SyncResult) => SyncResult) => {

@@ -1,11 +1,12 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { optional, Text } from "../../../domain/schema.ts"
+import { printable } from "../../../domain/text.ts"
 import { WhyRequest, type WhyResult } from "../../../domain/why.ts"
 import { oneShotLayer } from "../../layer.ts"
 import { why } from "../../operations/sync.ts"
 import { type Command, command, Json } from "../command.ts"
-import { paragraph, printable, type Style } from "../style.ts"
+import { paragraph, type Style } from "../style.ts"
 
 const whyText = (result: WhyResult, style: Style): Array<string> =>
   result.paths.flatMap(({ path, sent, reason }) => [

@@ -1,7 +1,8 @@
 // A report for a pull request. All that a project printed goes into code, where no markup, link or mention works.
+
 import type { CheckResult, Culprit } from "../../../domain/check.ts"
 import type { GroupCheckResult } from "../../../domain/group.ts"
-import { printable } from "../style.ts"
+import { printable } from "../../../domain/text.ts"
 import { culpritTitle, hunkPlace, type Item, sectionsOf, totalsText } from "./check.ts"
 
 /** Longer than any run of backticks in the text, so that the text cannot end it. */

@@ -1,5 +1,6 @@
 import type { CheckResult, Culprit } from "../../../domain/check.ts"
-import { paragraph, printable, type Style } from "../style.ts"
+import { printable } from "../../../domain/text.ts"
+import { paragraph, type Style } from "../style.ts"
 import { culpritTitle, hunkPlace, type Item, sectionsOf, totalsText } from "./check.ts"
 import { baselineOutput, verdictText } from "./exec.ts"
 import { duration, notes, onBox } from "./parts.ts"

@@ -1,7 +1,8 @@
 import { stripVTControlCharacters } from "node:util"
 import type { CommandStart } from "../../../domain/events.ts"
 import type { ExecResult } from "../../../domain/exec.ts"
-import { paragraph, printable, type Style } from "../style.ts"
+import { printable } from "../../../domain/text.ts"
+import { paragraph, type Style } from "../style.ts"
 import { duration, notes, onBox } from "./parts.ts"
 
 export const startText = ({ box, remotePath, tree, cmd }: CommandStart, style: Style): Array<string> => {

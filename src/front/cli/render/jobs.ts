@@ -1,7 +1,8 @@
 import type { ExecResult } from "../../../domain/exec.ts"
 import type { JobList, JobSummary, StoppedJob, UnfinishedResult } from "../../../domain/jobs.ts"
+import { printable } from "../../../domain/text.ts"
 import { termsOf } from "../../../domain/voice.ts"
-import { paragraph, printable, type Style } from "../style.ts"
+import { paragraph, type Style } from "../style.ts"
 import { execText } from "./exec.ts"
 import { duration, notes, onBox } from "./parts.ts"
 

@@ -1,7 +1,7 @@
 import { MB } from "../../../domain/limits.ts"
-import { messageOf, toMB } from "../../../domain/text.ts"
+import { messageOf, printable, toMB } from "../../../domain/text.ts"
 import type { Failure } from "../../failure.ts"
-import { paragraph, printable, type Style } from "../style.ts"
+import { paragraph, type Style } from "../style.ts"
 
 const PATHS_LISTED = 10
 

@@ -1,7 +1,7 @@
 import type { RunResult } from "../../../domain/exec.ts"
 import type { PullResult } from "../../../domain/pull.ts"
-import { plural, someOf } from "../../../domain/text.ts"
-import { paragraph, printable, type Style } from "../style.ts"
+import { plural, printable, someOf } from "../../../domain/text.ts"
+import { paragraph, type Style } from "../style.ts"
 import { listed, notes, onBox } from "./parts.ts"
 
 export const pullText = (result: PullResult, box: string, style: Style): Array<string> => {

@@ -1,5 +1,6 @@
 import type { ServiceResult, SetupResult, StepResult } from "../../../domain/setup.ts"
-import { printable, type Style } from "../style.ts"
+import { printable } from "../../../domain/text.ts"
+import type { Style } from "../style.ts"
 import { duration, onBox } from "./parts.ts"
 
 const STATES = { current: "is current", restored: "was restored from the cache", ran: "ran", failed: "failed" }

@@ -1,6 +1,6 @@
 import type { SyncResult, TreeResult } from "../../../domain/sync-result.ts"
-import { plural, someOf } from "../../../domain/text.ts"
-import { paragraph, printable, type Style } from "../style.ts"
+import { plural, printable, someOf } from "../../../domain/text.ts"
+import { paragraph, type Style } from "../style.ts"
 import { listed, notes, onBox, size, sizeInMB } from "./parts.ts"
 
 const headline = (tree: TreeResult, style: Style): string => {
