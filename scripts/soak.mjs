@@ -16,6 +16,7 @@ const VARIANTS = [
   "resident/life",
   "box/runtime",
   "box/podman",
+  ...["node", "vitest", "jest", "mocha", "ava"].map((runner) => `runners/${runner}`),
 ]
 
 /** These use the command, which `npm test` runs without a resident process. */

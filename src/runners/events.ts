@@ -13,7 +13,7 @@ export interface Fault {
   readonly statement?: string | undefined
 }
 
-export const MOST_MESSAGE_LENGTH = 2000
+export const MOST_MESSAGE_LENGTH = 20_000
 
 /** A test, as one runner in one folder knows it. */
 export interface TestName {

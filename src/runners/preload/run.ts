@@ -1,0 +1,103 @@
+// One run, as a probe in Node takes part in it.
+import { dirname, relative, resolve } from "node:path"
+import { joinRun, type Report, readSettings, startRun } from "../emit.ts"
+import { INSIDE_TEST_VARIABLE, PART_VARIABLE, type Picked, type Settings } from "../settings.ts"
+import { faultOf } from "./fault.ts"
+import { detach, type Invitation, invite } from "./variables.ts"
+
+const folder = dirname(__dirname)
+const part = process.env[PART_VARIABLE]
+
+/** Whether a runner that starts now is one that a test has started. */
+export const isInsideTest = (): boolean => process.env[INSIDE_TEST_VARIABLE] !== undefined
+
+export class Run {
+  /** None if the run is not narrowed. */
+  private readonly picks: ReadonlyArray<Picked> | undefined
+  private hasEnded = false
+
+  private constructor(
+    private readonly runner: string,
+    private readonly id: string,
+    readonly runnerFolder: string,
+    readonly report: Report,
+    settings: Settings = readSettings(folder),
+  ) {
+    this.picks = settings.only?.filter((pick) => pick.runner === runner && pick.folder === runnerFolder)
+    detach(folder, settings)
+  }
+
+  static start(runner: string, runnerFolder: string): Run {
+    // An earlier run of this process has taken it away.
+    if (part !== undefined) process.env[PART_VARIABLE] = part
+    const { run, report } = startRun(folder, runner, runnerFolder)
+    return new Run(runner, run, runnerFolder, report)
+  }
+
+  static join(runner: string, { run, runnerFolder }: Invitation): Run {
+    return new Run(runner, run, runnerFolder, joinRun(folder, run))
+  }
+
+  /** Has the Node processes that this one starts from now on load `probe`. */
+  inviteWorkers(probe: string): void {
+    invite(folder, { probe, run: this.id, runnerFolder: this.runnerFolder, runnerPid: process.pid })
+  }
+
+  get isNarrowed(): boolean {
+    return this.picks !== undefined
+  }
+
+  scopeOf(file: string): string {
+    return relative(this.runnerFolder, resolve(this.runnerFolder, file))
+  }
+
+  /** The names that are to run in these scopes. None if all of some scope are. */
+  namesIn(...scopes: ReadonlyArray<string>): ReadonlyArray<string> | undefined {
+    const names = this.picks?.filter((pick) => scopes.includes(pick.scope)).map((pick) => pick.name)
+    return names?.every((name): name is string => Boolean(name)) ? names : undefined
+  }
+
+  wants(scope: string, name?: string): boolean {
+    const names = this.namesIn(scope)
+    return names === undefined || (name === undefined ? names.length > 0 : names.includes(name))
+  }
+
+  /** Does the probe's own work, whose failure must neither reach the runner nor pass for a whole account of the run. */
+  safely(work: () => void): void {
+    try {
+      work()
+    } catch (error) {
+      this.gap(`boxsync could not follow this version of ${this.runner} (${String(error)})`)
+    }
+  }
+
+  gap(why: string, scope?: string): void {
+    this.report({ type: "gap", scope, why })
+  }
+
+  error(scope: string, how: string, error: unknown, stopsTests: boolean, file: string = scope): void {
+    const fault = faultOf([error], this.runnerFolder, file)
+    this.report({ type: "error", scope, how, fault, stopsTests })
+  }
+
+  /** The runner catches nothing after its end, so what is thrown then ends the process. */
+  reportLateErrors(): void {
+    if (this.hasEnded) return
+    this.hasEnded = true
+    process.once("uncaughtExceptionMonitor", (error) => this.error("", "crashed after its tests", error, false))
+  }
+
+  finish(): void {
+    if (!this.hasEnded) this.report({ type: "finished" })
+    this.reportLateErrors()
+  }
+}
+
+const escaped = (text: string): string =>
+  text.replace(/\W/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`)
+
+/** Matches those of `names` that the user's pattern does, whether a runner joins groups with a space or with " > ". */
+export const patternOf = (names: ReadonlyArray<string>, usersPattern = ""): string => {
+  const each = names.map((name) => name.split(" > ").map(escaped).join("(?: >)? "))
+  return `^(?= ?(?:${each.join("|")})$)[^]*?(?:${usersPattern})`
+}
