@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs"
-import { isAbsolute, join, resolve } from "node:path"
+import { isAbsolute, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -15,6 +15,7 @@ import { ADDRESS_FORMS, type Address, parseAddress } from "./address.ts"
 import { addressOfEntry } from "./entry.ts"
 import { isSelector, type PodSelector, parseSelector, podId, splitIds } from "./group.ts"
 import { type Boxes, listFileOf, readBoxes } from "./list.ts"
+import { firstLocalRoot, localRoot } from "./local-root.ts"
 import type { BoxRef, GroupMembers, GroupRef } from "./service.ts"
 
 export const LOCAL = "local"
@@ -46,12 +47,21 @@ const lookUp = (name: string, file: string): Effect.Effect<Address, InvalidReque
   })
 
 const addressOf = (id: string, home: Home): Effect.Effect<Address, InvalidRequestError> => {
-  if (id === LOCAL) return Effect.succeed({ kind: "local", root: join(home.data, LOCAL) })
+  if (id === LOCAL)
+    return Effect.try({
+      try: () => ({ kind: "local", root: localRoot(home) }),
+      catch: (cause) => refusal(messageOf(cause)),
+    })
   return id.includes(":") ? Either.mapLeft(parseAddress(id), refusal) : lookUp(id, listFileOf(home))
 }
 
-const placeKeyOf = (address: Address): string =>
-  keyOf({ ...address, kind: address.kind === "local" ? "dir" : address.kind, node: undefined, tokenEnv: undefined })
+const placeKeyOf = (address: Address, home: Home): string =>
+  keyOf({
+    ...address,
+    ...(address.kind === "local" && { kind: "dir", root: firstLocalRoot(home) }),
+    node: undefined,
+    tokenEnv: undefined,
+  })
 
 /** `BOXSYNC_BOX`, else the choice for the checkout that the call is about or is made from, else `local`. */
 const defaultBox = (home: Home): Effect.Effect<string, InvalidRequestError, Caller> =>
@@ -71,7 +81,7 @@ const defaultBox = (home: Home): Effect.Effect<string, InvalidRequestError, Call
 const boxOf = (id: string, home: Home): Effect.Effect<BoxRef, InvalidRequestError> =>
   Effect.map(addressOf(id, home), (address) => {
     const root = address.kind === "http" ? address.url : address.root
-    return { id, kind: address.kind, key: placeKeyOf(address), root, address }
+    return { id, kind: address.kind, key: placeKeyOf(address, home), root, address }
   })
 
 /** The ids that an id stands for, if it is a group's. */

@@ -79,6 +79,9 @@ export const under = (folder: string, path: RelPath): string =>
 /** A path as results show it. */
 export const shown = (path: RelPath): string => (path === TOP ? "." : path)
 
+/** The dest that a folder of this name gets. Web servers, globs and watchers skip what lies below a dot-folder. */
+export const destNameFor = (folderName: string): string => folderName.replace(/^\./, "dot-")
+
 export const baselineOf = (dest: RelPath): RelPath => `${dest}-baseline` as RelPath
 
 export const scratchOf = (dest: RelPath, id: string): RelPath => `${dest}-scratch-${id}` as RelPath

@@ -6,6 +6,8 @@ export interface Home {
   readonly config: string
   readonly cache: string
   readonly data: string
+  /** The user's home folder, unless `BOXSYNC_HOME` keeps boxsync out of it. */
+  readonly user: string | undefined
 }
 
 export const userHome = (env: NodeJS.ProcessEnv): string => env.HOME || homedir()
@@ -17,5 +19,6 @@ export const findHome = (env: NodeJS.ProcessEnv = process.env): Home => {
     config: folder("config", "XDG_CONFIG_HOME", ".config"),
     cache: folder("cache", "XDG_CACHE_HOME", ".cache"),
     data: folder("data", "XDG_DATA_HOME", ".local/share"),
+    user: env.BOXSYNC_HOME ? undefined : resolve(userHome(env)),
   }
 }

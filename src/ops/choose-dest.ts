@@ -5,7 +5,7 @@ import type { BoxFault } from "../box/endpoint.ts"
 import { Box } from "../box/service.ts"
 import { type Caller, callerPath, callerTerms } from "../domain/caller.ts"
 import { type FsError, refuse } from "../domain/errors.ts"
-import { shown } from "../domain/path.ts"
+import { destNameFor, shown } from "../domain/path.ts"
 import type { SyncRequest } from "../domain/sync-request.ts"
 import { keyOf } from "../fs/disk.ts"
 import { Fs } from "../fs/service.ts"
@@ -25,7 +25,7 @@ export const chooseDest = ({
     if (dest !== undefined) return dest
     const { resolve, connect } = yield* Box
     const from = yield* (yield* Fs).locate(localPath)
-    const name = basename(yield* callerPath(localPath))
+    const name = destNameFor(basename(yield* callerPath(localPath)))
     if (from.file !== undefined || name === "")
       return yield* refuse("dest", `${(yield* callerTerms).field("dest")} is required for ${localPath}.`)
     const endpoint = yield* connect(yield* resolve(id))

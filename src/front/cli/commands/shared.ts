@@ -1,12 +1,15 @@
+import { statSync } from "node:fs"
 import { basename, isAbsolute, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { Box } from "../../../box/service.ts"
 import type { InvalidRequestError } from "../../../domain/errors.ts"
+import { destNameFor } from "../../../domain/path.ts"
 import { optional, Text } from "../../../domain/schema.ts"
 import { SyncRequest } from "../../../domain/sync-request.ts"
 import type { SyncResult } from "../../../domain/sync-result.ts"
+import { quietly } from "../../../fs/disk.ts"
 import { commandLayer, oneShotLayer, type Services } from "../../layer.ts"
 import { asCall } from "../../operations/call.ts"
 import type { Output } from "../output.ts"
@@ -26,7 +29,11 @@ export const syncFields = {
 const absolute = (path: string, { invocation }: Output): string =>
   isAbsolute(path) ? resolve(path) : resolve(invocation.cwd, path)
 
-export const defaultDest = (localPath: string, output: Output): string => basename(absolute(localPath, output))
+/** One file keeps its name. */
+export const defaultDest = (localPath: string, output: Output): string => {
+  const path = absolute(localPath, output)
+  return quietly(() => statSync(path).isDirectory()) ? destNameFor(basename(path)) : basename(path)
+}
 
 /** The services for a command that a resident process may run, about the checkout at `localPath`. */
 export const servicesFor = (output: Output, localPath = "."): Layer.Layer<Services> =>
