@@ -65,9 +65,9 @@ const nextMessage = (child) =>
   })
 
 /** A running library client. Its calls give `{ms, result, clientKB}`, and reject unless the result is `ok`. */
-export const warmBoxsync = async (bench, tree, host) => {
-  const { root, env, copy, forget } = placeOf(bench, tree, "warm")
-  const child = fork(new URL("warm-client.mjs", import.meta.url), [bench.dist], { env })
+export const warmBoxsync = async (bench, tree, host, { name = "boxsync, warm", place = "warm", variables } = {}) => {
+  const { root, env, copy, forget } = placeOf(bench, tree, place)
+  const child = fork(new URL("warm-client.mjs", import.meta.url), [bench.dist], { env: { ...env, ...variables } })
   const exited = once(child, "exit")
   const close = () => {
     if (child.connected) child.disconnect()
@@ -82,7 +82,7 @@ export const warmBoxsync = async (bench, tree, host) => {
     return answer
   }
   return {
-    name: "boxsync, warm",
+    name,
     copy,
     forget,
     close,

@@ -6,9 +6,13 @@ import { run } from "../process.mjs"
 import { MOST_KB } from "./first.mjs"
 
 const WARM = "boxsync, warm"
+const TRUSTING = "boxsync, warm, events alone"
 const RESIDENT = "boxsync, resident"
 const MOST_BYTES = 2000
-const BY_COMMAND = { mid: { times: 1 }, large: { times: 0.2 } }
+const BY_COMMAND = { mid: { times: 1 }, large: { times: 0.4 } }
+
+const trusting = (bench, tree) =>
+  warmBoxsync(bench, tree, "fast", { name: TRUSTING, place: "trusting", variables: { BOXSYNC_JOURNAL: "1" } })
 
 const everyWay = async (bench, tree, host) => [
   boxsync(bench, tree),
@@ -38,12 +42,14 @@ export const edit = async (bench, tree) => {
     tree.edit()
     return syncOnce(tool, "fast")
   }
-  const { ms } = await raceWithPeers(bench, tree, "fast", { ours: await everyWay(bench, tree, "fast"), attempt })
+  const ours = [...(await everyWay(bench, tree, "fast")), await trusting(bench, tree)]
+  const { ms } = await raceWithPeers(bench, tree, "fast", { ours, attempt })
   const isLarge = tree.name === "large"
   return [
     figure("One edit, command", "ms", ms, BY_COMMAND[tree.name], RESIDENT),
     figure("One edit, command, no resident", "ms", ms, isLarge ? { times: 1.5 } : {}),
-    figure("One edit, warm", "ms", ms, { times: isLarge ? 0.05 : 0.25 }, WARM),
+    figure("One edit, warm", "ms", ms, { times: isLarge ? 0.4 : 0.35 }, WARM),
+    figure("One edit, warm, BOXSYNC_JOURNAL=1", "ms", ms, isLarge ? { times: 0.06 } : {}, TRUSTING),
   ]
 }
 
@@ -61,12 +67,13 @@ export const staged = async (bench, tree) => {
     }
     return { added: await after("add", "-u"), committed: await after("commit", "-qam", "edit") }
   }
-  const ours = [await warmBoxsync(bench, tree, "fast")]
+  // The look at every file would hide what following the index costs.
+  const ours = [await trusting(bench, tree)]
   const { added, committed } = await raceWithPeers(bench, tree, "fast", { ours, attempt })
   const target = { times: tree.name === "large" ? 0.2 : 0.5 }
   return [
-    figure("One edit, warm, after git add", "ms", added, target, WARM),
-    figure("One edit, warm, after git commit", "ms", committed, target, WARM),
+    figure("One edit, warm, after git add, BOXSYNC_JOURNAL=1", "ms", added, target, TRUSTING),
+    figure("One edit, warm, after git commit, BOXSYNC_JOURNAL=1", "ms", committed, target, TRUSTING),
   ]
 }
 

@@ -72,13 +72,16 @@ export const survey = async (given: Agent, request: Message<typeof Survey>): Pro
     return void (await channel.send({ type: "extras", isSame: false }))
   }
   await withDest(agent, around, request.isHeld, async (dest, lock) => {
-    const slices = new Slices(channel.ended, () => {
+    const beat = (): void => {
       lock.touch()
       agent.beat()
-    })
+    }
+    const slices = new Slices(channel.ended, beat)
     const sent = dest.sent.read().tree
     const scan = dest.wholeScan(request.useJournal)
     await scan.refresh(sent, slices)
+    if (await scan.hasMissed(sent, (path) => scan.drift.has(path), channel.ended, beat))
+      await scan.refresh(sent, slices)
     const changed = await findChanged(dest, scan, slices)
     const extras = new ExtrasList({ agent, dest, place: around, scan, wanted: sent, changes: new Map() }, slices)
     await extras.listOutermost([TOP])

@@ -236,8 +236,8 @@ export interface WorkspaceSpec {
   readonly syncId: string
   /** Whether the client will be back, so that watching the folder pays. */
   readonly isWatched: boolean
-  /** As in `Fs`. */
-  readonly auditsUpTo?: number | undefined
+  /** Whether the box may leave out its look at the files that no event has named. */
+  readonly trustsEvents: boolean
   /** Whether other syncs must wait until the scope closes, and not only until this one has been applied. */
   readonly isHeld: boolean
 }

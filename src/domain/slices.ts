@@ -1,18 +1,19 @@
 import { setImmediate } from "node:timers/promises"
 
-const SLICE_MS = 25
-
 /**
  * Paces a synchronous loop, so that progress, cancellation and other calls go on:
  * `if (slices.isOver()) await slices.pause()`.
  */
 export class Slices {
-  private endsAt = performance.now() + SLICE_MS
+  private endsAt: number
 
   constructor(
     private readonly signal?: AbortSignal,
     private readonly onPause?: () => void,
-  ) {}
+    private readonly sliceMs = 25,
+  ) {
+    this.endsAt = performance.now() + sliceMs
+  }
 
   isOver(): boolean {
     return performance.now() > this.endsAt
@@ -22,6 +23,6 @@ export class Slices {
     this.onPause?.()
     await setImmediate()
     this.signal?.throwIfAborted()
-    this.endsAt = performance.now() + SLICE_MS
+    this.endsAt = performance.now() + this.sliceMs
   }
 }

@@ -15,6 +15,8 @@ export interface Snapshot<Reading extends Entry = Entry> {
   readonly isHashed: boolean
   /** This snapshot with every file's hash. */
   readonly hashed: Effect.Effect<Snapshot<Reading>, FsError>
+  /** Looks at each file that was taken on the word of events. If one has changed, the next snapshot has it. */
+  readonly hasMissed: Effect.Effect<boolean, FsError>
   /** Where to read each of these paths, for as long as the scope lasts. */
   open(
     paths: ReadonlyArray<RelPath>,

@@ -64,6 +64,12 @@ export class Tree {
     })
   }
 
+  /** For a loop that pauses. `forEach` is quicker. */
+  *entries(): Generator<readonly [RelPath, Entry]> {
+    for (const pair of this.base.entries) if (!this.edits.has(pair[0])) yield pair
+    for (const [path, entry] of this.edits) if (entry !== undefined) yield [path, entry]
+  }
+
   pathsWhere(test: (entry: Entry, path: RelPath) => boolean): Array<RelPath> {
     const paths: Array<RelPath> = []
     this.forEach((entry, path) => {

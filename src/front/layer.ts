@@ -19,10 +19,8 @@ export type WarmSource = (path: string) => Layer.Layer<WarmServices>
 
 const servicesWith = (fs: Layer.Layer<Fs>): Layer.Layer<WarmServices> => Layer.mergeAll(connectionsLayer, gitLayer, fs)
 
-/** What a resident process keeps for one checkout. Beside the start of a command, there is time to stat many files. */
-export const residentLayer: Layer.Layer<WarmServices> = servicesWith(
-  makeFsLayer({ isLongLived: true, auditsUpTo: 5000 }),
-)
+/** What a resident process keeps for one checkout. */
+export const residentLayer: Layer.Layer<WarmServices> = servicesWith(makeFsLayer({ isLongLived: true }))
 
 /** For one command. Its forwarded ports end with it. */
 export const commandLayer = (services: Layer.Layer<WarmServices>): Layer.Layer<Services> =>

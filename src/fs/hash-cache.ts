@@ -1,10 +1,11 @@
-import { lstatSync, type Stats } from "node:fs"
+import { closeSync, fdatasyncSync, lstatSync, type Stats } from "node:fs"
+import { type Entry, FOLDER, sameEntry, UNREAD } from "../domain/entry.ts"
 import { type RelPath, under } from "../domain/path.ts"
 import type { RowFormat } from "../domain/rows.ts"
-import type { Slices } from "../domain/slices.ts"
+import { Slices } from "../domain/slices.ts"
 import type { Tree } from "../domain/tree.ts"
 import { quietly } from "./disk.ts"
-import { type HashedFile, hashPath, hasStats } from "./hash.ts"
+import { type HashedFile, hashPath, hasStats, openToRead } from "./hash.ts"
 import { TableFile } from "./table-file.ts"
 
 const HASHED_ROWS: RowFormat<HashedFile> = {
@@ -26,8 +27,19 @@ const HASHED_ROWS: RowFormat<HashedFile> = {
   }),
 }
 
-/** Statting this many files takes a few ms. */
-const AUDITS_UP_TO = 1000
+/** A sweep runs beside a sync, each of whose messages waits for the slice that is under way. */
+const SWEEP_SLICE_MS = 2
+/** Asking the clock costs a twentieth of an `lstat`. */
+const FILES_PER_LOOK_AT_CLOCK = 64
+
+const flush = (file: string): void => {
+  const fd = openToRead(file)
+  try {
+    fdatasyncSync(fd)
+  } finally {
+    closeSync(fd)
+  }
+}
 
 /** The hashes of the files below one folder, each good for as long as the file's type, size, inode and times hold. */
 export class HashCache {
@@ -79,31 +91,38 @@ export class HashCache {
     this.unsaved.clear()
   }
 
-  /** Adds to a journal's paths those that changed without an event, if the tree is small enough to look every time. */
-  async withUnheard(
-    dirty: ReadonlySet<RelPath>,
+  /**
+   * Stats each file of `tree` that it does not skip, and gives those that are no longer as the tree has them. This finds
+   * the writes that raise no event, as through `mmap` or a hard link.
+   */
+  async sweep(
     tree: Tree,
-    slices: Slices,
-    auditsUpTo = AUDITS_UP_TO,
-  ): Promise<ReadonlySet<RelPath>> {
-    if (tree.size > auditsUpTo) return dirty
-    const paths = new Set(dirty)
-    await this.audit(tree, slices, (path) => paths.add(path))
-    return paths
+    skips: (path: RelPath) => boolean,
+    signal?: AbortSignal,
+    onPause?: () => void,
+  ): Promise<Array<RelPath>> {
+    const slices = new Slices(signal, onPause, SWEEP_SLICE_MS)
+    const differing: Array<RelPath> = []
+    let count = 0
+    for (const [path, entry] of tree.entries()) {
+      if (++count % FILES_PER_LOOK_AT_CLOCK === 0 && slices.isOver()) await slices.pause()
+      if (this.vouchesFor(path, entry) || entry.hash === UNREAD || entry.mode === FOLDER || skips(path)) continue
+      if (sameEntry(await this.read(path, slices).catch(() => undefined), entry)) continue
+      differing.push(path)
+      // Through a mapping, only a write to a page that is on the disk changes the file's times. So the next one will.
+      quietly(() => flush(under(this.folder, path)))
+      this.learn(path, undefined)
+    }
+    return differing
   }
 
-  /** Stats the files of `tree`, and reports each whose hash can no longer be vouched for. */
-  async audit(tree: Tree, slices: Slices, report: (path: RelPath) => void): Promise<void> {
-    for (const [path, known] of this.known) {
-      const entry = tree.get(path)
-      if (entry === undefined) continue
-      try {
-        if (known.isRacy || known.hash !== entry.hash || !hasStats(known, lstatSync(under(this.folder, path))))
-          report(path)
-      } catch {
-        report(path)
-      }
-      if (slices.isOver()) await slices.pause()
+  private vouchesFor(path: RelPath, entry: Entry): boolean {
+    const known = this.known.get(path)
+    if (known === undefined || known.isRacy || known.hash !== entry.hash) return false
+    try {
+      return hasStats(known, lstatSync(under(this.folder, path)))
+    } catch {
+      return false
     }
   }
 }

@@ -1,6 +1,5 @@
 import { type FSWatcher, statfsSync, watch } from "node:fs"
 import { child, enclosing, type RelPath, TOP, under } from "../domain/path.ts"
-import { Slices } from "../domain/slices.ts"
 import { codeOf } from "../domain/text.ts"
 import { isAbsence, lstatIfPresent } from "./disk.ts"
 import { EventQueue } from "./event-queue.ts"
@@ -10,16 +9,13 @@ const LOCAL_FILESYSTEMS: ReadonlySet<number> = new Set([
   0xef53, 0x58465342, 0x9123683e, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010, 0xca451a4e,
 ])
 const MOST_DIRTY = 4096
-const LEAST_AUDIT_MS = 5000
-/** An audit is followed by a rest this many times as long, so that it costs next to no CPU. */
-const AUDIT_REST = 300
 
 /** Lost events are noticed by the way that libuv reads them (see `EventQueue`), and Bun's watcher is not libuv's. */
 export const isJournalOn = (env: NodeJS.ProcessEnv = process.env): boolean =>
   process.platform === "linux" && process.versions.bun === undefined && env.BOXSYNC_JOURNAL !== "0"
 
-/** Looks for changes that raise no event, such as writes through `mmap`, and reports their paths. */
-export type Audit = (slices: Slices, report: (path: RelPath) => void) => Promise<void>
+/** For users whose tools make no write that raises no event. */
+export const trustsEvents = (env: NodeJS.ProcessEnv): boolean => env.BOXSYNC_JOURNAL === "1"
 
 /** Tells where to look for what changed below a folder. When in doubt it says: everywhere. */
 export class Journal {
@@ -32,14 +28,9 @@ export class Journal {
   private hasLostEvents = true
   private isBroken = false
   private topId: string | undefined
-  private auditTimer: NodeJS.Timeout
 
-  constructor(
-    private readonly top: string,
-    private readonly audit: Audit,
-  ) {
+  constructor(private readonly top: string) {
     EventQueue.onLoss.add(this.lose)
-    this.auditTimer = setTimeout(this.runAudit, LEAST_AUDIT_MS).unref()
   }
 
   /** False once the kernel is out of watches, or the filesystem is not one that reports every change. */
@@ -74,6 +65,13 @@ export class Journal {
     }
   }
 
+  /** Takes the path as changed. */
+  note(path: RelPath): void {
+    if (this.dirty.size < MOST_DIRTY) this.dirty.add(path)
+    else this.hasLostEvents = true
+    for (const listener of this.listeners) listener()
+  }
+
   /** Has the file looked at every time. Says whether that is new. */
   alwaysCheck(path: RelPath): boolean {
     return this.linked.size < this.linked.add(path).size
@@ -101,7 +99,6 @@ export class Journal {
     this.isBroken = true
     this.unwatch(new Set([TOP]))
     EventQueue.onLoss.delete(this.lose)
-    clearTimeout(this.auditTimer)
     this.lose()
   }
 
@@ -130,22 +127,9 @@ export class Journal {
     }
   }
 
-  private readonly note = (path: RelPath): void => {
-    if (this.dirty.size < MOST_DIRTY) this.dirty.add(path)
-    else this.hasLostEvents = true
-    for (const listener of this.listeners) listener()
-  }
-
   private readonly lose = (): void => {
     if (this.hasLostEvents) return
     this.hasLostEvents = true
     for (const listener of this.listeners) listener()
-  }
-
-  private readonly runAudit = async (): Promise<void> => {
-    const began = performance.now()
-    await this.audit(new Slices(), this.note)
-    const rest = Math.max(LEAST_AUDIT_MS, AUDIT_REST * (performance.now() - began))
-    if (!this.isBroken) this.auditTimer = setTimeout(this.runAudit, Math.min(rest, 120_000)).unref()
   }
 }

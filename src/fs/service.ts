@@ -60,8 +60,6 @@ export interface BaselineMemory {
 export interface FsService {
   /** Whether this process will make further calls, so that watching folders pays. */
   readonly isLongLived: boolean
-  /** Up to this many files, a warm sync stats each one on both sides, whatever the journals say. */
-  readonly auditsUpTo?: number | undefined
   /** What a sync's `localPath` names. */
   readonly locate: (localPath: string) => Effect.Effect<LocalPlace, InvalidRequestError | FsError, Caller>
   /** The files that `select` picks, which must follow from `choice` and `field` alone. */

@@ -51,12 +51,9 @@ const lazyHashes = ({ folder, cacheFolder }: HashesKey): (() => HashCache) => {
   return () => (cache ??= new HashCache(folder, `${cacheFolder}/hashes/${keyOf(folder)}`))
 }
 
-type FsOptions = Pick<FsService, "isLongLived" | "auditsUpTo">
+type FsOptions = Pick<FsService, "isLongLived">
 
-const makeCheckouts = ({
-  isLongLived,
-  auditsUpTo,
-}: FsOptions): Effect.Effect<FsService["checkout"], never, Scope.Scope> =>
+const makeCheckouts = ({ isLongLived }: FsOptions): Effect.Effect<FsService["checkout"], never, Scope.Scope> =>
   Effect.gen(function* () {
     const hashes = yield* Cache.make({ ...KEPT, lookup: (key: HashesKey) => Effect.succeed(lazyHashes(key)) })
     const scanners = yield* ScopedCache.make({
@@ -65,7 +62,7 @@ const makeCheckouts = ({
         Effect.acquireRelease(
           Effect.map(
             hashes.get(Data.struct({ folder, cacheFolder })),
-            (cache) => new Scanner({ ...key, isLongLived, auditsUpTo, cache }),
+            (cache) => new Scanner({ ...key, isLongLived, cache }),
           ),
           (scanner) => Effect.sync(() => scanner.close()),
         ),

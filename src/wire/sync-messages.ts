@@ -48,8 +48,8 @@ export const Open = message("open", {
   isPrivate: v.optional(v.boolean()),
   /** Whether the client will be back, and lets the box watch dest. */
   useJournal: v.boolean(),
-  /** Up to this many files, the box stats each one all the same. */
-  auditsUpTo: v.optional(v.number()),
+  /** The box need not look at the files that no event has named. */
+  trustsEvents: v.optional(v.boolean()),
   /** The lock stays after the sync, until the stream ends, so that a command can start on this very tree. */
   isHeld: v.optional(v.boolean()),
   /** How often the client must hear that the box is at work. More would be most of what a small sync sends. */
@@ -139,6 +139,8 @@ export const Finished = message("finished", {
   deps: v.array(DepsTrouble),
   clone: v.optional(CloneOutcome),
   overwritten: v.optional(v.array(Overwritten)),
+  /** A file in dest has changed with no event. Dest is right only after one more sync. */
+  hasMissed: v.optional(v.boolean()),
   /** Some file has stayed executable on the box alone. */
   hasKeptModes: v.optional(v.boolean()),
   /** Dest has a repository that a sync made. */

@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import { setTimeout } from "node:timers/promises"
 import * as Effect from "effect/Effect"
-import { expect, it } from "vitest"
+import { expect, it, vi } from "vitest"
 import { syncTrees } from "../../src/ops/sync/sync.ts"
 import { client } from "../support/client.ts"
 import { dice, seedsFor } from "../support/dice.ts"
@@ -10,18 +10,18 @@ import { fileChange, gitChange } from "./changes.ts"
 import { filesIn } from "./model.ts"
 
 const STEPS = 40
-/** A smaller tree has all its files looked at in each sync, which would hide a missed event. */
-const FILLER = Object.fromEntries(Array.from({ length: 1001 }, (_, n) => [`filler/${n}`, ""]))
 const START = { "a/a": "1", "a/b/a": "2", "b/a": "3", "b/b/c d": "4", "c d": "5", "package-lock.json": "{}" }
 
-const pathsIn = (folder) => [...filesIn(folder, ".git").keys()].filter((path) => !path.startsWith("filler/"))
+const pathsIn = (folder) => [...filesIn(folder, ".git").keys()]
 
 it.each(seedsFor("WARM", 1))(
   "gives a warm client the result of a cold, full scan, with seed %i",
   { timeout: 300_000 },
   async (seed) => {
+    // A look at every file would hide a missed event.
+    vi.stubEnv("BOXSYNC_JOURNAL", "1")
     const roll = dice(seed)
-    const [local, outside] = [repo({ ...START, ...FILLER }), scratch()]
+    const [local, outside] = [repo(START), scratch()]
     commit(local, { "a/a": "6", "out/a": "7" })
     const fields = {
       exclude: roll.pick([undefined, ["x.log"], ["a/b"]]),
@@ -56,7 +56,7 @@ it.each(seedsFor("WARM", 1))(
 
       const got = await warm.sync()
       expect(got.told, log.join("\n")).toEqual((await cold.sync()).told)
-      expect(filesIn(warm.dest, "filler"), log.join("\n")).toEqual(filesIn(cold.dest, "filler"))
+      expect(filesIn(warm.dest), log.join("\n")).toEqual(filesIn(cold.dest))
       if (got.selection === undefined)
         for (const { dest } of [cold, warm])
           for (const name of fs.readdirSync(dest)) fs.rmSync(`${dest}/${name}`, { recursive: true })

@@ -48,6 +48,7 @@ const world = ({ local, head = {}, box = {}, connecting = [], staging = [] }) =>
       selection,
       tree,
       isHashed: true,
+      hasMissed: Effect.succeed(false),
       hashed: Effect.sync(() => snapshot),
       skipped: Effect.succeed([]),
     }

@@ -51,6 +51,23 @@ const compare = async (task: SyncTask, slices: Slices): Promise<DestComparison> 
   return { supplies, extras, misspelt }
 }
 
+/** Looks at the files that the events did not name, while those that they did are on their way. */
+const sweep = (
+  { agent, open, lock, scan, wanted }: SyncTask,
+  supplies: DestComparison["supplies"],
+): Promise<true | undefined> => {
+  const beat = (): void => {
+    lock.touch()
+    agent.beat()
+  }
+  const sweeping = !open.trustsEvents && scan.hasMissed(wanted, (path) => supplies.has(path), agent.channel.ended, beat)
+  // It fails only when the stream has ended, which the sync hears too.
+  return Promise.resolve(sweeping).then(
+    (hasMissed) => hasMissed || undefined,
+    () => true,
+  )
+}
+
 /** Brings the staged files into dest. Gives the tree that it then holds, which has each file as it was uploaded. */
 const apply = async (
   task: SyncTask,
@@ -83,6 +100,7 @@ export const converse = async (task: SyncTask, slices: Slices): Promise<void> =>
   await repository.report()
   const comparison = await compare(task, slices)
   const { supplies, extras } = comparison
+  const sweeping = sweep(task, supplies)
   // With nothing to write, the answer goes at once, so that such a sync takes one round trip.
   const isSettled = supplies.size === 0 && !repository.isBehind && !request.dryRun
   let clone: CloneOutcome | undefined
@@ -91,7 +109,8 @@ export const converse = async (task: SyncTask, slices: Slices): Promise<void> =>
   const foretold = request.dryRun
     ? await task.overwritten.foretell(placesOf(task.dest.folder, supplies.keys()), slices)
     : undefined
-  if (isSettled || request.dryRun) await sendFinished(task, { changed: 0, pruned: 0, clone }, foretold)
+  if (isSettled || request.dryRun)
+    await sendFinished(task, { changed: 0, pruned: 0, clone, hasMissed: await sweeping }, foretold)
 
   const upload = new Upload(task, supplies, slices)
   try {
@@ -112,7 +131,13 @@ export const converse = async (task: SyncTask, slices: Slices): Promise<void> =>
         const changes = isSettled ? new Map() : task.changes
         const last = { ...request, next: message.next, clone: isSettled ? undefined : request.clone }
         clone = (await settle({ ...task, changes, request: last }, held, extras.litter)) ?? clone
-        await sendFinished(task, { changed: upload.stage.files.size, pruned, clone, keptBranches })
+        await sendFinished(task, {
+          changed: upload.stage.files.size,
+          pruned,
+          clone,
+          keptBranches,
+          hasMissed: await sweeping,
+        })
         upload.signForNextTime()
         if (task.open.isHeld) await listen(agent, task.lock, Release)
         return

@@ -24,21 +24,34 @@ export class DestScan {
   readonly closed = new Set<RelPath>()
   private sent = Tree.empty
   private isWhole = false
+  private restsOnEvents = false
 
   constructor(
     private readonly cache: HashCache,
     private readonly journal?: Journal,
   ) {}
 
-  /** Brings the scan up to date. */
-  async refresh(sent: Tree, slices: Slices, auditsUpTo?: number): Promise<void> {
+  /** Brings the scan up to date, by events if it can. */
+  async refresh(sent: Tree, slices: Slices): Promise<void> {
     const isWarm = this.isWhole && sent === this.sent
     this.isWhole = false
     this.sent = sent
-    const heard = await this.journal?.changes()
-    const dirty = isWarm && heard && (await this.cache.withUnheard(heard, sent, slices, auditsUpTo))
-    if (!(dirty && (await this.lookAgain(dirty, slices)))) await this.scanAll(slices)
+    const dirty = await this.journal?.changes()
+    this.restsOnEvents = isWarm && dirty !== undefined && (await this.lookAgain(dirty, slices))
+    if (!this.restsOnEvents) await this.scanAll(slices)
     this.isWhole = true
+  }
+
+  /** Whether the events have missed a change to one of these files. If so, the next refresh sees it. */
+  async hasMissed(
+    tree: Tree,
+    skips: (path: RelPath) => boolean,
+    signal: AbortSignal,
+    onPause: () => void,
+  ): Promise<boolean> {
+    const missed = this.restsOnEvents ? await this.cache.sweep(tree, skips, signal, onPause) : []
+    for (const path of missed) this.journal?.note(path)
+    return missed.length > 0
   }
 
   /** Takes `wanted`, whose paths have all been reached, as the tree that was last sent. */

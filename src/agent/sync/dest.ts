@@ -1,9 +1,19 @@
 import { opendirSync } from "node:fs"
+import { uptime } from "node:os"
 import { CLOSED_FOLDER, type Entry, FOLDER, sameContent, sameEntry } from "../../domain/entry.ts"
 import { parentOf, type RelPath, under } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
 import { type Changes, Tree } from "../../domain/tree.ts"
-import { ifPresent, lstatIfPresent, quietly, randomId } from "../../fs/disk.ts"
+import {
+  ifPresent,
+  lstatIfPresent,
+  machineId,
+  quietly,
+  randomId,
+  readTextIfPresent,
+  removeAll,
+  writeWhole,
+} from "../../fs/disk.ts"
 import type { HashedFile } from "../../fs/hash.ts"
 import { HashCache } from "../../fs/hash-cache.ts"
 import { isJournalOn, Journal } from "../../fs/journal.ts"
@@ -25,6 +35,18 @@ const filesIn = (folder: string): ((path: RelPath) => boolean) => {
   const isFile = (path: RelPath): boolean =>
     isRealFolder(parentOf(path)) && lstatIfPresent(under(folder, path))?.isDirectory() === false
   return (path) => quietly(() => isFile(path)) ?? true
+}
+
+/** Files are not flushed, so after a loss of power one can have its times and not its content. */
+const forgetHashesIfRestarted = (stateFolder: string): void => {
+  const file = `${stateFolder}/boot`
+  const notedAt = lstatIfPresent(file)?.mtimeMs ?? 0
+  // Outside Linux, the machine's id outlasts a restart.
+  const isSameBoot =
+    quietly(() => readTextIfPresent(file)) === machineId() && Date.now() - notedAt < (uptime() + 1) * 1000
+  if (isSameBoot || lstatIfPresent(stateFolder) === undefined) return
+  removeAll(`${stateFolder}/hashes`)
+  quietly(() => writeWhole(file, machineId()))
 }
 
 /** A dest, and what the box remembers of it. Only the holder of its lock may change that. */
@@ -52,6 +74,7 @@ export class Dest {
   }
 
   get cache(): HashCache {
+    if (this.hashCache === undefined) forgetHashesIfRestarted(this.stateFolder)
     this.hashCache ??= new HashCache(this.folder, `${this.stateFolder}/hashes`)
     return this.hashCache
   }
@@ -82,7 +105,7 @@ export class Dest {
   /** The scan that stays warm from one sync to the next. */
   wholeScan(useJournal: boolean): DestScan {
     if (!useJournal || !isJournalOn()) return new DestScan(this.cache)
-    this.journal ??= new Journal(this.folder, (slices, report) => this.cache.audit(this.loaded.sent, slices, report))
+    this.journal ??= new Journal(this.folder)
     this.warmScan ??= new DestScan(this.cache, this.journal)
     return this.warmScan
   }

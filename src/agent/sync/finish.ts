@@ -73,7 +73,7 @@ export const settle = async (
 /** `foretold` is for a dry run: what a real one would overwrite. */
 export const sendFinished = async (
   task: SyncTask,
-  outcome: Pick<Message<typeof Finished>, "changed" | "pruned" | "clone" | "keptBranches">,
+  outcome: Pick<Message<typeof Finished>, "changed" | "pruned" | "clone" | "keptBranches" | "hasMissed">,
   foretold?: Array<Overwritten>,
 ): Promise<void> => {
   const { agent, dest, wanted } = task

@@ -76,7 +76,7 @@ const serve = async (
   // State grows with each new dest, so this is when to clear it. The client is busy with its own scan.
   if (isNew && twin === undefined) await sweepStates(agent.root, MOST_FOLDERS_WALKED, slices, place)
   const scan = open.isPartial ? new DestScan(dest.cache) : dest.wholeScan(open.useJournal)
-  await scan.refresh(sent.tree, slices, open.auditsUpTo)
+  await scan.refresh(sent.tree, slices)
   let request = await listen(agent, lock, Compare)
   if (request.base !== undefined && !knowsBase) request = await listen(agent, lock, Compare)
   if (request.sendsAll && !isBare) throw malformed("every file, unasked")

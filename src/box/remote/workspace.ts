@@ -84,7 +84,7 @@ export const openWorkspace = (
       lineage: isSameMachine ? yield* onDisk(() => lineageOf(under(from.folder, from.file ?? TOP))) : undefined,
       isPrivate: yield* onDisk(() => isPrivateFolder(from.folder)),
       useJournal: spec.isWatched,
-      auditsUpTo: spec.auditsUpTo,
+      trustsEvents: spec.trustsEvents || undefined,
       isHeld: spec.isHeld || undefined,
       beatMs: Math.floor(Math.min(BEAT_MS, stall / 8, reply / 8)),
     })

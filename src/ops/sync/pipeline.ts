@@ -16,7 +16,7 @@ import type {
 } from "../../box/endpoint.ts"
 import { Box, type BoxRef } from "../../box/service.ts"
 import { failIfStalled, type Stalled, stallMs } from "../../box/stall.ts"
-import { type Caller, enterPhase, hearing } from "../../domain/caller.ts"
+import { Caller, enterPhase, hearing } from "../../domain/caller.ts"
 import type { Extras } from "../../domain/comparison.ts"
 import {
   BoxError,
@@ -33,6 +33,7 @@ import type { Snapshot, Snapshotting } from "../../domain/snapshot.ts"
 import type { SyncRequest } from "../../domain/sync-request.ts"
 import { Tree } from "../../domain/tree.ts"
 import { UnsteadyError } from "../../fs/hash.ts"
+import { trustsEvents } from "../../fs/journal.ts"
 import { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
 import { exploreExtras } from "./extras.ts"
@@ -82,7 +83,7 @@ export interface TreeTask {
   /** Whether both sides look at every file, and trust no journal. */
   readonly isFullScan?: boolean | undefined
   readonly guard?: SyncGuard | undefined
-  /** No other sync lands in the workspace until this scope closes. */
+  /** No other sync lands in the workspace until this scope closes. It cannot have a second pass, so it needs `isFullScan`. */
   readonly heldFor?: Scope.Scope | undefined
   readonly syncId: string
   /** One call has one retry, however many trees it syncs. */
@@ -111,6 +112,7 @@ type Advance = (change: (standing: Standing) => Partial<Standing>) => Effect.Eff
 const open = (
   task: TreeTask,
   advance: Advance,
+  trustsEvents: boolean,
 ): Effect.Effect<[Endpoint, RelPath, Workspace], AttemptError, Box | Fs | Caller | Scope.Scope> =>
   Effect.gen(function* () {
     const { request, from, isPartial, syncId, willSeed = false } = task
@@ -123,7 +125,7 @@ const open = (
     const dest = yield* task.destOn(endpoint)
     yield* advance(() => ({ remotePath: under(endpoint.root, dest) }))
     const isFileInside = dest === TOP || /\/\.?$/.test(request.dest)
-    const { isLongLived, auditsUpTo } = yield* Fs
+    const { isLongLived } = yield* Fs
     const spec = {
       dest,
       from,
@@ -134,7 +136,7 @@ const open = (
       willSeed,
       syncId,
       isWatched: isLongLived && !task.isFullScan,
-      auditsUpTo,
+      trustsEvents,
       isHeld: task.heldFor !== undefined,
     }
     return [endpoint, dest, yield* endpoint.workspace(spec)]
@@ -162,6 +164,7 @@ const wantedTree = ({ file }: LocalPlace, workspace: Workspace, tree: Tree): Box
 const attempt = (
   task: TreeTask,
   standing: Ref.Ref<Standing>,
+  trustsEvents: boolean,
 ): Effect.Effect<SyncedTree, AttemptError, Box | Git | Fs | Caller | Scope.Scope> =>
   Effect.gen(function* () {
     const { request, seed } = task
@@ -173,7 +176,7 @@ const attempt = (
 
     // The box scans its side while this one selects and scans.
     yield* enterPhase("selecting")
-    const opening = yield* Effect.forkScoped(open(task, advance))
+    const opening = yield* Effect.forkScoped(open(task, advance, trustsEvents))
     yield* Effect.yieldNow()
     const found = yield* task.snapshot
     if (task.guard) yield* task.guard.observe(found)
@@ -182,6 +185,8 @@ const attempt = (
     const [endpoint, dest, workspace] = yield* Fiber.join(opening)
     const scanned = yield* hash(task, workspace, found)
     const { selection } = scanned
+    // Both sides look at the other files while the edits that the events named are on their way.
+    const sweeping = trustsEvents ? Fiber.succeed(false) : yield* Effect.forkScoped(scanned.hasMissed)
 
     yield* enterPhase("comparing")
     if (seed === undefined) yield* checkNotPruningAll(request, dest, scanned.tree)
@@ -232,6 +237,7 @@ const attempt = (
     const onState = (state: FolderState): Effect.Effect<void> =>
       advance(() => ({ state: state === "partial" || stateBefore === "old" ? state : stateBefore }))
     const applied = yield* workspace.apply(snapshot, plan.deletions, onState)
+    const hasMissed = (yield* Fiber.join(sweeping)) || applied.hasMissed
     return {
       dest,
       snapshot,
@@ -240,7 +246,7 @@ const attempt = (
       extras,
       plan,
       local,
-      applied,
+      applied: { ...applied, hasMissed },
       standing: yield* Ref.get(standing),
       ended: endpoint.ended,
     }
@@ -272,15 +278,42 @@ const scopedUnlessHeld =
           Effect.onError(Scope.extend(work, own), (cause) => Scope.close(own, Exit.failCause(cause))),
         )
 
+/** A second pass has sent what the events had missed. A dry run's second pass tells all by itself. */
+const bothPasses = (first: SyncedTree, second: SyncedTree, { request }: TreeTask): SyncedTree => {
+  if (request.dryRun) return second
+  const { changed, pruned, overwritten = [], keptBranches = [], clone } = first.applied
+  const applied = {
+    ...second.applied,
+    changed: changed + second.applied.changed,
+    pruned: pruned + second.applied.pruned,
+    overwritten: [...overwritten, ...(second.applied.overwritten ?? [])],
+    keptBranches: [...keptBranches, ...(second.applied.keptBranches ?? [])],
+    clone,
+  }
+  const plan = { ...second.plan, deletions: new Map([...first.plan.deletions, ...second.plan.deletions]) }
+  return { ...second, opened: first.opened, plan, applied }
+}
+
 /** The one pipeline: snapshot, compare, plan, stage, apply. */
 export const syncTree = (task: TreeTask): Effect.Effect<SyncedTree, SyncError, Box | Git | Fs | Caller> =>
   Effect.gen(function* () {
     const standing = yield* Ref.make(untouched(task.remotePath))
     let phase: Phase = "selecting"
-    return yield* attempt(task, standing).pipe(
-      scopedUnlessHeld(task.heldFor),
-      Effect.retry({ while: isUnsteady, times: MOST_RESTARTS }),
-      retryOnce(task.hasRetried, (retriedBecause) => Ref.update(standing, (old) => ({ ...old, retriedBecause }))),
+    const pass = (
+      trustsEvents: boolean,
+      heldFor?: Scope.Scope,
+    ): Effect.Effect<SyncedTree, AttemptError, Box | Git | Fs | Caller> =>
+      attempt(task, standing, trustsEvents).pipe(
+        scopedUnlessHeld(heldFor),
+        Effect.retry({ while: isUnsteady, times: MOST_RESTARTS }),
+        retryOnce(task.hasRetried, (retriedBecause) => Ref.update(standing, (old) => ({ ...old, retriedBecause }))),
+      )
+    return yield* pass(trustsEvents((yield* Caller).env), task.heldFor).pipe(
+      Effect.flatMap((first) =>
+        first.applied.hasMissed
+          ? Effect.map(pass(true), (second) => bothPasses(first, second, task))
+          : Effect.succeed(first),
+      ),
       hearing((event, passOn) => {
         if (event.type === "progress") phase = event.progress.phase
         return passOn(event)

@@ -79,7 +79,8 @@ export const syncTrees = (
       const other = request.baseline && (yield* checkoutOf(from, baselineChoice(request), "baseline"))
       // The baseline's revision is resolved along with dest's, so that a wrong one is refused before anything is sent.
       const takeOther = other && Effect.flatMap(takeAhead(other), (taken) => Ref.set(baselineSnapshot, taken))
-      const snapshot = options.isFullScan ? checkout.fullSnapshot : checkout.snapshot
+      const isFullScan = options.isFullScan || options.heldFor !== undefined
+      const snapshot = isFullScan ? checkout.fullSnapshot : checkout.snapshot
       const task: TreeTask = {
         box,
         request,
@@ -90,6 +91,7 @@ export const syncTrees = (
         isPartial: from.file !== undefined || (request.commit === undefined && !!request.alsoPaths?.length),
         willSeed: request.baseline !== undefined,
         ...options,
+        isFullScan,
         syncId: randomId(),
         hasRetried: yield* Ref.make(false),
       }

@@ -30,6 +30,10 @@ const LONGEST_BURST_MS = 1000
 /** What raises no event, such as a new commit, is looked for this often, or less often if looking is dear. */
 const POLL_MS = 1000
 const REST_PER_LOOK = 25
+/** A write that raises no event is looked for after a rest this many times as long as the look takes, within bounds. */
+const REST_PER_SWEEP = 300
+const LEAST_SWEEP_REST_MS = 5000
+const MOST_SWEEP_REST_MS = 120_000
 
 /** The swap, lock, probe and backup files of Vim, Emacs, nano, Kate, gedit, JetBrains, LibreOffice and browsers. */
 const EDITOR_FILE =
@@ -50,6 +54,21 @@ const aborted = (signal: AbortSignal): Effect.Effect<void> =>
     signal.addEventListener("abort", () => resume(Effect.void), { signal: interrupted })
   })
 
+/** What it finds counts as an event. */
+const sweepNowAndThen = ({ snapshot }: Checkout): Effect.Effect<never, never, Caller> =>
+  Effect.gen(function* () {
+    const sweep = Effect.flatMap(snapshot, ({ hasMissed }) => hasMissed).pipe(
+      hearing(() => {}),
+      Effect.ignore,
+    )
+    for (let restMs = 0; ; ) {
+      yield* Effect.sleep(Math.min(Math.max(LEAST_SWEEP_REST_MS, restMs), MOST_SWEEP_REST_MS))
+      const began = performance.now()
+      yield* sweep
+      restMs = REST_PER_SWEEP * (performance.now() - began)
+    }
+  })
+
 /** Waits until the selection or its history is no longer what this sync sent, or its connection has ended. */
 const untilDue = ({ own, checkout }: SyncOutcome): Effect.Effect<void, never, Caller> =>
   Effect.gen(function* () {
@@ -68,7 +87,7 @@ const untilDue = ({ own, checkout }: SyncOutcome): Effect.Effect<void, never, Ca
       if ((yield* differs) || (own.history && (yield* own.history.hasMoved))) return
       restMs = checkout.isWatched() ? POLL_MS : Math.max(POLL_MS, REST_PER_LOOK * (performance.now() - began))
     }
-  }).pipe(Effect.raceFirst(aborted(own.ended)))
+  }).pipe(Effect.raceFirst(aborted(own.ended)), Effect.raceFirst(sweepNowAndThen(checkout)))
 
 /** Syncs now and after every change. A failed sync is told, and tried again. Only a refusal at the start fails. */
 export const keepSynced = (

@@ -84,5 +84,5 @@ export const rescan = (
     }
     if (strangers.length > 0 && !(yield* selection.catchUp)) return undefined
     const stillUnread = [...changes.keys()].filter((path) => changes.get(path)?.hash === UNREAD)
-    return { selection, tree: tree.with(changes), unread: stillUnread }
+    return { selection, tree: tree.with(changes), unread: stillUnread, heard: dirty }
   })

@@ -15,6 +15,8 @@ export interface Scan {
   readonly selection: Selection
   readonly tree: Tree
   readonly unread: ReadonlyArray<RelPath>
+  /** If it went by events, the only paths that it looked at. */
+  readonly heard?: ReadonlySet<RelPath>
 }
 
 /** `entry` with the executable bit from git's index, where that decides. */

@@ -5,7 +5,7 @@ import type { Entry } from "../../domain/entry.ts"
 import { type RelPath, under } from "../../domain/path.ts"
 import type { ContentSource, LocalPlace, Selection } from "../../domain/selection.ts"
 import type { Checkout, Snapshot, Snapshotting } from "../../domain/snapshot.ts"
-import { Tree } from "../../domain/tree.ts"
+import type { Tree } from "../../domain/tree.ts"
 import { ifPresent } from "../../fs/disk.ts"
 import { type HashedFile, openToRead } from "../../fs/hash.ts"
 import type { HashCache } from "../../fs/hash-cache.ts"
@@ -21,7 +21,6 @@ export interface ScannerOptions {
   readonly isCommitAlone: boolean
   readonly isLongLived: boolean
   readonly mayWatch: boolean
-  readonly auditsUpTo: number | undefined
   /** Loading it takes time, so it is asked for only once a file must be looked up. */
   readonly cache: () => HashCache
 }
@@ -53,11 +52,8 @@ export class Scanner {
   private last: Scan | undefined
 
   constructor(private readonly options: ScannerOptions) {
-    const { place, isCommitAlone, mayWatch, cache } = options
-    if (place.file === undefined && !isCommitAlone && mayWatch)
-      this.journal = new Journal(place.folder, (slices, report) =>
-        cache().audit(this.last?.tree ?? Tree.empty, slices, report),
-      )
+    const { place, isCommitAlone, mayWatch } = options
+    if (place.file === undefined && !isCommitAlone && mayWatch) this.journal = new Journal(place.folder)
   }
 
   checkout(select: Snapshotting<Selection>): Checkout {
@@ -91,11 +87,8 @@ export class Scanner {
       const dirty = journal && (yield* inSlices(() => journal.changes()))
       if (isFull || last === undefined) return yield* this.scanAfresh(select)
       if (options.isCommitAlone && last.selection.isCurrent()) this.last = last
-      else if (journal && dirty) {
-        const unheard = inSlices((slices) => options.cache().withUnheard(dirty, last.tree, slices, options.auditsUpTo))
-        const [isCurrent, changed] = yield* Effect.all([last.selection.catchUp, unheard], { concurrency: 2 })
-        if (isCurrent) this.last = yield* rescan(last, changed, options.cache(), journal)
-      }
+      else if (journal && dirty && (yield* last.selection.catchUp))
+        this.last = yield* rescan(last, dirty, options.cache(), journal)
       return this.last ?? (yield* this.scanAfresh(select))
     })
   }
@@ -125,8 +118,19 @@ export class Scanner {
     return this.snapshotOf(read)
   }
 
+  /** The boxes of a group share one snapshot, and so one sweep. It is short, and goes on if one of them leaves. */
+  private sweep(tree: Tree, skips: (path: RelPath) => boolean): Snapshot["hasMissed"] {
+    let sweeping: Promise<boolean> | undefined
+    const findMissed = async (): Promise<boolean> => {
+      const missed = await this.options.cache().sweep(tree, skips)
+      for (const path of missed) this.journal?.note(path)
+      return missed.length > 0
+    }
+    return inSlices(() => (sweeping ??= findMissed()))
+  }
+
   private snapshotOf(scan: Scan): Snapshot<HashedFile> {
-    const { selection, tree, unread } = scan
+    const { selection, tree, unread, heard } = scan
     const { place, cache } = this.options
     const isFixed = (path: RelPath): boolean => selection.fixed.has(path) && !selection.fromDisk.has(path)
     // One file may go under another name.
@@ -147,6 +151,7 @@ export class Scanner {
               inSlices((slices) => readUnread(scan, cache(), slices)),
               (read) => this.adopt(scan, read),
             ),
+      hasMissed: heard ? this.sweep(tree, (path) => heard.has(path) || isFixed(path)) : Effect.succeed(false),
       open,
       amended: (readings) => {
         const entries = new Map<RelPath, Entry>()
@@ -157,7 +162,7 @@ export class Scanner {
           cache().learn(path, known)
           entries.set(path, known.mode === mode ? known : { ...known, mode })
         }
-        return this.adopt(scan, { selection, tree: tree.with(entries), unread: [] })
+        return this.adopt(scan, { ...scan, tree: tree.with(entries), unread: [] })
       },
       scriptsAmong: (paths) =>
         Effect.flatMap(open(paths), (sourceOf) =>
