@@ -1,5 +1,11 @@
 import { NODE_RUNNERS } from "./preload/runners.ts"
 import { pytest } from "./pytest/runner.ts"
+import { ctest } from "./ctest/runner.ts"
+import { eslint } from "./eslint/runner.ts"
+import { junit } from "./junit/runner.ts"
+import { shell } from "./shell/runner.ts"
+import { bats, tap } from "./tap/runner.ts"
+import { tsc } from "./tsc/runner.ts"
 import type { Runner } from "./runner.ts"
 import { unittest } from "./unittest/runner.ts"
 
@@ -11,4 +17,12 @@ export const RUNNERS: ReadonlyArray<Runner> = [
   unittest,
   // Wrapped test binaries.
   // Formats.
+  tap,
+  bats,
+  ctest,
+  tsc,
+  eslint,
+  junit,
+  // The shell that reads them.
+  shell,
 ]

@@ -23,6 +23,7 @@ export const attach = (
   const originals = Object.fromEntries(Object.keys(added).map((name) => [name, env[name] ?? null]))
   const told: Settings = { ...settings, originals, attached: added }
   const files = { ...probes, [SETTINGS_FILE]: JSON.stringify(told), [EVENTS_FILE]: "" }
+  for (const runner of RUNNERS) Object.assign(files, runner.files?.(folder, settings))
   for (const [path, text] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true })
     writeFileSync(join(folder, path), text, { mode: text.startsWith("#!") ? 0o700 : 0o600 })

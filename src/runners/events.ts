@@ -94,11 +94,13 @@ export type PartEvent = { readonly part: string } & (
       readonly isBuiltin?: boolean | undefined
       /** Nothing is missed if it never starts: it follows `||`, or only prints. */
       readonly isOptional?: boolean | undefined
+      /** Its failure is an answer that the line acts on, as in `test -f x || make x`. */
+      readonly isCondition?: boolean | undefined
     }
   | { readonly type: "partStarted" }
   /** The settings left it out of this run. */
   | { readonly type: "partSkipped" }
-  /** `exitCode` is the part's own, even if the chain went on. One that has parts of its own has no `lines`. */
+  /** `exitCode` is the part's own, even if the chain went on. One that its own parts explain has no `lines`. */
   | { readonly type: "partExited"; readonly exitCode: number; readonly lines?: OutputLines | undefined }
   /** Something about it cannot be seen. `message` is whole sentences, which end with the cure. */
   | {

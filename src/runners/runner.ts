@@ -1,4 +1,5 @@
 import type { TestName } from "./events.ts"
+import type { Settings } from "./settings.ts"
 
 export type Variables = Readonly<Record<string, string | undefined>>
 
@@ -10,6 +11,10 @@ export interface Runner {
   readonly entry: (test: TestName) => string
   /** The names of its programs. A part that is one of these, and of which no run is heard, was not observed. */
   readonly programs: ReadonlyArray<string>
+  /** It has only diagnostics, so a run of it without any is a good one. */
+  readonly diagnoses?: boolean
+  /** Files that it needs in `folder` and that depend on the settings, by their paths there. */
+  readonly files?: (folder: string, settings: Pick<Settings, "interpreter">) => Readonly<Record<string, string>>
   /** Whether its probe heeds `Settings.only`. */
   readonly narrows: boolean
   /**
@@ -23,3 +28,5 @@ export interface Runner {
    */
   readonly shims?: Readonly<Record<string, string>>
 }
+
+export const withinScope = ({ scope, name }: TestName): string => (scope === "" ? name : `${scope} > ${name}`)

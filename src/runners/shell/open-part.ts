@@ -1,0 +1,112 @@
+// Follows the parts of one line as they start and end, and decides whether the line goes on.
+import { posix } from "node:path"
+import type { StreamName } from "../../domain/events.ts"
+import { ctestFormat } from "../ctest/read.ts"
+import { eslintFormat } from "../eslint/read.ts"
+import type { Event } from "../events.ts"
+import { gapsInReports } from "../junit/stoppers.ts"
+import { besideResults } from "../lines/collector.ts"
+import { OutputReader, type ReadRun } from "../lines/output.ts"
+import type { Settings } from "../settings.ts"
+import { batsFormat } from "../tap/bats.ts"
+import { tapFormat } from "../tap/read.ts"
+import { tscFormat } from "../tsc/read.ts"
+import type { Family, Note } from "./family.ts"
+import type { Heard, HeardRun } from "./heard.ts"
+import { IdleWatch } from "./idle.ts"
+import { runsScripts } from "./programs.ts"
+import type { Step } from "./rewrite.ts"
+import type { Ended } from "./stops.ts"
+
+export const FORMATS = [ctestFormat, tapFormat, batsFormat, tscFormat, eslintFormat]
+
+const LAST_WORDS_BYTES = 2000
+/** Above it, a shell's exit code tells of a signal. */
+const MOST_OWN_CODE = 128
+
+/** What every part of a command shares. */
+export interface Surroundings {
+  readonly settings: Settings
+  readonly family: Family
+  readonly heard: Heard
+  readonly emit: (...events: ReadonlyArray<Event>) => void
+  /** Takes the tree's own path out of a line. */
+  readonly clean: (line: string) => string
+}
+
+/** Reports a run that was read from output or from reports. */
+export const emitRun = ({ emit }: Surroundings, run: string, part: string, folder: string, { runner, events }: ReadRun): void => {
+  emit({ type: "started", run, runner, folder, part })
+  for (let at = 0; at < events.length; at += 1000) emit(...events.slice(at, at + 1000).map((event) => ({ run, ...event })))
+}
+
+const failedByTests = (exitCode: number, runs: ReadonlyArray<HeardRun>, notes: ReadonlyArray<Note>): boolean => {
+  const failures = notes.filter((note) => note.type === "failed")
+  if (!runs.every(({ isFinished }) => isFinished) || !failures.every(({ isByTests }) => isByTests)) return false
+  if (runs.some(({ neverExits }) => neverExits)) return true
+  return (failures.length > 0 || runs.some((run) => run.failures.length > 0)) && (exitCode <= MOST_OWN_CODE || runs.some((run) => run.failures.length >= exitCode))
+}
+
+/** A part between its start and its end. */
+export class OpenPart {
+  private readonly output: OutputReader
+  private readonly idle: IdleWatch
+  private bytes = 0
+  private lastWords = ""
+
+  /** `folder` is absolute. */
+  constructor(
+    private readonly around: Surroundings,
+    readonly step: Step & { readonly name: string },
+    private readonly folder: string,
+  ) {
+    const { settings, emit, clean } = around
+    this.output = new OutputReader(FORMATS, clean)
+    this.idle = new IdleWatch(settings.idleSec * 1000, ({ run }) => emit({ type: "neverExits", run }))
+    emit({ type: step.isSkipped ? "partSkipped" : "partStarted", part: step.id })
+  }
+
+  /** Whether the scripts below it may hand it a failure in place of an exit code. */
+  get collects(): boolean {
+    const { shape, substitutes, isNegated, words, text } = this.step.part
+    // With `exec`, the shell is not there to be told.
+    return shape === "simple" && !substitutes && !isNegated && !/^(?:\S+=\S* +)*exec /.test(text) && runsScripts(words)
+  }
+
+  see(stream: StreamName, bytes: Buffer): void {
+    this.bytes += bytes.length
+    this.output.add(stream, bytes)
+    if (/^g?make$/.test(this.step.part.words[0] ?? ""))
+      this.lastWords = (this.lastWords + bytes.subarray(-LAST_WORDS_BYTES).toString()).slice(-LAST_WORDS_BYTES * 10)
+  }
+
+  look(): void {
+    const { heard } = this.around
+    heard.catchUp()
+    this.idle.look(heard.runsOf(this.step.id), this.bytes + heard.eventCountOf(this.step.id))
+  }
+
+  end(seenCode: number, shellPid: number | undefined): Ended | undefined {
+    const { around, folder, lastWords } = this
+    const { heard, family, emit, settings } = around
+    const { part, id, name, isSkipped } = this.step
+    if (isSkipped) return undefined
+    const { lines, runs: read } = this.output.end({ words: part.words, exitCode: seenCode })
+    const notes = family.notesTo(id)
+    heard.catchUp()
+    // A path in the output has lost the tree's own, and so counts from its top if it was absolute, as ESLint's are.
+    const folderOf = ({ runner }: ReadRun): string => (runner === eslintFormat.name ? posix.resolve(settings.tree) : folder)
+    if (heard.runsWithin(id).length === 0) for (const [at, run] of read.entries()) emitRun(around, `${id}-${at}`, id, folderOf(run), run)
+    heard.catchUp()
+
+    const runs = heard.runsOf(id)
+    const failures = notes.filter((note) => note.type === "failed")
+    const exitCode = failures.find(({ isHandedUp }) => isHandedUp)?.exitCode ?? seenCode
+    // A program may also fail before or after the scripts that it starts, as pnpm does for one that it lacks.
+    const isExplainedBelow = notes.length > 0 && (seenCode === 0 || failures.some(({ isHandedUp }) => !isHandedUp))
+    emit({ type: "partExited", part: id, exitCode, lines: isExplainedBelow ? undefined : runs.length > 0 ? besideResults(lines) : lines })
+    if (seenCode !== 0 && notes.length === 0) family.addReportGaps(gapsInReports(part.words.join(" "), folder, lines))
+    const isByTests = failedByTests(seenCode, runs, notes) && (isExplainedBelow || runs.length > 0)
+    return { part, id, name, folder, seenCode, exitCode, isByTests, runs, runsWithin: heard.runsWithin(id), notes, lastWords, shellPid }
+  }
+}

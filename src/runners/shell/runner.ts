@@ -1,0 +1,58 @@
+import { shellLine } from "../../domain/text.ts"
+import { type Runner, withinScope } from "../runner.ts"
+import { INSIDE_TEST_VARIABLE, type Settings } from "../settings.ts"
+
+/** Below the command's folder. It takes what `sh` takes: `-c LINE`. */
+export const OBSERVING_SHELL = "shell/sh"
+
+/** The outermost shell makes it. Every later one is a script's. */
+export const START_FILE = "shell/start.json"
+
+/** Given first, the words after it are a command that may turn out to be a shell's script. */
+export const THROUGH = "--through"
+
+/** Has the program only print the path of the real shell. */
+export const WHICH = "--which"
+
+export const SCRIPT_SHELL_VARIABLES = ["npm_config_script_shell", "pnpm_config_script_shell"]
+
+/** They are meant for the project's programs, and would act on the observer too. */
+const RUNTIME_VARIABLES = ["NODE_OPTIONS", "NODE_V8_COVERAGE", "NODE_DEBUG", "NODE_CHANNEL_FD", "UV_THREADPOOL_SIZE", "BUN_OPTIONS"]
+
+const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare"]
+
+/** The program is told what each variable held, as `NAME=value` or a bare `NAME`, and then `--` and the arguments. */
+const stubFor = (folder: string, { words, variables }: Settings["interpreter"]): string => {
+  const names = [...new Set([...RUNTIME_VARIABLES, ...Object.keys(variables)])]
+  const exports = Object.entries(variables).map(([name, value]) => `export ${shellLine([`${name}=${value}`])}; `)
+  return `#!/bin/sh
+observe() {
+  set -- ${names.map((name) => `"${name}\${${name}+=$${name}}"`).join(" ")} -- "$@"
+  unset ${names.join(" ")}
+  ${exports.join("")}exec ${shellLine([...words, `${folder}/shell/shell.cjs`])} "$@"
+}
+if [ "$1" != ${THROUGH} ] && [ -e ${folder}/${START_FILE} ]; then
+  case \${${INSIDE_TEST_VARIABLE}:+inside}:\${npm_lifecycle_event-} in
+    inside:* | :${INSTALL_SCRIPTS.join(" | :")}) exec "$(observe ${WHICH})" "$@" ;;
+  esac
+fi
+observe "$@"
+`
+}
+
+/** Makes the observer the shell of every package script, and keeps task runners from their caches. */
+export const shell: Runner = {
+  name: "shell",
+  entry: withinScope,
+  programs: [],
+  narrows: false,
+  files: (folder, { interpreter }) => ({ [OBSERVING_SHELL]: stubFor(folder, interpreter) }),
+  attach: (folder) => ({
+    ...Object.fromEntries(SCRIPT_SHELL_VARIABLES.map((name) => [name, `${folder}/${OBSERVING_SHELL}`])),
+    // With TURBO_FORCE it would read nothing, but store all the same.
+    TURBO_CACHE: "local:,remote:",
+    TURBO_FORCE: "false",
+    NX_SKIP_NX_CACHE: "true",
+    NX_SKIP_REMOTE_CACHE: "true",
+  }),
+}
