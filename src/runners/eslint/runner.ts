@@ -1,3 +1,9 @@
 import { type Runner, withinScope } from "../runner.ts"
 
-export const eslint: Runner = { name: "ESLint", entry: withinScope, programs: ["eslint"], narrows: false, diagnoses: true }
+export const eslint: Runner = {
+  name: "ESLint",
+  entry: withinScope,
+  programs: ["eslint"],
+  narrows: false,
+  diagnoses: true,
+}

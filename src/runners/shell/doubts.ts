@@ -9,7 +9,8 @@ export type Doubt = Pick<Extract<PartEvent, { type: "partDoubt" }>, "code" | "me
 const FILTER = /^(?:head|tail|[ef]?grep|rg|sed|awk|cut|wc|uniq)$/
 
 /** With one of these, a runner tests nothing, or tells its results in some other way. */
-const OTHER_PURPOSE = / (?:-[hvVQN]|--(?:version|help|list\S*|count|collect-only|co|no-run|show-only|output-junit))(?:[ =]|$)|junit|xunit/
+const OTHER_PURPOSE =
+  / (?:-[hvVQN]|--(?:version|help|list\S*|count|collect-only|co|no-run|show-only|output-junit))(?:[ =]|$)|junit|xunit/
 
 /** A line as it has run. */
 export interface Course {
@@ -29,7 +30,8 @@ const isAwaited = (part: Part, { parts }: Plan): boolean =>
 const inBackground = ({ part, name }: Ended, { plan }: Course): string | undefined => {
   const isLeft = part.shape === "background" ? !isAwaited(part, plan) : /\bsetsid +(?:-f|--fork)\b/.test(part.text)
   // A server beside the tests may have "test" in its name.
-  const isWork = part.commands.some(isRunner) || !plan.parts.some((other) => other.from > part.from && looksLikeTests(other.words))
+  const isWork =
+    part.commands.some(isRunner) || !plan.parts.some((other) => other.from > part.from && looksLikeTests(other.words))
   return isLeft && isWork && matters(part, plan)
     ? `${shown(name)} is started in the background, so its result is not awaited. Run it in the foreground.`
     : undefined
@@ -40,20 +42,32 @@ const losesExitCode = (part: Part, { line }: Plan): boolean => {
   if (part.shape === "background") return true
   if (/\bpipefail\b|PIPESTATUS/.test(line)) return false
   if (part.shape === "pipeline") return part.words !== part.commands.at(-1)
-  return part.shape === "compound" && part.commands.some(looksLikeTests) && (/^(?:for|while|until) |\|/.test(part.text) || looksLikeTests(part.commands[0] ?? []))
+  return (
+    part.shape === "compound" &&
+    part.commands.some(looksLikeTests) &&
+    (/^(?:for|while|until) |\|/.test(part.text) || looksLikeTests(part.commands[0] ?? []))
+  )
 }
 
 const hiddenExit = (ended: Ended, { plan, exitCode, hasResults }: Course): string | undefined => {
   const { part, name, id, runs, notes } = ended
   if (isChore(part.words) || !matters(part, plan)) return undefined
-  const filter = part.shape === "pipeline" ? part.commands.slice(part.commands.indexOf(part.words) + 1).find(([program = ""]) => FILTER.test(program)) : undefined
+  const filter =
+    part.shape === "pipeline"
+      ? part.commands.slice(part.commands.indexOf(part.words) + 1).find(([program = ""]) => FILTER.test(program))
+      : undefined
   if (filter !== undefined && runs.some(({ pid, failures }) => pid === undefined && failures.length > 0))
     return `${shown(filter[0] ?? "")} may drop results from the output of ${shown(name)}. Run the tests without it.`
   if (hasResults(id)) return undefined
   const hasFailed = ended.exitCode !== 0 || notes.some(({ type }) => type === "failed")
   if (hasFailed && exitCode === 0 && !part.isNegated)
     return `${shown(name)} failed, and what follows it hides that. Let its exit code be the command's.`
-  if (!hasFailed && notes.length === 0 && losesExitCode(part, plan) && (part.shape !== "background" || isAwaited(part, plan)))
+  if (
+    !hasFailed &&
+    notes.length === 0 &&
+    losesExitCode(part, plan) &&
+    (part.shape !== "background" || isAwaited(part, plan))
+  )
     return `The exit code of the work in ${shown(name)} is lost, and no results were seen. Run it plainly.`
   if (hasFailed && part.isRedirected && isRunner(part.words))
     return `${shown(name)} failed, and its output is sent away. Run it without the redirection.`
@@ -72,7 +86,9 @@ const noTests = ({ part, name, id, exitCode, notes }: Ended, { plan, hasResults 
 }
 
 const unparsed = ({ name }: Ended, { plan }: Course): string | undefined =>
-  plan.isParsed ? undefined : `The steps of ${shown(name)} could not be told apart. Write it for a POSIX shell, or name each step in boxsync.json: "checks": {"NAME": "COMMAND"}.`
+  plan.isParsed
+    ? undefined
+    : `The steps of ${shown(name)} could not be told apart. Write it for a POSIX shell, or name each step in boxsync.json: "checks": {"NAME": "COMMAND"}.`
 
 /** The first doubt of each kind about a part that has ended. */
 export const doubtsAbout = (ended: Ended, course: Course): Array<Doubt> => {

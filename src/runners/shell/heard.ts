@@ -48,7 +48,8 @@ export class Heard {
       const bytes = Buffer.concat([this.rest, chunk.subarray(0, count)])
       const end = bytes.lastIndexOf("\n") + 1
       this.rest = bytes.subarray(end)
-      for (const line of bytes.toString("utf8", 0, end).split("\n")) if (line !== "") quietly(() => this.take(JSON.parse(line)))
+      for (const line of bytes.toString("utf8", 0, end).split("\n"))
+        if (line !== "") quietly(() => this.take(JSON.parse(line)))
     }
   }
 
@@ -77,7 +78,12 @@ export class Heard {
   private takeOfPart(event: PartEvent): void {
     const known = this.parts.get(event.part)
     if (event.type === "partFound")
-      this.parts.set(event.part, { id: event.part, parent: event.parent, name: event.name, isBuiltin: event.isBuiltin === true })
+      this.parts.set(event.part, {
+        id: event.part,
+        parent: event.parent,
+        name: event.name,
+        isBuiltin: event.isBuiltin === true,
+      })
     else if (event.type === "partExited" && known !== undefined) known.exitCode = event.exitCode
   }
 

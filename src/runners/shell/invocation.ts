@@ -38,16 +38,20 @@ export const invocationOf = (shell: string, args: Words): Invocation | undefined
   const flags = args.slice(0, at).filter((word) => word !== "--")
   if (first === undefined || flags.some((word) => word.startsWith("-") && !/^-[ceuxol]+$/.test(word))) return undefined
   const hasLine = flags.some((word) => /^-.*c/.test(word))
-  const options = flags.map((word) => (word.startsWith("-") ? word.replace("c", "") : word)).filter((word) => word !== "-")
+  const options = flags
+    .map((word) => (word.startsWith("-") ? word.replace("c", "") : word))
+    .filter((word) => word !== "-")
   const line = hasLine ? first : scriptIn(first)
   return line === undefined ? undefined : { shell, options, line, operands: hasLine ? rest : [first, ...rest] }
 }
 
 /** Of a command that is a shell, or a file whose first line names one. */
 export const invocationThrough = ([program = "", ...args]: Words): Invocation | undefined => {
-  if (isShell(program) && !program.startsWith(".")) return /zsh$/.test(program) ? undefined : invocationOf(program, args)
+  if (isShell(program) && !program.startsWith("."))
+    return /zsh$/.test(program) ? undefined : invocationOf(program, args)
   const isExecutable = quietly(() => accessSync(program, constants.X_OK) ?? true)
-  const [, shell, option] = /^#! *(?:\/usr\/bin\/env +)?(\S*\b(?:ba|da)?sh)(?: +(-\w+))? *\n/.exec(smallText(program) ?? "") ?? []
+  const [, shell, option] =
+    /^#! *(?:\/usr\/bin\/env +)?(\S*\b(?:ba|da)?sh)(?: +(-\w+))? *\n/.exec(smallText(program) ?? "") ?? []
   if (!isExecutable || shell === undefined || !isShell(shell)) return undefined
   return invocationOf(shell, [...(option === undefined ? [] : [option]), program, ...args])
 }

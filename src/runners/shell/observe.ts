@@ -8,7 +8,7 @@ import { type Invocation, MOST_LINE_BYTES } from "./invocation.ts"
 import { OpenPart, type Surroundings } from "./open-part.ts"
 import { packageAround, scriptOf, scriptsAfter } from "./packages.ts"
 import { foundParts, type Place } from "./place.ts"
-import { type Plan, planOf, wholePlan } from "./plan.ts"
+import { type Plan, planOf, readsExitCode, wholePlan } from "./plan.ts"
 import { isShell } from "./programs.ts"
 import { type Call, type Exit, runWatched } from "./real-shell.ts"
 import { addReports } from "./reports.ts"
@@ -22,7 +22,13 @@ const planFor = ({ shell, line }: Invocation): Plan => {
   if (!isShell(shell)) return wholePlan(line, false)
   const plan = planOf(line)
   const canRewrite = Buffer.byteLength(line) <= MOST_LINE_BYTES && freeDescriptorIn(line) !== undefined
-  return canRewrite ? plan : wholePlan(line, plan.isParsed, plan.parts.flatMap(({ commands }) => commands))
+  return canRewrite
+    ? plan
+    : wholePlan(
+        line,
+        plan.isParsed,
+        plan.parts.flatMap(({ commands }) => commands),
+      )
 }
 
 export class Observer {
@@ -42,17 +48,19 @@ export class Observer {
   ) {
     const { settings, family, emit, clean } = around
     this.plan = planFor(invocation)
-    const { parts, line } = this.plan
+    const { parts } = this.plan
     const found = foundParts(place, this.callOf(place.script), parts, clean)
     // Whatever reads an exit code must get the true one.
-    const goesOn = place.goesOn && !/\$\{?\?/.test(line)
+    const goesOn = place.goesOn && !parts.some(readsExitCode)
     this.steps = found.map(({ part: id, name, isBuiltin }, at) => {
       const part = parts[at] as Step["part"]
-      const isSkipped = !isBuiltin && !/^(?:\.|source|eval)$/.test(part.words[0] ?? "") && settings.skippedParts?.includes(id) === true
+      const isSkipped =
+        !isBuiltin && !/^(?:\.|source|eval)$/.test(part.words[0] ?? "") && settings.skippedParts?.includes(id) === true
       return { part, id, name, isSkipped, mayGoOn: goesOn && !part.isTested && part.shape === "simple" }
     })
     emit(...found)
-    if (place.parent !== undefined) family.tell(place.parent, { type: "began", folder: this.here, script: place.script })
+    if (place.parent !== undefined)
+      family.tell(place.parent, { type: "began", folder: this.here, script: place.script })
   }
 
   /** `folder` is the command's. */
@@ -79,7 +87,9 @@ export class Observer {
     clearInterval(timer)
     const wasOpen = this.open !== undefined
     const last = this.end(exit.code)
-    return this.conclude(wasOpen && last !== undefined && last.exitCode !== exit.code ? { code: last.exitCode, signal: null } : exit)
+    return this.conclude(
+      wasOpen && last !== undefined && last.exitCode !== exit.code ? { code: last.exitCode, signal: null } : exit,
+    )
   }
 
   private callOf(script: string | undefined): string {
@@ -125,7 +135,8 @@ export class Observer {
     if (place.kind === "typed") await addReports(around, this.here, place.startedMs)
     heard.catchUp()
     const course = { plan, exitCode, hasResults: (id: string) => heard.runsWithin(id).length > 0 }
-    for (const one of ended) emit(...doubtsAbout(one, course).map((doubt) => ({ type: "partDoubt" as const, part: one.id, ...doubt })))
+    for (const one of ended)
+      emit(...doubtsAbout(one, course).map((doubt) => ({ type: "partDoubt" as const, part: one.id, ...doubt })))
     if (exitCode === 0) return exit
 
     const isByTests = !isSignalled && (exit.code === 0 || (last?.isByTests === true && last.exitCode === exit.code))

@@ -35,16 +35,26 @@ export interface Surroundings {
 }
 
 /** Reports a run that was read from output or from reports. */
-export const emitRun = ({ emit }: Surroundings, run: string, part: string, folder: string, { runner, events }: ReadRun): void => {
+export const emitRun = (
+  { emit }: Surroundings,
+  run: string,
+  part: string,
+  folder: string,
+  { runner, events }: ReadRun,
+): void => {
   emit({ type: "started", run, runner, folder, part })
-  for (let at = 0; at < events.length; at += 1000) emit(...events.slice(at, at + 1000).map((event) => ({ run, ...event })))
+  for (let at = 0; at < events.length; at += 1000)
+    emit(...events.slice(at, at + 1000).map((event) => ({ run, ...event })))
 }
 
 const failedByTests = (exitCode: number, runs: ReadonlyArray<HeardRun>, notes: ReadonlyArray<Note>): boolean => {
   const failures = notes.filter((note) => note.type === "failed")
   if (!runs.every(({ isFinished }) => isFinished) || !failures.every(({ isByTests }) => isByTests)) return false
   if (runs.some(({ neverExits }) => neverExits)) return true
-  return (failures.length > 0 || runs.some((run) => run.failures.length > 0)) && (exitCode <= MOST_OWN_CODE || runs.some((run) => run.failures.length >= exitCode))
+  return (
+    (failures.length > 0 || runs.some((run) => run.failures.length > 0)) &&
+    (exitCode <= MOST_OWN_CODE || runs.some((run) => run.failures.length >= exitCode))
+  )
 }
 
 /** A part between its start and its end. */
@@ -95,8 +105,10 @@ export class OpenPart {
     const notes = family.notesTo(id)
     heard.catchUp()
     // A path in the output has lost the tree's own, and so counts from its top if it was absolute, as ESLint's are.
-    const folderOf = ({ runner }: ReadRun): string => (runner === eslintFormat.name ? posix.resolve(settings.tree) : folder)
-    if (heard.runsWithin(id).length === 0) for (const [at, run] of read.entries()) emitRun(around, `${id}-${at}`, id, folderOf(run), run)
+    const folderOf = ({ runner }: ReadRun): string =>
+      runner === eslintFormat.name ? posix.resolve(settings.tree) : folder
+    if (heard.runsWithin(id).length === 0)
+      for (const [at, run] of read.entries()) emitRun(around, `${id}-${at}`, id, folderOf(run), run)
     heard.catchUp()
 
     const runs = heard.runsOf(id)
@@ -104,9 +116,27 @@ export class OpenPart {
     const exitCode = failures.find(({ isHandedUp }) => isHandedUp)?.exitCode ?? seenCode
     // A program may also fail before or after the scripts that it starts, as pnpm does for one that it lacks.
     const isExplainedBelow = notes.length > 0 && (seenCode === 0 || failures.some(({ isHandedUp }) => !isHandedUp))
-    emit({ type: "partExited", part: id, exitCode, lines: isExplainedBelow ? undefined : runs.length > 0 ? besideResults(lines) : lines })
+    emit({
+      type: "partExited",
+      part: id,
+      exitCode,
+      lines: isExplainedBelow ? undefined : runs.length > 0 ? besideResults(lines) : lines,
+    })
     if (seenCode !== 0 && notes.length === 0) family.addReportGaps(gapsInReports(part.words.join(" "), folder, lines))
     const isByTests = failedByTests(seenCode, runs, notes) && (isExplainedBelow || runs.length > 0)
-    return { part, id, name, folder, seenCode, exitCode, isByTests, runs, runsWithin: heard.runsWithin(id), notes, lastWords, shellPid }
+    return {
+      part,
+      id,
+      name,
+      folder,
+      seenCode,
+      exitCode,
+      isByTests,
+      runs,
+      runsWithin: heard.runsWithin(id),
+      notes,
+      lastWords,
+      shellPid,
+    }
   }
 }

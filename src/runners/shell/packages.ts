@@ -68,7 +68,10 @@ const workspaceGlobsIn = (folder: string): Array<string> => {
   const list = /^packages:(.*(?:\n(?:[ \t#-].*)?)*)/m.exec(smallText(`${folder}/pnpm-workspace.yaml`) ?? "")?.[1] ?? ""
   const { workspaces } = packageIn(folder) ?? {}
   const named = Array.isArray(workspaces) ? workspaces : (workspaces as { packages?: unknown } | undefined)?.packages
-  return [...(Array.isArray(named) ? named.map(String) : []), ...(list.replace(/#.*|^\s*- /gm, "").match(/[^\s'",[\]]+/g) ?? [])]
+  return [
+    ...(Array.isArray(named) ? named.map(String) : []),
+    ...(list.replace(/#.*|^\s*- /gm, "").match(/[^\s'",[\]]+/g) ?? []),
+  ]
 }
 
 /** The members of the workspace that holds this folder. Nothing if they cannot all be told. */
@@ -97,7 +100,9 @@ export const hasOwnShell = (folder: string): boolean =>
       existsSync(`${one}/.yarnrc.yml`) ||
       /^yarn@(?!1\.)/.test(String(packageIn(one)?.packageManager)) ||
       (existsSync(`${one}/.yarn`) && !existsSync(`${one}/.yarnrc`)) ||
-      /^shell-?emulator *[=:] *true/im.test(`${smallText(`${one}/.npmrc`)}\n${smallText(`${one}/pnpm-workspace.yaml`)}`),
+      /^shell-?emulator *[=:] *true/im.test(
+        `${smallText(`${one}/.npmrc`)}\n${smallText(`${one}/pnpm-workspace.yaml`)}`,
+      ),
   )
 
 /** Before 2.3 it knows no TURBO_CACHE. */

@@ -47,7 +47,11 @@ export const placeOf = (folder: string, family: Family, settings: Settings, env:
     kind: isFile ? "file" : "script",
     parent,
     script,
-    package: !isMember ? undefined : typeof owner.name === "string" ? owner.name : posix.relative(settings.tree, owner.folder),
+    package: !isMember
+      ? undefined
+      : typeof owner.name === "string"
+        ? owner.name
+        : posix.relative(settings.tree, owner.folder),
     // What npx is given was typed, or stands in a script that goes on by itself.
     goesOn: settings.goesOn && script !== undefined && script !== "npx",
     handsUp: isCollected && above.between.every(onlyRunsScripts) && !hasOwnShell(here) && !hasOldTurbo(here),
@@ -58,7 +62,12 @@ export const placeOf = (folder: string, family: Family, settings: Settings, env:
 export type Found = Extract<PartEvent, { type: "partFound" }>
 
 /** `call` tells this start of a script from the others below the same part. `clean` takes the tree's path out. */
-export const foundParts = (place: Place, call: string, parts: ReadonlyArray<Part>, clean: (text: string) => string): Array<Found> => {
+export const foundParts = (
+  place: Place,
+  call: string,
+  parts: ReadonlyArray<Part>,
+  clean: (text: string) => string,
+): Array<Found> => {
   const counts = new Map<string, number>()
   return parts.map((part) => {
     const text = clean(part.text)

@@ -47,7 +47,9 @@ const NEEDS_NEIGHBOURS = /PIPESTATUS|pipestatus|\$\{?_\b|BASH_COMMAND|\btrap\b.*
 const FREE: Position = { isOptional: false, isTested: false, isChained: false, isRedirected: false, isGuard: false }
 
 const wordsOf = ({ name, args }: Command): Words =>
-  name === undefined ? [] : programOf([name.value, ...args.map((word) => (word.type === "Word" ? word.value : word.text))])
+  name === undefined
+    ? []
+    : programOf([name.value, ...args.map((word) => (word.type === "Word" ? word.value : word.text))])
 
 /** The simple commands within a node, without those inside words. */
 const commandsIn = (node: unknown): Array<Command> => {
@@ -98,7 +100,10 @@ const partOf = (line: string, node: PipelineNode | Statement, position: Position
 const partsOfNode = (line: string, node: PipelineNode, position: Position): Array<Part> => {
   if (node.type === "Subshell" || node.type === "BraceGroup") return partsOfList(line, node.body.commands, position)
   if (node.type === "Redirected" && /^(?:Subshell|BraceGroup)$/.test(node.command.type))
-    return partsOfNode(line, node.command, { ...position, isRedirected: position.isRedirected || sendsOutputAway(node) })
+    return partsOfNode(line, node.command, {
+      ...position,
+      isRedirected: position.isRedirected || sendsOutputAway(node),
+    })
   return [partOf(line, node, position)]
 }
 
@@ -132,10 +137,13 @@ export const planOf = (line: string): Plan => {
   if (script.errors !== undefined && script.errors.length > 0) return wholePlan(line, false)
   const parts = partsOfList(line, script.commands, FREE)
   const isSplit = parts.length <= MOST_PARTS && !NEEDS_NEIGHBOURS.test(line) && !line.endsWith("\\")
-  return isSplit && parts.length > 0 ? { line, parts, isParsed: true } : wholePlan(line, true, commandsIn(script.commands).map(wordsOf))
+  return isSplit && parts.length > 0
+    ? { line, parts, isParsed: true }
+    : wholePlan(line, true, commandsIn(script.commands).map(wordsOf))
 }
 
-export const changesOnlyState = (part: Part): boolean => !part.substitutes && part.commands.every(isBuiltin) && part.commands.length <= 1 && part.shape === "simple"
+export const changesOnlyState = (part: Part): boolean =>
+  !part.substitutes && part.commands.every(isBuiltin) && part.commands.length <= 1 && part.shape === "simple"
 
 /** Its failure is an answer that the line acts on. */
 export const isOnlyAsked = (part: Part): boolean =>
@@ -143,3 +151,6 @@ export const isOnlyAsked = (part: Part): boolean =>
 
 export const isMissedIfLeftOut = (part: Part): boolean =>
   !part.isOptional && (part.substitutes || part.shape !== "simple" || !onlyPrints(part.words))
+
+/** pnpm 12 puts a trap for INT before each chain, which reads one only after that signal. */
+export const readsExitCode = ({ text }: Part): boolean => /\$\{?\?/.test(text) && !/^trap '[^']*' INT$/.test(text)

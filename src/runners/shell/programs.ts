@@ -11,6 +11,8 @@ const ASSIGNMENT = /^[A-Za-z_]\w*=/
 const LAUNCHER =
   /^(?:(?:env|exec|command|time|nice|nohup|setsid|cross-env|npx|pnpx|bunx|c8|nyc|xvfb-run|corepack)|timeout(?: -\S+)* \d\S*|(?:npm|pnpm|yarn|bundle) exec|(?:uv|poetry|pipenv|pdm|coverage) run|python[\d.]*(?: -[^m ]\S*)* -m)(?: (?:-r|--reporter|-u|-n) \S+| -\S*)* /
 
+const INSTALLED_FILE =
+  /node_modules\/|vendor\/|^\/.*\/(?:bin|dist)\/[^.]+$|^\/.*\/(?:p?npm|yarn)\.[cm]?js$|yarn[^/]*\/lib\/cli\.js$/
 const PACKAGE_MANAGER = /^(?:npm|pnpm|pn|yarn|yarnpkg)$/
 const SCRIPT_LISTER = /^(?:run-[sp]|npm-run-all2?)$/
 
@@ -18,7 +20,8 @@ const BUILTIN =
   /^(?:cd|pushd|popd|export|unset|set|shopt|trap|umask|ulimit|readonly|local|declare|alias|shift|read|:|true|wait|exit|return|exec)$/
 const PRINTER = /^(?:echo|printf)$/
 const CONDITION = /^(?:test|\[\[?|which|type|-[vV])$/
-const CHORE = /^(?:false|sleep|kill|mkdir|rm|rimraf|cp|mv|ln|touch|chmod|tee|cat|find|ls|yes|[ef]?grep|rg|sed|awk|sort)$/
+const CHORE =
+  /^(?:false|sleep|kill|mkdir|rm|rimraf|cp|mv|ln|touch|chmod|tee|cat|find|ls|yes|[ef]?grep|rg|sed|awk|sort)$/
 
 const isRunnerName = (name: string): boolean => RUNNERS.some(({ programs }) => programs.includes(name))
 
@@ -31,12 +34,13 @@ export const programOf = (all: Words): Words => {
   if (ASSIGNMENT.test(first)) return programOf(rest)
   const words = [baseOf(first), ...rest]
   const launcher = LAUNCHER.exec(words.map((word) => word.replace(/\s/g, "_")).join(" "))?.[0]
-  if (launcher !== undefined && !/^command -[vV]/.test(launcher)) return programOf(words.slice(launcher.split(" ").length - 1))
+  if (launcher !== undefined && !/^command -[vV]/.test(launcher))
+    return programOf(words.slice(launcher.split(" ").length - 1))
   // Node is often given an installed program's file, and Yarn, pnpm and Bun start one by its name.
   const at = rest.findIndex((word) => !word.startsWith("-"))
   const operand = rest[at] ?? ""
-  if (/^(?:node|php)$/.test(words[0] ?? "") && /node_modules\/|vendor\/|\/(?:p?npm|yarn)[^/]*$/.test(operand))
-    return programOf([operand.replace(/\/index\.js$/, ""), ...rest.slice(at + 1)])
+  if (/^(?:node|php)$/.test(words[0] ?? "") && INSTALLED_FILE.test(operand))
+    return programOf([operand.replace(/\/(?:index|lib\/cli)\.js$/, ""), ...rest.slice(at + 1)])
   const isInstalled = at === 0 && (isRunnerName(operand) || SCRIPT_LISTER.test(operand) || operand === "turbo")
   return /^(?:yarn|pnpm|bun)$/.test(words[0] ?? "") && isInstalled ? rest : words
 }

@@ -61,7 +61,8 @@ export const leaveAs = ({ code, signal }: Exit): never => {
 /** Two outputs that are one file share a pipe, which keeps their order. */
 const relaysIn = (folder: string, see: Watcher["see"]): Array<Relay> => {
   const [out, err] = [fstatSync(1), fstatSync(2)]
-  const streams: Array<StreamName> = out.ino !== 0 && out.ino === err.ino && out.dev === err.dev ? ["stdout"] : ["stdout", "stderr"]
+  const streams: Array<StreamName> =
+    out.ino !== 0 && out.ino === err.ino && out.dev === err.dev ? ["stdout"] : ["stdout", "stderr"]
   const pipeOf = (stream: StreamName): string => `${folder}/${stream}-${process.pid}`
   execFileSync("mkfifo", streams.map(pipeOf), { env: SYSTEM_ENV, stdio: "ignore" })
   const relays = streams.map((stream, at) => new Relay(pipeOf(stream), at + 1, (bytes) => see(stream, bytes)))
@@ -72,7 +73,13 @@ const relaysIn = (folder: string, see: Watcher["see"]): Array<Relay> => {
 const callOf = (text: string): Call => {
   const [moment, index, exitCode, flags = "", ...folder] = text.split(" ")
   const stopsOnError = flags.includes("e")
-  return { moment: moment as Call["moment"], index: Number(index), exitCode: Number(exitCode), stopsOnError, folder: folder.join(" ") }
+  return {
+    moment: moment as Call["moment"],
+    index: Number(index),
+    exitCode: Number(exitCode),
+    stopsOnError,
+    folder: folder.join(" "),
+  }
 }
 
 /** `folder` takes the pipes. The shell calls through `descriptor`, if there is one. */

@@ -15,7 +15,9 @@ const BUFFER_BYTES = 1024 * 1024
 export const SYSTEM_ENV = { PATH: `/usr/bin:/bin:${process.env.PATH}` }
 
 const readSome = (descriptor: number, buffer: Buffer): Promise<number> =>
-  new Promise((resolve) => read(descriptor, buffer, 0, buffer.length, null, (error, count) => resolve(error ? 0 : count)))
+  new Promise((resolve) =>
+    read(descriptor, buffer, 0, buffer.length, null, (error, count) => resolve(error ? 0 : count)),
+  )
 
 const writeSome = promisify((descriptor: number, bytes: Buffer, done: (error: Error | null, count: number) => void) =>
   write(descriptor, bytes, done),

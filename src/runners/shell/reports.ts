@@ -16,10 +16,16 @@ export const addReports = async (around: Surroundings, folder: string, sinceMs: 
   const unheard = leaves.filter(({ id }) => heard.runsOf(id).length === 0)
   const globs = settings.reports ?? []
   const candidates = unheard.length > 0 || globs.length === 0 ? unheard : leaves
-  const owner = candidates.findLast(({ exitCode }) => exitCode !== 0) ?? candidates.findLast(isWork) ?? candidates.at(-1)
+  const owner =
+    candidates.findLast(({ exitCode }) => exitCode !== 0) ?? candidates.findLast(isWork) ?? candidates.at(-1)
   // Looking for them takes a walk through the tree.
   if (owner === undefined || (!isWork(owner) && heard.runs.size > 0 && globs.length === 0)) return
   const { readReports } = await import("../junit/read.ts")
-  const run = readReports({ tree: settings.tree, folder, globs, sinceMs }, clean, [...heard.runs.values()], family.reportGaps())
+  const run = readReports(
+    { tree: settings.tree, folder, globs, sinceMs },
+    clean,
+    [...heard.runs.values()],
+    family.reportGaps(),
+  )
   if (run !== undefined) emitRun(around, `${owner.id}-reports`, owner.id, folder, run)
 }

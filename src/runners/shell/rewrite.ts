@@ -45,7 +45,13 @@ const commandOf = (line: string, { part, isSkipped }: Step, stub: string): strin
 }
 
 /** `&& :` keeps `set -e` from acting on an exit code, and `2>/dev/null` keeps the calls out of `set -x`. */
-const bracketed = (command: string, { part, id, mayGoOn }: Step, at: number, descriptor: number, line: string): string => {
+const bracketed = (
+  command: string,
+  { part, id, mayGoOn }: Step,
+  at: number,
+  descriptor: number,
+  line: string,
+): string => {
   // It would also turn `set -e` off within a function, which a file that was read with `.` may have defined.
   const isCaught = mayGoOn && !/\(\) *[{(]|\bfunction /.test(line) && !/^(?:\.|source|eval)$/.test(part.words[0] ?? "")
   const isBackground = part.shape === "background" && command.endsWith("&")
@@ -56,7 +62,12 @@ const bracketed = (command: string, { part, id, mayGoOn }: Step, at: number, des
 }
 
 /** Without a descriptor the line has one part, whose start and end are the shell's own. */
-export const rewritten = ({ line }: Plan, steps: ReadonlyArray<Step>, stub: string, descriptor: number | undefined): string => {
+export const rewritten = (
+  { line }: Plan,
+  steps: ReadonlyArray<Step>,
+  stub: string,
+  descriptor: number | undefined,
+): string => {
   let text = descriptor === undefined ? "" : preludeFor(descriptor)
   let done = 0
   steps.forEach((step, at) => {

@@ -46,35 +46,60 @@ const SOME_CHECKS = '"checks": {"first": "COMMAND", "second": "COMMAND"}'
 
 /** Tools that start a script in each member of a workspace, and how they are kept from stopping at a failure. */
 const WORKSPACE_TOOLS: ReadonlyArray<{ command: RegExp; goesOn?: RegExp; cure: string }> = [
-  { command: /^pn(?:pm)? (?:.* )?(?:-r|--recursive|recursive|-F|--filter\S*)(?: |$)/, goesOn: / --no-bail\b/, cure: "Pass --no-bail to pnpm." },
+  {
+    command: /^pn(?:pm)? (?:.* )?(?:-r|--recursive|recursive|-F|--filter\S*)(?: |$)/,
+    goesOn: / --no-bail\b/,
+    cure: "Pass --no-bail to pnpm.",
+  },
   { command: /^turbo /, goesOn: / --continue(?:=always)?(?: |$)/, cure: "Pass --continue=always to Turborepo." },
   { command: /^lerna /, goesOn: / --no-bail\b/, cure: "Pass --no-bail to Lerna." },
-  { command: /^yarn workspaces /, cure: `Name each member's tests in boxsync.json, as in "checks": {"NAME": "yarn workspace NAME test"}.` },
+  {
+    command: /^yarn workspaces /,
+    cure: `Name each member's tests in boxsync.json, as in "checks": {"NAME": "yarn workspace NAME test"}.`,
+  },
   { command: /^nx /, cure: `Name each project's tests in boxsync.json, as in "checks": {"NAME": "nx test NAME"}.` },
 ]
 
-const begunOf = ({ notes }: Ended): Array<Extract<Note, { type: "began" }>> => notes.filter((note) => note.type === "began")
+const begunOf = ({ notes }: Ended): Array<Extract<Note, { type: "began" }>> =>
+  notes.filter((note) => note.type === "began")
 
 const ranEveryMember = (ended: Ended): boolean => {
   const begun = begunOf(ended)
   const members = membersAround(ended.folder)
   const scripts = [...begun.flatMap(({ script }) => script ?? []), ...ended.part.words]
-  const hasBegun = (folder: string, script: string): boolean => begun.some((one) => one.folder === folder && one.script === script)
-  return begun.length > 0 && members?.every((one) => scripts.every((name) => !scriptOf(one, name) || hasBegun(one.folder, name))) === true
+  const hasBegun = (folder: string, script: string): boolean =>
+    begun.some((one) => one.folder === folder && one.script === script)
+  return (
+    begun.length > 0 &&
+    members?.every((one) => scripts.every((name) => !scriptOf(one, name) || hasBegun(one.folder, name))) === true
+  )
 }
 
 const ranEveryListed = (ended: Ended): boolean => {
-  const patterns = ended.part.words.slice(1).filter((word) => !word.startsWith("-")).map((word) => globPattern(word.split(" ")[0] ?? "", "[^:]*"))
-  const listed = Object.keys(packageAround(ended.folder)?.scripts ?? {}).filter((name) => patterns.some((one) => one.test(name)))
+  const patterns = ended.part.words
+    .slice(1)
+    .filter((word) => !word.startsWith("-"))
+    .map((word) => globPattern(word.split(" ")[0] ?? "", "[^:]*"))
+  const listed = Object.keys(packageAround(ended.folder)?.scripts ?? {}).filter((name) =>
+    patterns.some((one) => one.test(name)),
+  )
   return listed.every((name) => begunOf(ended).some(({ script }) => script === name))
 }
 
 /** The commands of a line that something else ran, unless they are just one runner with nothing after it. */
 const chainIn = (line: string): Array<string> | undefined => {
   const parts = planOf(line).parts.filter((part) => isMissedIfLeftOut(part))
-  const work = parts.slice(Math.max(0, parts.findIndex(({ words }) => !isChore(words))))
+  const work = parts.slice(
+    Math.max(
+      0,
+      parts.findIndex(({ words }) => !isChore(words)),
+    ),
+  )
   const [only] = work
-  const isAlone = work.length === 1 && only?.shape === "simple" && (isRunner(only.words) || /^(?:npm|pnpm) (?:run \S+|test)$/.test(only.words.join(" ")))
+  const isAlone =
+    work.length === 1 &&
+    only?.shape === "simple" &&
+    (isRunner(only.words) || /^(?:npm|pnpm) (?:run \S+|test)$/.test(only.words.join(" ")))
   return isAlone ? undefined : work.map(({ text }) => text)
 }
 
@@ -85,7 +110,13 @@ const failedAtLastRecipe = ({ part, folder, lastWords }: Ended): boolean => {
   const goals = part.words.slice(1).filter((word) => !/^-[sj]\d*$|=/.test(word))
   if (failures.length !== 1 || nesting !== undefined || goals.length !== 1 || goals[0] !== target) return false
   const text = smallText(`${folder}/${file}`) ?? ""
-  const [recipe = "", ...later] = text.replace(/\\\n/g, "\0\n").split("\n").slice(Number(number) - 1).join("\n").replace(/\0\n/g, " ").split("\n")
+  const [recipe = "", ...later] = text
+    .replace(/\\\n/g, "\0\n")
+    .split("\n")
+    .slice(Number(number) - 1)
+    .join("\n")
+    .replace(/\0\n/g, " ")
+    .split("\n")
   const next = later.find((line) => !/^\s*(?:#|$)/.test(line)) ?? ""
   if (/^(?:\t|if|else|endif)/.test(next) || /::|\.ONESHELL/.test(text) || recipe.includes("$")) return false
   return chainIn(recipe.replace(/^\t[@+ ]*/, "")) === undefined
@@ -101,7 +132,9 @@ const whyScriptStopped = (ended: Ended, script: string): string | undefined => {
   const chain = chainIn(texts.join(" && "))
   if (chain === undefined) return undefined
   const launcher = ended.part.words[0] === "yarn" ? "yarn exec " : ""
-  const checks = checksFor(chain.map((text) => (/^(?:yarn|bun|p?npm|node) /.test(text) ? text : (launcher || "npx ") + text)))
+  const checks = checksFor(
+    chain.map((text) => (/^(?:yarn|bun|p?npm|node) /.test(text) ? text : (launcher || "npx ") + text)),
+  )
   return `${shown(ended.name)} runs its script in a shell of its own, which stops at a step that fails. Name the steps in boxsync.json: ${checks}.`
 }
 
@@ -110,8 +143,13 @@ const isRunnerItself = ({ part, runs, notes, shellPid }: Ended): boolean => {
   // A shell's script that was observed has all its parts listed.
   if (notes.some((note) => note.type === "began" && note.script === undefined)) return true
   if (isRunner(part.words)) return true
-  if (notes.length > 0) return runs.length === 0 && (runsScripts(part.words) || notes.every((note) => note.type !== "began" || note.script === "npx"))
-  const isOwn = ({ pid, parentPid }: HeardRun): boolean => pid === undefined || pid === shellPid || parentPid === shellPid
+  if (notes.length > 0)
+    return (
+      runs.length === 0 &&
+      (runsScripts(part.words) || notes.every((note) => note.type !== "began" || note.script === "npx"))
+    )
+  const isOwn = ({ pid, parentPid }: HeardRun): boolean =>
+    pid === undefined || pid === shellPid || parentPid === shellPid
   return !runsSteps(part.words) && runs.every(isOwn)
 }
 
@@ -132,6 +170,7 @@ export const whyItStopped = (ended: Ended): string | undefined => {
   if (runsWithin.length === 0 || isRunnerItself(ended)) return undefined
   if (/^g?make$/.test(part.words[0] ?? "") && part.shape !== "compound" && failedAtLastRecipe(ended)) return undefined
   const script = notes.length === 0 && part.shape !== "compound" ? scriptCalledBy(part.words) : undefined
-  if (script !== undefined && scriptOf(packageAround(ended.folder), script) !== undefined) return whyScriptStopped(ended, script)
+  if (script !== undefined && scriptOf(packageAround(ended.folder), script) !== undefined)
+    return whyScriptStopped(ended, script)
   return `${shown(name)} may have more to run after the tests that failed in it. Run them directly, or name each of its steps in boxsync.json: ${SOME_CHECKS}.`
 }

@@ -40,8 +40,7 @@ class Plan {
 
   /** To be called before a test's line is read. Without headers, only its number tells that another stream began. */
   before(number: number): void {
-    if (number === 1 && this.points > 0 && (!this.hasHeader || this.points === this.planned))
-      this.end()
+    if (number === 1 && this.points > 0 && (!this.hasHeader || this.points === this.planned)) this.end()
   }
 
   after(hasFailed: boolean): void {
@@ -85,7 +84,11 @@ class TapReader implements LineReader {
   }
 
   line(text: string): void {
-    if (this.failed?.point.holds(text)) return this.failed.point.read(text)
+    if (this.failed?.point.holds(text)) this.failed.point.read(text)
+    else this.readLine(text)
+  }
+
+  private readLine(text: string): void {
     this.endFailure()
     const subtest = SUBTEST.exec(text)
     const point = POINT.exec(text)
