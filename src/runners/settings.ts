@@ -24,7 +24,10 @@ export interface Settings {
   /** The absolute folder of the tree that runs. */
   readonly tree: string
   /** The words that start the agent's own JavaScript runtime on a file, and the variables that it needs. */
-  readonly interpreter: { readonly words: ReadonlyArray<string>; readonly variables: Readonly<Record<string, string>> }
+  readonly interpreter: {
+    readonly words: ReadonlyArray<string>
+    readonly variables: Readonly<Record<string, string | undefined>>
+  }
   /** The real shell of the command. */
   readonly shell: string
   /** What each variable that was changed to attach the probes held before, so that tests can have it back. */

@@ -23,7 +23,7 @@ const QUIET = {
   pnpm_config_verify_deps_before_run: "false",
   npm_config_manage_package_manager_versions: "false",
   pnpm_config_pm_on_fail: "ignore",
-  YARN_DISABLE_SELF_UPDATE_CHECK: "true",
+  npm_config_disable_self_update_check: "true",
   YARN_ENABLE_TELEMETRY: "0",
   DO_NOT_TRACK: "1",
   TURBO_TELEMETRY_DISABLED: "1",

@@ -1,4 +1,5 @@
 // Package scripts under real package managers: going on past a failure, and bringing it back.
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are lines for a shell.
 import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 import { describe, it } from "vitest"

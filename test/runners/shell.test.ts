@@ -1,4 +1,5 @@
 // The observing shell must do what the real one does, and say what became of each part.
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are lines for a shell.
 import { spawnSync } from "node:child_process"
 import { once } from "node:events"
 import { existsSync } from "node:fs"

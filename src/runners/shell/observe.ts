@@ -2,6 +2,7 @@
 import { posix } from "node:path"
 import type { Variables } from "../runner.ts"
 import { PART_VARIABLE } from "../settings.ts"
+import { type Call, freeDescriptorsIn } from "./calls.ts"
 import { doubtsAbout } from "./doubts.ts"
 import { idOf } from "./family.ts"
 import { type Invocation, MOST_LINE_BYTES } from "./invocation.ts"
@@ -10,9 +11,9 @@ import { packageAround, scriptOf, scriptsAfter } from "./packages.ts"
 import { foundParts, type Place } from "./place.ts"
 import { type Plan, planOf, readsExitCode, wholePlan } from "./plan.ts"
 import { isShell } from "./programs.ts"
-import { type Call, type Exit, runWatched } from "./real-shell.ts"
+import { type Exit, runWatched } from "./real-shell.ts"
 import { addReports } from "./reports.ts"
-import { freeDescriptorIn, rewritten, type Step } from "./rewrite.ts"
+import { rewritten, type Step } from "./rewrite.ts"
 import { OBSERVING_SHELL } from "./runner.ts"
 import type { Ended } from "./stops.ts"
 
@@ -21,7 +22,7 @@ const MOST_LOOK_MS = 500
 const planFor = ({ shell, line }: Invocation): Plan => {
   if (!isShell(shell)) return wholePlan(line, false)
   const plan = planOf(line)
-  const canRewrite = Buffer.byteLength(line) <= MOST_LINE_BYTES && freeDescriptorIn(line) !== undefined
+  const canRewrite = Buffer.byteLength(line) <= MOST_LINE_BYTES && freeDescriptorsIn(line) !== undefined
   return canRewrite
     ? plan
     : wholePlan(
@@ -68,14 +69,14 @@ export class Observer {
     const { plan, steps, around } = this
     const { shell, options, operands } = this.invocation
     // One part needs no calls, and the shell may then give way to its program, as it would.
-    const descriptor = steps.length > 1 ? freeDescriptorIn(plan.line) : undefined
-    const line = rewritten(plan, steps, `${folder}/${OBSERVING_SHELL}`, descriptor)
-    if (descriptor === undefined) this.start(0, this.here)
+    const descriptors = steps.length > 1 ? freeDescriptorsIn(plan.line) : undefined
+    const line = rewritten(plan, steps, `${folder}/${OBSERVING_SHELL}`, descriptors)
+    if (descriptors === undefined) this.start(0, this.here)
     const timer = setInterval(() => this.open?.look(), Math.min(MOST_LOOK_MS, around.settings.idleSec * 250))
     const exit = await runWatched(
       [shell, ...options, "-c", line, ...operands],
       { ...env, [PART_VARIABLE]: steps[0]?.id },
-      { folder: `${folder}/shell`, descriptor },
+      { folder: `${folder}/shell`, descriptors },
       {
         spawned: (pid) => {
           this.shellPid = pid

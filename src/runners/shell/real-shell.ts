@@ -1,11 +1,11 @@
 // Runs the real shell as it would have run by itself, and passes on its output, its signals and its calls.
-import { type ChildProcess, execFileSync, type StdioOptions, spawn } from "node:child_process"
+import { type ChildProcess, execFileSync, spawn } from "node:child_process"
 import { fstatSync, rmSync } from "node:fs"
 import { constants } from "node:os"
 import { posix } from "node:path"
-import type { Duplex } from "node:stream"
 import type { StreamName } from "../../domain/events.ts"
 import type { Variables } from "../runner.ts"
+import { type Call, type Descriptors, Switchboard } from "./calls.ts"
 import type { Words } from "./programs.ts"
 import { Relay, SYSTEM_ENV } from "./relay.ts"
 
@@ -16,15 +16,6 @@ export interface Exit {
   /** As a shell would tell it. */
   readonly code: number
   readonly signal: NodeJS.Signals | null
-}
-
-/** What the rewritten line says before and after a part. */
-export interface Call {
-  readonly moment: "start" | "end"
-  readonly index: number
-  readonly exitCode: number
-  readonly stopsOnError: boolean
-  readonly folder: string
 }
 
 export interface Watcher {
@@ -59,60 +50,43 @@ export const leaveAs = ({ code, signal }: Exit): never => {
 }
 
 /** Two outputs that are one file share a pipe, which keeps their order. */
-const relaysIn = (folder: string, see: Watcher["see"]): Array<Relay> => {
-  const [out, err] = [fstatSync(1), fstatSync(2)]
-  const streams: Array<StreamName> =
-    out.ino !== 0 && out.ino === err.ino && out.dev === err.dev ? ["stdout"] : ["stdout", "stderr"]
-  const pipeOf = (stream: StreamName): string => `${folder}/${stream}-${process.pid}`
-  execFileSync("mkfifo", streams.map(pipeOf), { env: SYSTEM_ENV, stdio: "ignore" })
-  const relays = streams.map((stream, at) => new Relay(pipeOf(stream), at + 1, (bytes) => see(stream, bytes)))
-  for (const stream of streams) rmSync(pipeOf(stream))
-  return relays
+const streamsToRelay = (): Array<StreamName> => {
+  const out = fstatSync(1)
+  const err = fstatSync(2)
+  return out.ino !== 0 && out.ino === err.ino && out.dev === err.dev ? ["stdout"] : ["stdout", "stderr"]
 }
 
-const callOf = (text: string): Call => {
-  const [moment, index, exitCode, flags = "", ...folder] = text.split(" ")
-  const stopsOnError = flags.includes("e")
-  return {
-    moment: moment as Call["moment"],
-    index: Number(index),
-    exitCode: Number(exitCode),
-    stopsOnError,
-    folder: folder.join(" "),
-  }
-}
-
-/** `folder` takes the pipes. The shell calls through `descriptor`, if there is one. */
+/** `folder` takes the pipes for a moment. The shell calls through `descriptors`, if there are any. */
 export const runWatched = async (
   [shell = "", ...args]: Words,
   env: Variables,
-  { folder, descriptor }: { readonly folder: string; readonly descriptor: number | undefined },
+  { folder, descriptors }: { readonly folder: string; readonly descriptors: Descriptors | undefined },
   watcher: Watcher,
 ): Promise<Exit> => {
-  const relays = relaysIn(folder, watcher.see)
-  const stdio: StdioOptions = [0, relays[0]?.inlet, relays.at(-1)?.inlet]
-  if (descriptor !== undefined) stdio.push(...Array(descriptor - stdio.length).fill("ignore"), "pipe")
+  const pipe = (name: string): string => `${folder}/${name}-${process.pid}`
+  const pipes = ["stdout", "stderr", "calls", "answers"].map(pipe)
+  execFileSync("mkfifo", pipes, { env: SYSTEM_ENV, stdio: "ignore" })
+  const relays = streamsToRelay().map((name, at) => new Relay(pipe(name), at + 1, (bytes) => watcher.see(name, bytes)))
+  const board = new Switchboard(pipe("calls"), pipe("answers"))
+  for (const one of pipes) rmSync(one)
+
+  const ends = [0, relays[0]?.inlet, relays.at(-1)?.inlet]
+  if (descriptors !== undefined) {
+    ends[descriptors.calls] = board.ends.calls
+    ends[descriptors.answers] = board.ends.answers
+  }
+  const stdio = Array.from(ends, (end) => end ?? ("ignore" as const))
   const child = spawn(shell, args, { stdio, env, argv0: posix.basename(shell) })
   const exit = exitOf(child)
   watcher.spawned(child.pid)
-
-  const calls = descriptor === undefined ? undefined : (child.stdio.at(descriptor) as Duplex | undefined)
-  let answered = Promise.resolve()
-  let text = ""
-  const answer = async (call: Call): Promise<void> => {
+  const served = board.serve(async (call) => {
     await Promise.all(relays.map((relay) => relay.flush()))
-    calls?.write(`${watcher.answer(call)}\n`)
-  }
-  calls?.on("error", () => {}).setEncoding("utf8")
-  calls?.on("data", (more: string) => {
-    const whole = (text + more).split("\0")
-    text = whole.pop() ?? ""
-    for (const one of whole) answered = answered.then(() => answer(callOf(one)))
+    return watcher.answer(call)
   })
 
   await exit
-  calls?.destroy()
-  await answered
+  board.hangUp()
+  await served
   await Promise.all(relays.map((relay) => relay.close()))
   return exit
 }

@@ -14,7 +14,7 @@ const BUFFER_BYTES = 1024 * 1024
 /** The command's own PATH need not have the system's programs. */
 export const SYSTEM_ENV = { PATH: `/usr/bin:/bin:${process.env.PATH}` }
 
-const readSome = (descriptor: number, buffer: Buffer): Promise<number> =>
+export const readSome = (descriptor: number, buffer: Buffer): Promise<number> =>
   new Promise((resolve) =>
     read(descriptor, buffer, 0, buffer.length, null, (error, count) => resolve(error ? 0 : count)),
   )

@@ -17,21 +17,18 @@ export const WHICH = "--which"
 export const SCRIPT_SHELL_VARIABLES = ["npm_config_script_shell", "pnpm_config_script_shell"]
 
 /** They are meant for the project's programs, and would act on the observer too. */
-const RUNTIME_VARIABLES = [
-  "NODE_OPTIONS",
-  "NODE_V8_COVERAGE",
-  "NODE_DEBUG",
-  "NODE_CHANNEL_FD",
-  "UV_THREADPOOL_SIZE",
-  "BUN_OPTIONS",
-]
+const RUNTIME_VARIABLES = ["NODE_OPTIONS", "NODE_V8_COVERAGE", "NODE_DEBUG", "NODE_CHANNEL_FD", "BUN_OPTIONS"]
 
 const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare"]
 
 /** The program is told what each variable held, as `NAME=value` or a bare `NAME`, and then `--` and the arguments. */
-const stubFor = (folder: string, { words, variables }: Settings["interpreter"]): string => {
+const stubFor = (folder: string, { words, variables: own }: Settings["interpreter"]): string => {
+  // Each pipe that is waited on takes a thread, and Bun has only one for each core.
+  const variables = { ...own, UV_THREADPOOL_SIZE: "6" }
   const names = [...new Set([...RUNTIME_VARIABLES, ...Object.keys(variables)])]
-  const exports = Object.entries(variables).map(([name, value]) => `export ${shellLine([`${name}=${value}`])}; `)
+  const exports = Object.entries(variables)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `export ${shellLine([`${name}=${value}`])}; `)
   return `#!/bin/sh
 observe() {
   set -- ${names.map((name) => `"${name}\${${name}+=$${name}}"`).join(" ")} -- "$@"

@@ -1,9 +1,17 @@
 // Whether a part's failure may have kept something from running that no shell could list.
 import type { Note } from "./family.ts"
 import type { HeardRun } from "./heard.ts"
-import { globPattern, membersAround, packageAround, scriptOf, scriptsAfter, smallText } from "./packages.ts"
+import {
+  globPattern,
+  hasOwnShell,
+  membersAround,
+  packageAround,
+  scriptOf,
+  scriptsAfter,
+  smallText,
+} from "./packages.ts"
 import { isMissedIfLeftOut, type Part, planOf } from "./plan.ts"
-import { isChore, isRunner, listsScripts, runsScripts, runsSteps, type Words } from "./programs.ts"
+import { isChore, isRunner, listsScripts, runsScripts, runsSteps } from "./programs.ts"
 
 /** All that was seen of a part that has ended. */
 export interface Ended {
@@ -123,8 +131,7 @@ const failedAtLastRecipe = ({ part, folder, lastWords }: Ended): boolean => {
 }
 
 /** Yarn 2 and later, Bun and `node --run` give a script to no other shell. */
-const scriptCalledBy = (words: Words): string | undefined =>
-  /^(?:(?:yarn|bun|pnpm|npm)(?: run)?|node --run) ([^-\s]\S*)/.exec(words.join(" "))?.[1]
+const CALLS_SCRIPT = /^(?:(?:yarn|bun|pnpm|npm)(?: run)?|node --run) ([^-\s]\S*)/
 
 const whyScriptStopped = (ended: Ended, script: string): string | undefined => {
   const owner = packageAround(ended.folder)
@@ -138,39 +145,45 @@ const whyScriptStopped = (ended: Ended, script: string): string | undefined => {
   return `${shown(ended.name)} runs its script in a shell of its own, which stops at a step that fails. Name the steps in boxsync.json: ${checks}.`
 }
 
-const isRunnerItself = ({ part, runs, notes, shellPid }: Ended): boolean => {
+/** Whether all that the part could run is known: it is a runner, or it gave each of its scripts to this shell. */
+const isSeenWhole = (ended: Ended): boolean => {
+  const { part, runs, folder, shellPid } = ended
+  const scripts = begunOf(ended).map(({ script }) => script)
   if (part.shape === "compound") return false
-  // A shell's script that was observed has all its parts listed.
-  if (notes.some((note) => note.type === "began" && note.script === undefined)) return true
-  if (isRunner(part.words)) return true
-  if (notes.length > 0)
+  if (isRunner(part.words) || scripts.includes(undefined)) return true
+  if (scripts.length === 0)
     return (
-      runs.length === 0 &&
-      (runsScripts(part.words) || notes.every((note) => note.type !== "began" || note.script === "npx"))
+      !runsSteps(part.words) &&
+      runs.every(({ pid, parentPid }) => [undefined, shellPid].includes(pid) || parentPid === shellPid)
     )
-  const isOwn = ({ pid, parentPid }: HeardRun): boolean =>
-    pid === undefined || pid === shellPid || parentPid === shellPid
-  return !runsSteps(part.words) && runs.every(isOwn)
+  if (runs.length > 0) return false
+  if (runsScripts(part.words)) return part.words[0] === "npm" || !hasOwnShell(folder)
+  return scripts[0] === "npx" && /\b(?:npx|npm exec) /.test(part.text)
+}
+
+const whyToolStopped = (ended: Ended, { goesOn, cure }: (typeof WORKSPACE_TOOLS)[number]): string | undefined => {
+  const { part, name, notes, folder } = ended
+  if (notes.length === 0 || hasOwnShell(folder))
+    return `${shown(name)} runs scripts in a way that cannot be followed. Name each package's tests in boxsync.json: ${SOME_CHECKS}.`
+  if (goesOn?.test(part.words.join(" ")) || ranEveryMember(ended)) return undefined
+  return `${shown(name)} may leave packages out after one that fails. ${cure}`
 }
 
 /** The sentences of a `stopped-early` doubt. */
 export const whyItStopped = (ended: Ended): string | undefined => {
-  const { part, name, seenCode, runsWithin, notes } = ended
+  const { part, name, seenCode, runsWithin, notes, folder } = ended
   const hasFailedRun = runsWithin.some(({ failures }) => failures.length > 0)
   if (seenCode === 0 && (ended.exitCode !== 0 || !hasFailedRun)) return undefined
-  const command = part.words.join(" ")
+  // With no results it is compared by its lines, which acquit nothing.
+  if (runsWithin.length === 0 && notes.length === 0) return undefined
+  const command = part.shape === "compound" ? "" : part.words.join(" ")
   const tool = WORKSPACE_TOOLS.find((one) => one.command.test(command))
-  if (tool !== undefined && part.shape !== "compound")
-    return (tool.goesOn?.test(command) && notes.length > 0) || ranEveryMember(ended)
-      ? undefined
-      : `${shown(name)} may leave packages out after one that fails. ${tool.cure}`
+  if (tool !== undefined) return whyToolStopped(ended, tool)
   if (listsScripts(part.words) && !/ (?:-c|--continue-on-error)\b/.test(command) && !ranEveryListed(ended))
     return `${shown(name)} stops at the first script that fails. Pass --continue-on-error to it.`
-  // Without results it is compared by its lines, which acquit nothing.
-  if (runsWithin.length === 0 || isRunnerItself(ended)) return undefined
-  if (/^g?make$/.test(part.words[0] ?? "") && part.shape !== "compound" && failedAtLastRecipe(ended)) return undefined
-  const script = notes.length === 0 && part.shape !== "compound" ? scriptCalledBy(part.words) : undefined
-  if (script !== undefined && scriptOf(packageAround(ended.folder), script) !== undefined)
+  if (isSeenWhole(ended) || (/^g?make /.test(command) && failedAtLastRecipe(ended))) return undefined
+  const script = CALLS_SCRIPT.exec(command)?.[1]
+  if (script !== undefined && scriptOf(packageAround(folder), script) !== undefined)
     return whyScriptStopped(ended, script)
-  return `${shown(name)} may have more to run after the tests that failed in it. Run them directly, or name each of its steps in boxsync.json: ${SOME_CHECKS}.`
+  return `${shown(name)} may have more to run after what failed in it. Run the tests directly, or name each of its steps in boxsync.json: ${SOME_CHECKS}.`
 }
