@@ -59,7 +59,6 @@ export interface NoteFacts {
     }
   uncommitted: Required<SomePaths> & MaybeDry
   "nested-repositories": SomePaths
-  "ignored-in-submodules": SomePaths
   "needs-git": object
   "git-left-behind": OnBox
   "box-commits-kept": OnBox & { readonly branches: ReadonlyArray<string> }

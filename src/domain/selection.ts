@@ -62,8 +62,6 @@ export interface SelectionFacts {
   readonly nestedRepositories: ReadonlyArray<RelPath>
   /** How many tracked files a sparse checkout hides. */
   readonly hiddenBySparse: number
-  /** Submodules whose ignored files or `node_modules` went, with a few of those paths. */
-  readonly submodulesWithIgnored: ReadonlyArray<{ readonly path: RelPath; readonly examples: ReadonlyArray<RelPath> }>
   /** Submodules that went as empty folders because `submodules` was not given. */
   readonly submodulesLeftEmpty: ReadonlyArray<RelPath>
   readonly submodules: ReadonlyArray<{ readonly path: RelPath; readonly commit: string }>

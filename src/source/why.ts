@@ -36,10 +36,10 @@ const whySent = ({ path, selection, draft, rules, ignoreRule: rule, terms }: Pat
     }
   if (draft.scope.has(path)) return { reason: "It is named outright, so no ignore rule applies." }
   if (draft.included.has(path)) return { reason: "It is ignored, but a glob in include names it." }
-  if (owner !== undefined && owner !== TOP)
-    return { reason: `It is in submodule ${owner}, which goes as it is on disk.` }
   if (rules.tracks(path))
-    return { reason: `Git tracks it${isIgnoring(rule) ? `, so the rule ${ruleText(rule)} does not apply` : ""}.` }
+    return {
+      reason: `${owner === TOP ? "Git" : `The submodule ${owner}`} tracks it${isIgnoring(rule) ? `, so the rule ${ruleText(rule)} does not apply` : ""}.`,
+    }
   if (draft.includesIgnored) return { reason: `${terms.field("includeIgnored")} sends everything but .git.` }
   if (owner === undefined) return { reason: "It is outside git, and in no folder of the default list." }
   if (rule === undefined) return { reason: "It is untracked, and no rule ignores it." }

@@ -8,10 +8,9 @@ import { project } from "./support.ts"
 
 const EDITS = { "a.ts": "edited", "it's new.ts": "untracked" }
 
-const addSubmodule = (local, files = {}) => {
-  git(local, "submodule", "add", "-q", repo({ "m.ts": "m", ".gitignore": "*.log\n" }), "mod")
+const addSubmodule = (local) => {
+  git(local, "submodule", "add", "-q", repo({ "m.ts": "m" }), "mod")
   commit(local)
-  write(local, files)
 }
 
 const named = { alsoPaths: Object.keys(EDITS) }
@@ -22,7 +21,6 @@ it.each([
   ["only-some-paths", { ...named, dest: "fresh" }, () => {}, "b.ts"],
   ["ignored-folders", { alsoPaths: [...named.alsoPaths, "dist"] }, (local) => write(local, { "dist/a.js": "" }), "dist/a.js"],
   ["empty-submodules", { ...named, commit: "HEAD" }, addSubmodule, "mod/m.ts"],
-  ["ignored-in-submodules", {}, (local) => addSubmodule(local, { "mod/a.log": "" }), "mod/m.ts"],
   ["settings-ignored", { dest: "fresh" }, (local) => write(local, { ".env": "A=1" }), ".env"],
   ["uncommitted", { prune: true }, () => {}, "b.ts"],
   ["copy-skipped", { baseline: "HEAD", baselineCopy: [".env"] }, (local) => write(local, { ".env": "A=1" }), ".env"],

@@ -7,7 +7,6 @@ import { destNotes } from "../../src/ops/sync/notes.ts"
 const notes = ({ request = {}, facts = {}, deps = [], retriedBecause, ...local }) => {
   const none = {
     nestedRepositories: [],
-    submodulesWithIgnored: [],
     submodulesLeftEmpty: [],
     lfsPointers: [],
     ignoredFolders: [],
@@ -35,7 +34,6 @@ it.each([
   ["later Yarn's flag", deps("yarn.lock", "missing", { yarn: 2 }), "yarn install --immutable"],
   ["a retry", { retriedBecause: "HTTP 502" }, "HTTP 502"],
   ["a sparse checkout", { facts: { hiddenBySparse: 2 } }, `${SYNC} --commit HEAD`],
-  ["ignored files in a submodule", { facts: { submodulesWithIgnored: [{ examples: ["m/out"] }] } }, "--exclude m/out"],
   ["empty submodules", { facts: { submodulesLeftEmpty: ["m"] } }, `${SYNC} --submodules`],
   ["LFS pointers", { facts: { lfsPointers: ["a.png"], commitSha: "abc" } }, "git lfs fetch origin abc"],
 ])("tells of %s", (_, context, text) => {

@@ -53,13 +53,11 @@ describe("admits", () => {
     write(folder, { ".gitignore": "dist/\nbuild/" })
     await settle()
     const selection = await pick(folder)
-    const admitted = ["dist/", "mod/", "mod/out/", "mod/new", "new/"]
-    expect(await admittedOf(selection, [...admitted, "dist/new", "build/", "nested/", "mod/.git", ".git/"])).toEqual(
-      admitted,
-    )
+    const admitted = ["dist/", "mod/", "mod/new", "new/"]
+    expect(
+      await admittedOf(selection, [...admitted, "dist/new", "build/", "nested/", "mod/out/", "mod/.git", ".git/"]),
+    ).toEqual(admitted)
     expect(selection.isCurrent()).toBe(true)
-    await admittedOf(selection, ["mod/out/new"])
-    expect(selection.isCurrent()).toBe(false)
   })
 })
 

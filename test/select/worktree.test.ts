@@ -144,25 +144,17 @@ describe("names that are not UTF-8", () => {
 })
 
 describe("submodules in a working tree", () => {
-  it("go as they are on disk, nested ones too, with a word on what is ignored", async () => {
-    const folder = write(withSubmodules(), { "mod/out/o": "", "mod/inner/node_modules/n": "", "mod/x.log": "" })
-    expect(await listed(folder, { exclude: [".git*"] })).toEqual([
-      "a.txt",
-      "mod/inner/i.txt",
-      "mod/inner/node_modules/n",
-      "mod/m.txt",
-      "mod/out/o",
-      "mod/x.log",
-    ])
-    expect((await pick(folder)).facts.submodulesWithIgnored).toEqual([
-      { path: "mod", examples: ["mod/out"] },
-      { path: "mod/inner", examples: ["mod/inner/node_modules"] },
-    ])
-    expect((await pick(folder, { exclude: ["out", "node_modules"] })).facts.submodulesWithIgnored).toEqual([])
-    expect(await listed(folder, { alsoPaths: ["mod/inner/i.txt", "mod/out"] })).toEqual([
-      "mod/inner/i.txt",
-      "mod/out/o",
-    ])
+  it("go by their own ignore rules, nested ones too", async () => {
+    const made = { "mod/out/o": "", "mod/inner/node_modules/n": "", "mod/x.log": "", "mod/inner/.env": "secret" }
+    const folder = write(withSubmodules(), { ...made, "mod/inner/.gitignore": ".env" })
+    const usual = ["a.txt", "mod/inner/i.txt", "mod/m.txt", "mod/x.log"]
+    const listedWith = (options = {}) => listed(folder, { exclude: [".git*"], ...options })
+    expect(await listedWith()).toEqual(usual)
+    expect(await run((await pick(folder)).ignoredSettings)).toEqual(["mod/inner/.env"])
+    expect(await listedWith({ include: [".env"] })).toEqual([...usual, "mod/inner/.env"].sort())
+    expect(await listedWith({ includeIgnored: true })).toEqual([...new Set([...usual, ...Object.keys(made)])].sort())
+    expect(await listedWith({ alsoPaths: ["mod/inner", "mod/out"] })).toEqual(["mod/inner/i.txt"])
+    expect(await listedWith({ alsoPaths: ["mod/inner/i.txt", "mod/out/o"] })).toEqual(["mod/inner/i.txt", "mod/out/o"])
   })
 
   it("are empty folders until they are initialised", async () => {

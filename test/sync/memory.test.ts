@@ -20,7 +20,7 @@ import { retryOnce } from "../../src/ops/sync/pipeline.ts"
 
 const entryOf = (text) => ({ mode: 0o644, hash: text, size: text.length })
 const NO_FACTS = Object.fromEntries(
-  "excluded nestedRepositories submodulesWithIgnored submodulesLeftEmpty lfsPointers unknownPaths ignoredFolders"
+  "excluded nestedRepositories submodulesLeftEmpty lfsPointers unknownPaths ignoredFolders"
     .split(" ")
     .map((name) => [name, []]),
 )

@@ -88,11 +88,6 @@ export const SYNC_NOTES = {
     ({ paths }) =>
       `Untracked repositories and worktrees stay home: ${someOf(paths)}. If the box needs one, sync it by itself.`,
   ],
-  "ignored-in-submodules": [
-    "A submodule's ignored files went with it.",
-    ({ paths }) =>
-      `A submodule goes as it is on disk, with its ignored files and node_modules: ${someOf(paths, 10)}. To keep those home, list them in .boxsyncignore or exclude them`,
-  ],
   retried: [
     "The connection was cut, and the second try arrived.",
     ({ because }) => `Retried: the upload was sent a second time, and arrived. The first try failed: ${because}`,

@@ -106,8 +106,6 @@ export const treeNotes = (request: SyncRequest, synced: SyncedTree): Array<Note>
   const { mode, facts } = synced.snapshot.selection
   const { ignoredSettings, scriptsNotExecutable, uncommitted } = synced.local
   const { retriedBecause } = synced.standing
-  const inSubmodules = facts.submodulesWithIgnored.flatMap(({ examples }) => examples)
-  const exclude = [...(request.exclude ?? []), ...inSubmodules.slice(0, MOST_IN_A_FIX)]
   return notesAmong(
     facts.submodulesLeftEmpty.length > 0 && {
       code: "empty-submodules",
@@ -141,11 +139,6 @@ export const treeNotes = (request: SyncRequest, synced: SyncedTree): Array<Note>
       fix: sendEditsOnHead(request, uncommitted),
     },
     facts.nestedRepositories.length > 0 && { code: "nested-repositories", paths: facts.nestedRepositories },
-    inSubmodules.length > 0 && {
-      code: "ignored-in-submodules",
-      paths: inSubmodules,
-      fix: syncAgain(request, { exclude }),
-    },
     retriedBecause !== undefined && { code: "retried", because: retriedBecause },
   )
 }
@@ -171,8 +164,7 @@ export const destNotes = (request: SyncRequest, synced: SyncedTree): Array<Note>
 /** What a note that only describes the checkout comes down to. Any other note asks for action until it is taken. */
 const gistOf = (note: Note): string | undefined => {
   if (note.code === "uncommitted" || note.code === "sparse-checkout") return note.code
-  const isDescription = note.code === "nested-repositories" || note.code === "ignored-in-submodules"
-  return isDescription ? [note.code, ...note.paths].join("\n") : undefined
+  return note.code === "nested-repositories" ? [note.code, ...note.paths].join("\n") : undefined
 }
 
 /** Leaves out the descriptions that the last sync to this dest has given too. */

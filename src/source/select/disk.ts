@@ -6,6 +6,7 @@ import {
   child,
   foldersOf,
   isEntryPath,
+  isWithin,
   nameOf,
   parentOf,
   type RelPath,
@@ -22,7 +23,7 @@ import { revisionFiles } from "../../git/commits.ts"
 import { type GitIndex, type IndexEntry, readIndex } from "../../git/index-file.ts"
 import { decodeNames } from "../../git/records.ts"
 import { findSubmodule, hasGitMarker, type Repository } from "../../git/repository.ts"
-import { listIgnored, listUntracked } from "../../git/worktree.ts"
+import { listUntracked } from "../../git/worktree.ts"
 import type { Draft, Selecting } from "./draft.ts"
 import type { Freshness } from "./freshness.ts"
 import { checkNotInSubmodule } from "./refusals.ts"
@@ -55,8 +56,6 @@ const walk = (draft: Draft, from: RelPath, { skips, isExecutable }: WalkOptions)
       if (slices.isOver()) await slices.pause()
     }
   })
-
-const EXAMPLES_SHOWN = 3
 
 /** The files that git reads to list the folder, and that the journal does not watch. */
 const filesBehind = (repository: Repository): Array<string> => [
@@ -100,23 +99,26 @@ export const loadIndex = (draft: Draft, at: RelPath, repository: Repository): Se
     return index
   })
 
-const takeTracked = (draft: Draft, repository: Repository, index: GitIndex): Selecting =>
+const takeTracked = (draft: Draft, at: RelPath, repository: Repository, index: GitIndex): Selecting =>
   inSlices(async (slices) => {
     const bitOf = bitFrom(repository)
     let count = 0
-    for (const [path, tracked] of index.entries) {
+    for (const [own, tracked] of index.entries) {
+      const path = child(at, own)
       if (tracked.kind !== "submodule" && !(tracked.state === "skipped" && draft.hiddenFiles.has(path)))
         draft.take(path, bitOf(tracked))
       if (++count % 1024 === 0 && slices.isOver()) await slices.pause()
     }
   })
 
-const takeUntracked = (draft: Draft, index: GitIndex, listed: ReadonlyArray<string>): Selecting =>
+const takeUntracked = (draft: Draft, at: RelPath, index: GitIndex, listed: ReadonlyArray<string>): Selecting =>
   inSlices(async (slices) => {
     for (const name of listed) {
       const isFolder = name.endsWith("/")
-      const path = (isFolder ? name.slice(0, -1) : name) as RelPath
-      if (touchesGit(path) || installAround({ path, isFolder }, (step) => index.tracks(step)) !== undefined) continue
+      const own = (isFolder ? name.slice(0, -1) : name) as RelPath
+      const path = child(at, own)
+      if (touchesGit(path) || installAround({ path: own, isFolder }, (step) => index.tracks(step)) !== undefined)
+        continue
       if (!isFolder) draft.take(path)
       else if (draft.enters(path)) {
         draft.nestedRepositories.add(path)
@@ -127,18 +129,19 @@ const takeUntracked = (draft: Draft, index: GitIndex, listed: ReadonlyArray<stri
   })
 
 /** Tracked files, and untracked ones that git does not ignore. */
-const pickByGit = (draft: Draft, repository: Repository): Selecting<GitIndex> =>
+const pickByGit = (draft: Draft, at: RelPath, repository: Repository): Selecting<GitIndex> =>
   Effect.gen(function* () {
     const matters = (path: RelPath): boolean =>
-      path.endsWith(".gitignore") ? matters(parentOf(path)) : draft.wants(path)
+      path.endsWith(".gitignore") ? matters(parentOf(path)) : draft.wants(child(at, path))
     const untracked = (within: Array<RelPath>, skipping?: string): Selecting<Array<string>> =>
       listUntracked(repository, { within, skipping, matters })
-    const folders = yield* draft.inScope("folder")
-    const tracked = Effect.tap(loadIndex(draft, TOP, repository), (index) => takeTracked(draft, repository, index))
+    const named = (yield* draft.inScope("folder")).filter((path) => isWithin(path, at))
+    const folders = draft.covers(at) ? [TOP] : named.map((path) => relativeTo(at, path))
+    const tracked = Effect.tap(loadIndex(draft, at, repository), (index) => takeTracked(draft, at, repository, index))
     const [index, quickly] = yield* Effect.all([tracked, untracked(folders, NODE_MODULES)], { concurrency: 2 })
     // Not looking into node_modules saves much time, but is wrong where git tracks one or the folder lies in one.
     const isQuickWrong = repository.prefix.includes(NODE_MODULES) || index.hasNodeModules
-    yield* takeUntracked(draft, index, isQuickWrong ? yield* untracked(folders) : quickly)
+    yield* takeUntracked(draft, at, index, isQuickWrong ? yield* untracked(folders) : quickly)
     return index
   })
 
@@ -151,16 +154,6 @@ const pickByWalking = (draft: Draft, at: RelPath, repository: Repository): Selec
       skips: (path, isFolder) => isFolder && tracked(path)?.kind === "submodule",
       isExecutable: (path) => bitOf(tracked(path)),
     })
-  })
-
-const noteIgnored = (draft: Draft, at: RelPath, submodule: Repository): Selecting =>
-  Effect.map(listIgnored(submodule), (listed) => {
-    const examples = listed
-      .map((name) => ({ path: child(at, name.replace(/\/$/, "")), isFolder: name.endsWith("/") }))
-      .filter(({ path, isFolder }) => draft.covers(path) && draft.exclusion.ruleFor(path, isFolder) === undefined)
-      .slice(0, EXAMPLES_SHOWN)
-      .map(({ path }) => path)
-    if (examples.length > 0) draft.submodulesWithIgnored.set(at, examples)
   })
 
 const pickSubmodule = (draft: Draft, at: RelPath, parent: Repository): Selecting =>
@@ -179,14 +172,12 @@ const pickSubmodule = (draft: Draft, at: RelPath, parent: Repository): Selecting
     }
     if (draft.covers(at)) draft.closedSubmodules.delete(at)
     yield* pickWorktree(draft, at, submodule)
-    yield* noteIgnored(draft, at, submodule)
   })
 
 /** Picks from the working tree of the repository or submodule at `at`. */
 const pickWorktree = (draft: Draft, at: RelPath, repository: Repository): Selecting =>
   Effect.gen(function* () {
-    const isWalked = draft.includesIgnored || at !== TOP
-    const index = yield* isWalked ? pickByWalking(draft, at, repository) : pickByGit(draft, repository)
+    const index = yield* (draft.includesIgnored ? pickByWalking : pickByGit)(draft, at, repository)
     const pickOne = (path: RelPath): Selecting =>
       isEntryPath(path) ? pickSubmodule(draft, child(at, path), repository) : checkNotInSubmodule(draft.folder, path)
     yield* Effect.forEach(index.submodules, pickOne, { concurrency: 4, discard: true })

@@ -1,7 +1,7 @@
-import type * as Effect from "effect/Effect"
-import type { InvalidRequestError } from "../../domain/errors.ts"
+import * as Effect from "effect/Effect"
+import type { GitError, InvalidRequestError } from "../../domain/errors.ts"
 import { MOST_FILES } from "../../domain/limits.ts"
-import { enclosing, foldersOf, type RelPath, TOP } from "../../domain/path.ts"
+import { child, enclosing, foldersOf, type RelPath, TOP } from "../../domain/path.ts"
 import type { FoundPath, SelectError } from "../../domain/selection.ts"
 import { type DiskKind, DiskView } from "../../fs/disk-view.ts"
 import { onDisk } from "../../fs/service.ts"
@@ -9,6 +9,7 @@ import { type IgnoreRules, ignoreRules } from "../../git/ignore.ts"
 import type { GitIndex } from "../../git/index-file.ts"
 import { isUndecodable, spellOut } from "../../git/records.ts"
 import type { Repository } from "../../git/repository.ts"
+import { listIgnored } from "../../git/worktree.ts"
 import type { Exclusion } from "./exclusion.ts"
 import { Freshness } from "./freshness.ts"
 
@@ -44,7 +45,6 @@ export class Draft {
   readonly closedSubmodules = new Set<RelPath>()
   /** The closed submodules that are empty folders in the working tree, and are sent as such. */
   readonly emptyFolders = new Set<RelPath>()
-  readonly submodulesWithIgnored = new Map<RelPath, ReadonlyArray<RelPath>>()
   /** The files that a sparse checkout hides, and the folders of which it hides every tracked file. */
   readonly hiddenFiles = new Set<RelPath>()
   readonly hiddenFolders = new Set<RelPath>()
@@ -110,6 +110,15 @@ export class Draft {
 
   isListedAsExcluded({ path, isFolder }: FoundPath): boolean {
     return this.excluded.has(isFolder ? `${path}/` : path) || foldersOf(path).some((at) => this.excluded.has(`${at}/`))
+  }
+
+  /** What the repository and its submodules ignore. A folder that is wholly so is one path. */
+  listIgnored(): Effect.Effect<Array<FoundPath>, GitError> {
+    const ignoredIn = ([at, { repository }]: [RelPath, OwningRepository]): Effect.Effect<Array<FoundPath>, GitError> =>
+      Effect.map(listIgnored(repository), (names) =>
+        names.map((name) => ({ path: child(at, name.replace(/\/$/, "")), isFolder: name.endsWith("/") })),
+      )
+    return Effect.map(Effect.forEach(this.owners, ignoredIn, { concurrency: 4 }), (lists) => lists.flat())
   }
 
   addOwner(at: RelPath, repository: Repository): OwningRepository {

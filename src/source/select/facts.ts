@@ -7,7 +7,6 @@ import { lstatIfPresent } from "../../fs/disk.ts"
 import { onDisk } from "../../fs/service.ts"
 import { listHead } from "../../git/commits.ts"
 import { spellOut } from "../../git/records.ts"
-import { listIgnored } from "../../git/worktree.ts"
 import type { Selecting } from "./draft.ts"
 import type { Holdback } from "./rules.ts"
 import type { Findings } from "./select.ts"
@@ -42,7 +41,7 @@ const findHeldBackFolders = ({ draft, rules }: Findings): Selecting<Array<[RelPa
   Effect.gen(function* () {
     if (draft.includesIgnored) return []
     const untracked = (yield* draft.inScope("folder")).filter(
-      (path) => path !== TOP && rules.ownerOf(path) === TOP && !rules.tracks(path),
+      (path) => path !== TOP && draft.isInGit && !rules.tracks(path),
     )
     return [...(yield* rules.holdbacks(untracked.map((path) => ({ path, isFolder: true }))))]
   })
@@ -86,7 +85,6 @@ export const factsOf = (findings: Findings): Selecting<SelectionFacts> =>
       excluded: [...draft.excluded].map(spellOut).sort(),
       nestedRepositories: [...new Set([...draft.nestedRepositories, ...aroundNamed])].sort(),
       hiddenBySparse: [...draft.hiddenFiles].filter((path) => draft.covers(path)).length,
-      submodulesWithIgnored: byPath([...draft.submodulesWithIgnored].map(([path, examples]) => ({ path, examples }))),
       submodulesLeftEmpty: commit.submodulesLeftEmpty.toSorted(),
       submodules: byPath(commit.submodules),
       submodulesMissing: byPath(commit.submodulesMissing),
@@ -97,14 +95,14 @@ export const factsOf = (findings: Findings): Selecting<SelectionFacts> =>
   })
 
 export const ignoredSettingsOf = ({ draft, commit }: Findings): Selection["ignoredSettings"] => {
-  const repository = draft.owners.get(TOP)?.repository
-  if (repository === undefined) return Effect.succeed([])
   const staysHome = (path: RelPath): boolean =>
     (commit.parts.length > 0 || draft.covers(path)) &&
     !draft.fromDisk.has(path) &&
     !commit.entries.has(path) &&
     draft.exclusion.ruleFor(path, false) === undefined
-  return Effect.map(listIgnored(repository), (listed) =>
-    (listed as Array<RelPath>).filter((path) => BUILD_SETTING.test(nameOf(path)) && staysHome(path)).sort(),
+  return Effect.map(draft.listIgnored(), (found) =>
+    found
+      .flatMap(({ path, isFolder }) => (!isFolder && BUILD_SETTING.test(nameOf(path)) && staysHome(path) ? path : []))
+      .sort(),
   )
 }

@@ -23,8 +23,6 @@ import type { Terms } from "../../domain/voice.ts"
 import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import { ifPresent } from "../../fs/disk.ts"
 import { inSlices } from "../../fs/service.ts"
-import type { Repository } from "../../git/repository.ts"
-import { listIgnored } from "../../git/worktree.ts"
 import { splitGlob } from "../project/steps.ts"
 import { checkCount, checkName, type Draft, type Selecting } from "./draft.ts"
 import { compileGlob } from "./exclusion.ts"
@@ -51,19 +49,18 @@ export class Inclusion {
     return isIgnored && (found.isFolder || found.isOurs === true) && this.wants(found)
   }
 
-  /** Picks from what `repository` ignores or, outside git, from the folders that stay home. A commit's files win. */
-  pick(draft: Draft, repository: Repository | undefined, committed: Tree): Selecting {
+  /** Picks from what git ignores or, outside git, from the folders that stay home. A commit's files win. */
+  pick(draft: Draft, committed: Tree): Selecting {
     return Effect.gen(this, function* () {
       const isTaken = (path: RelPath): boolean =>
         enclosing(path, committed) !== undefined || committed.holdsFolder(path)
       // Nothing watches the disk for a commit's selection.
       if (!draft.covers(TOP)) draft.freshness.expire()
-      const listed = repository === undefined ? [`${TOP}/`] : yield* listIgnored(repository)
-      const waiting = listed.map((name) => ({ path: name.replace(/\/$/, "") as RelPath, isFolder: name.endsWith("/") }))
+      const waiting = draft.isInGit ? yield* draft.listIgnored() : [{ path: TOP, isFolder: true }]
       yield* inSlices(async (slices) => {
         for (const found of waiting) {
           const { path, isFolder } = found
-          const isOpen = repository === undefined && isFolder && !isOnDefaultList(nameOf(path), true)
+          const isOpen = !draft.isInGit && isFolder && !isOnDefaultList(nameOf(path), true)
           this.seen.add(path)
           if (!(isOpen || this.wants(found)) || touchesGit(path) || draft.exclusion.ruleFor(path, isFolder)) continue
           const place = under(draft.folder, path)

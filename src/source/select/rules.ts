@@ -78,11 +78,7 @@ export class SelectionRules {
   }
 
   readonly overridesIgnore = (path: RelPath): boolean =>
-    this.draft.includesIgnored ||
-    this.draft.scope.has(path) ||
-    this.draft.included.has(path) ||
-    !!this.ownerOf(path) ||
-    this.tracks(path)
+    this.draft.includesIgnored || this.draft.scope.has(path) || this.draft.included.has(path) || this.tracks(path)
 
   /** The holdback on each of these paths that has one, by the rules as they are now. */
   holdbacks(found: ReadonlyArray<FoundPath>): Effect.Effect<ReadonlyMap<RelPath, Holdback>, SelectError> {
@@ -152,13 +148,13 @@ export class SelectionRules {
 /** Whether a new path would be selected. `doubt` expires the selection: only selecting again can tell, or get the notes right. */
 type Admission = "yes" | "no" | "doubt"
 
-/** For a place whose files are found by walking: outside git, with ignored files, or in a submodule. */
+/** For a place whose files are found by walking: outside git, or with ignored files. */
 const whenWalked = (draft: Draft, { path, isFolder }: FoundPath, holdback: Holdback | undefined): Admission => {
   if (holdback?.by === "git" || holdback?.by === "submodule") return "no"
   if (holdback?.by === "exclusion") return draft.isListedAsExcluded({ path, isFolder }) ? "no" : "doubt"
   if (!draft.isInGit) return holdback === undefined || draft.includesIgnored ? "yes" : "no"
-  // A new file that is ignored or hidden changes what is said about submodules and sparse checkouts.
-  return isFolder || holdback === undefined || (holdback.by !== "sparse" && draft.owners.size === 1) ? "yes" : "doubt"
+  // A new file that is hidden changes what is said about a sparse checkout.
+  return isFolder || holdback?.by !== "sparse" ? "yes" : "doubt"
 }
 
 const whenListed = (draft: Draft, found: FoundPath, holdback: Holdback | undefined, isIgnored: boolean): Admission => {
@@ -179,7 +175,7 @@ export const admitsOf =
   (found) =>
     Effect.gen(function* () {
       const admitted = new Set<RelPath>()
-      const isWalked = (path: RelPath): boolean => draft.includesIgnored || rules.ownerOf(path) !== TOP
+      const isWalked = draft.includesIgnored || !draft.isInGit
       const isOpenFolder = (path: RelPath): boolean =>
         draft.wants(path) &&
         (path === TOP || draft.named.has(path) || (rules.tracks(path) && !draft.closedSubmodules.has(path)))
@@ -192,14 +188,12 @@ export const admitsOf =
         }
       })
       const holdbacks = yield* rules.holdbacks(open)
-      const excluded = open.filter(({ path }) => holdbacks.get(path)?.by === "exclusion" && !isWalked(path))
+      const excluded = open.filter(({ path }) => holdbacks.get(path)?.by === "exclusion" && !isWalked)
       const ignoreRules = yield* rules.ignoreRules(excluded)
       for (const one of open) {
         const holdback = holdbacks.get(one.path)
         const isIgnored = isIgnoring(ignoreRules.get(one.path))
-        const answer = isWalked(one.path)
-          ? whenWalked(draft, one, holdback)
-          : whenListed(draft, one, holdback, isIgnored)
+        const answer = isWalked ? whenWalked(draft, one, holdback) : whenListed(draft, one, holdback, isIgnored)
         if (answer === "yes") admitted.add(one.path)
         if (answer === "doubt" || (answer === "yes" && needsSelecting(one, rules))) draft.freshness.expire()
       }

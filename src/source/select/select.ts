@@ -145,7 +145,7 @@ export const findFiles = (call: SelectCall): Selecting<Findings, Caller> =>
 
     for (const path of draft.emptyFolders) commit.entries.set(path, CLOSED_FOLDER)
     const fixed = Tree.of(commit.entries)
-    if (inclusion !== undefined) yield* inclusion.pick(draft, repository, fixed)
+    if (inclusion !== undefined) yield* inclusion.pick(draft, fixed)
     if (fixed.size + draft.fromDisk.size === 0) yield* checkNotIgnored(call, draft)
     return {
       call,
