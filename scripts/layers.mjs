@@ -75,7 +75,29 @@ const faultsOf = (file) => {
     )
 }
 
+const MAY_HAVE_CIRCLES = /^src\/(results|ops\/(check|exec)|agent\/(prepare|jobs))\//
+
+const importsOf = (file) =>
+  readFileSync(file, "utf8")
+    .split("\n")
+    .flatMap((line) => (COMMENT.test(line) ? [] : [...line.matchAll(IMPORT)]))
+    .flatMap(([, name]) => (name.startsWith(".") ? join(dirname(file), name) : []))
+
+/** Biome sees only the circles that are there at run time. One of types alone is as hard to read. */
+const circlesAmong = (sources) => {
+  const unvisited = new Set(sources)
+  const circlesFrom = (file, way) => {
+    if (way.includes(file))
+      return [`${file}: A circle of imports: ${[...way.slice(way.indexOf(file) + 1), file].join(" → ")}`]
+    return unvisited.delete(file)
+      ? [...new Set(importsOf(file))].flatMap((next) => circlesFrom(next, [...way, file]))
+      : []
+  }
+  return sources.flatMap((file) => circlesFrom(file, []))
+}
+
 const files = readdirSync("src", { recursive: true }).filter((name) => name.endsWith(".ts"))
-const faults = files.sort().flatMap((name) => faultsOf(`src/${name}`))
+const sources = files.sort().map((name) => `src/${name}`)
+const faults = [...sources.flatMap(faultsOf), ...circlesAmong(sources.filter((file) => !MAY_HAVE_CIRCLES.test(file)))]
 for (const fault of faults) console.error(fault)
 process.exitCode = faults.length > 0 ? 1 : 0

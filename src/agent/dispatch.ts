@@ -2,19 +2,17 @@ import { STATE_FOLDER } from "../domain/path.ts"
 import { messageOf, printable } from "../domain/text.ts"
 import { WireError } from "../domain/wire-error.ts"
 import { closeToOthers, quietly } from "../fs/disk.ts"
-import { Adopt, Look, Survey } from "../wire/change-messages.ts"
 import type { Channel } from "../wire/channel.ts"
 import { Check, Ping } from "../wire/check-messages.ts"
 import { CompareTrees, SurveyTree } from "../wire/compare-messages.ts"
-import { ClaimDest } from "../wire/dest-choice-messages.ts"
-import { FindGone, ListDests, RemoveDest } from "../wire/dest-messages.ts"
+import { ClaimDest, FindGone, ListDests, RemoveDest } from "../wire/dest-messages.ts"
 import { Exec, FindBaseline } from "../wire/exec-messages.ts"
 import { type MessageSchema, parse, type Received, typeOf } from "../wire/fields.ts"
 import type { Frame } from "../wire/frames.ts"
 import { ListJobs, ReadJob, StartJob, StopJob } from "../wire/job-messages.ts"
 import { Dial, WhichNetwork } from "../wire/port-messages.ts"
 import { Prepare } from "../wire/prepare-messages.ts"
-import { Fetch, List } from "../wire/pull-messages.ts"
+import { Adopt, Fetch, List, Look, Survey } from "../wire/pull-messages.ts"
 import { FindReports } from "../wire/report-messages.ts"
 import { HoldScratch, WatchTree } from "../wire/scratch-messages.ts"
 import { Open } from "../wire/sync-messages.ts"
@@ -25,16 +23,16 @@ import { atMostEvery } from "./timer.ts"
 
 const BEAT_MS = 100
 
-type Operation = readonly [type: string, run: (agent: Agent, first: Frame) => Promise<void>]
+type OperationRow = readonly [type: string, run: (agent: Agent, first: Frame) => Promise<void>]
 
 /** An operation starts with one message, and has the channel to itself until it returns. */
 const operation = <S extends MessageSchema>(
   first: S,
   load: () => Promise<(agent: Agent, request: Received<S>) => Promise<void>>,
-): Operation => [first.entries.type.literal, async (agent, frame) => (await load())(agent, parse(frame, first))]
+): OperationRow => [first.entries.type.literal, async (agent, frame) => (await load())(agent, parse(frame, first))]
 
 /** Each is loaded at its first use, since an agent starts with every connection. */
-const OPERATIONS: ReadonlyMap<unknown, Operation[1]> = new Map([
+const OPERATIONS: ReadonlyMap<unknown, OperationRow[1]> = new Map([
   operation(Open, async () => (await import("./sync/sync.ts")).sync),
   operation(Check, async () => (await import("./check.ts")).answerCheck),
   operation(Ping, async () => (await import("./check.ts")).answerPing),
@@ -43,7 +41,7 @@ const OPERATIONS: ReadonlyMap<unknown, Operation[1]> = new Map([
   operation(ReadJob, async () => (await import("./jobs/jobs.ts")).answerReadJob),
   operation(ListJobs, async () => (await import("./jobs/jobs.ts")).answerListJobs),
   operation(StopJob, async () => (await import("./jobs/jobs.ts")).answerStopJob),
-  operation(ClaimDest, async () => (await import("./claim-dest.ts")).claimDest),
+  operation(ClaimDest, async () => (await import("./dests/claim.ts")).claimDest),
   operation(FindBaseline, async () => (await import("./exec/places.ts")).findBaseline),
   operation(SurveyTree, async () => (await import("./compare/survey.ts")).surveyTree),
   operation(CompareTrees, async () => (await import("./compare/survey.ts")).compareTrees),

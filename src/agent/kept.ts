@@ -8,7 +8,7 @@ import { child, type RelPath, TOP, under } from "../domain/path.ts"
 import { codeOf, someOf, toMB } from "../domain/text.ts"
 import type { Changes, Tree } from "../domain/tree.ts"
 import { ifPresent, lstatIfPresent, quietly, randomId, removeAll } from "../fs/disk.ts"
-import { StoredTree } from "../fs/stored-tree.ts"
+import { StoredTree } from "../fs/table-file.ts"
 import type { Overwritten } from "../wire/sync-messages.ts"
 import { Refusal } from "./context.ts"
 

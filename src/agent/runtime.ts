@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs"
 import { userInfo } from "node:os"
 import { dirname, isAbsolute } from "node:path"
-import { HELD_PREFIX, RUNTIME_FLAGS, RUNTIME_FOLDER, RUNTIME_VARIABLES } from "../wire/runtime.ts"
+import { HELD_PREFIX, RUNTIME_FLAGS, RUNTIME_FOLDER, RUNTIME_VARIABLES } from "../wire/install.ts"
 
 const isBrought = dirname(process.argv0).endsWith(`/${RUNTIME_FOLDER}`)
 

@@ -16,7 +16,6 @@ import type { LocalPlace, SelectError } from "../domain/selection.ts"
 import type { Snapshot } from "../domain/snapshot.ts"
 import type { TerminalSize } from "../domain/terminal.ts"
 import type { Changes, Tree } from "../domain/tree.ts"
-import type { Look, Survey, Surveyed } from "../wire/change-messages.ts"
 import type { Checked } from "../wire/check-messages.ts"
 import type { CompareTrees, SurveyTree, TreeSurveyed, TreesCompared } from "../wire/compare-messages.ts"
 import type { DestHasWork, DestList, DestRemoved } from "../wire/dest-messages.ts"
@@ -25,7 +24,7 @@ import type { Message, MessageSchema } from "../wire/fields.ts"
 import type { Repository } from "../wire/history-messages.ts"
 import type { JobState, ReadJob, StartJob } from "../wire/job-messages.ts"
 import type { PREPARE_EVENTS, Prepare } from "../wire/prepare-messages.ts"
-import type { Listed } from "../wire/pull-messages.ts"
+import type { Listed, Look, Survey, Surveyed } from "../wire/pull-messages.ts"
 import type { FindReports } from "../wire/report-messages.ts"
 import type { Compare, Deletion, Finished, Opened, Overwritten } from "../wire/sync-messages.ts"
 import type { Stalled } from "./stall.ts"
@@ -53,19 +52,10 @@ export interface Endpoint {
   readonly workspace: (spec: WorkspaceSpec) => Effect.Effect<Workspace, BoxFault | FsError, Scope.Scope | Caller>
   /** Starts a command, once, whatever happens. If it still runs when the scope closes, it is ended. */
   readonly spawn: (command: BoxCommand) => Effect.Effect<Process, BoxFault, Scope.Scope>
-  /** Connects to a port of the box's loopback, for as long as the scope lasts. */
-  readonly dial: (port: number) => Effect.Effect<Tunnel, BoxFault, Scope.Scope>
-  /** Whether the box's loopback is this machine's. */
-  readonly sharesLoopback: Effect.Effect<boolean, BoxFault>
+  readonly files: BoxFiles
+  readonly ports: BoxPorts
   readonly jobs: BoxJobs
   readonly dests: BoxDests
-  /** Whichever of the two folders is this checkout's, or can be made so. */
-  readonly claimDest: (
-    from: LocalPlace,
-    usual: RelPath,
-    spare: RelPath,
-    isDry: boolean,
-  ) => Effect.Effect<RelPath, BoxFault>
   /** Has the box make a tree's steps current. It holds a step's locks until that is answered, or the scope closes. */
   readonly prepare: (order: PrepareOrder) => Effect.Effect<Preparation, BoxError, Scope.Scope>
   /** The baseline of the dest that a command's folder lies in. */
@@ -85,6 +75,12 @@ export interface Endpoint {
   readonly holdScratch: (dest: RelPath, id: string) => Effect.Effect<void, BoxFault, Scope.Scope>
   /** Gives a way to ask whether a sync has changed a tree since now. */
   readonly watchTree: (tree: RelPath) => Effect.Effect<Effect.Effect<boolean, BoxFault>, BoxFault, Scope.Scope>
+}
+
+export type Capabilities = FieldsOf<typeof Checked> & { readonly roundTripMs: number }
+
+/** What the box holds, for bringing it here. */
+export interface BoxFiles {
   /** The files below a folder, or one file under its own name. */
   readonly list: (path: RelPath, exclude: ReadonlyArray<Glob>) => BoxStep<BoxListing>
   /** Pours files of a listing into `inlet`. One file comes under the name that `wanted` gives it. */
@@ -92,19 +88,24 @@ export interface Endpoint {
   /** How a dest differs from what syncs wrote there. No sync lands in it until the scope closes. */
   readonly survey: (spec: SurveySpec) => Effect.Effect<DestSurvey, BoxFault | Stalled, Scope.Scope | Caller>
   /** What these paths of a dest hold, and what a sync or a pull last made them hold. */
-  readonly look: (dest: RelPath, paths: ReadonlyArray<RelPath>, reading: Reading) => BoxStep<TwoVersions>
+  readonly look: (dest: RelPath, paths: ReadonlyArray<RelPath>, reading: LookDepth) => BoxStep<TwoVersions>
   /** Has the box count these files as synced, since a pull has brought them to the checkout. */
-  readonly adopt: (origin: Origin, treeId: string | undefined, files: Changes) => BoxStep<void>
+  readonly adopt: (origin: SyncedPair, treeId: string | undefined, files: Changes) => BoxStep<void>
   /** The id of the last whole tree that went to a dest, by this machine's own record. */
-  readonly lastSentId: (origin: Origin) => Effect.Effect<string | undefined, never, Caller>
+  readonly lastSentId: (origin: SyncedPair) => Effect.Effect<string | undefined, never, Caller>
 }
 
-export type Capabilities = FieldsOf<typeof Checked> & { readonly roundTripMs: number }
+export interface BoxPorts {
+  /** Connects to a port of the box's loopback, for as long as the scope lasts. */
+  readonly dial: (port: number) => Effect.Effect<Tunnel, BoxFault, Scope.Scope>
+  /** Whether the box's loopback is this machine's. */
+  readonly sharesLoopback: Effect.Effect<boolean, BoxFault>
+}
 
 export type FileEntries = ReadonlyMap<RelPath, Entry>
 
 /** A dest, and the folder on this machine that last synced to it. */
-export interface Origin {
+export interface SyncedPair {
   readonly dest: RelPath
   readonly checkout: string
 }
@@ -115,7 +116,7 @@ export type BoxListing = Pick<FieldsOf<typeof Listed>, "isFile" | "leftOut" | "l
   readonly place: RelPath
   readonly files: FileEntries
   /** The dests around and below it. */
-  readonly origins: ReadonlyArray<Origin>
+  readonly origins: ReadonlyArray<SyncedPair>
   /** For files that a sync overwrote: what they were edits of. */
   readonly ancestors: Changes | undefined
 }
@@ -134,7 +135,7 @@ export type DestSurvey = FieldsOf<typeof Surveyed> &
     readonly outermost: ExtrasListing
   }
 
-export type Reading = Message<typeof Look>["reading"]
+export type LookDepth = Message<typeof Look>["reading"]
 
 export interface TwoVersions {
   readonly held: Changes
@@ -209,6 +210,13 @@ export interface BoxJobs {
 
 /** The folders that syncs have made, whichever client ran them. */
 export interface BoxDests {
+  /** Whichever of the two folders is this checkout's, or can be made so. */
+  readonly claim: (
+    from: LocalPlace,
+    usual: RelPath,
+    spare: RelPath,
+    isDry: boolean,
+  ) => Effect.Effect<RelPath, BoxFault, Caller>
   readonly list: Effect.Effect<Message<typeof DestList>["dests"], BoxFault, Caller>
   readonly remove: (
     dest: RelPath,

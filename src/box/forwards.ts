@@ -81,7 +81,7 @@ export const makeForwards = (
 
     const serve = (forward: Forward, socket: Socket): Effect.Effect<void> =>
       Effect.gen(function* () {
-        const tunnel = yield* (yield* connect(forward.box)).dial(forward.pair.box)
+        const tunnel = yield* (yield* connect(forward.box)).ports.dial(forward.pair.box)
         forward.trouble = undefined
         yield* tunnel.carry(socket)
       }).pipe(
@@ -132,7 +132,7 @@ export const makeForwards = (
 
     return (box, pairs) =>
       Effect.gen(function* () {
-        const isShared = yield* Effect.scoped(Effect.flatMap(connect(box), (endpoint) => endpoint.sharesLoopback))
+        const isShared = yield* Effect.scoped(Effect.flatMap(connect(box), (endpoint) => endpoint.ports.sharesLoopback))
         // Such a port is here already. A listener would take it from the box's server, and lead to itself.
         const isHere = (pair: PortPair): boolean => isShared && pair.local === pair.box
         return yield* Effect.suspend(() => {

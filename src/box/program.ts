@@ -26,7 +26,7 @@ export interface Program extends Pipe {
   readonly ending: Effect.Effect<string>
 }
 
-export interface Launch {
+export interface ProgramLaunch {
   readonly argv: ReadonlyArray<string>
   readonly env: Environment
   readonly cwd?: string | undefined
@@ -61,7 +61,7 @@ export const contextStamp = (env: Environment): ReadonlyArray<string> => {
   ].map((file) => stampKey(quietly(() => statSync(file, { throwIfNoEntry: false }))))
 }
 
-const launch = async ({ argv: [name = "", ...args], env, cwd, noise }: Launch): Promise<Program> => {
+const launch = async ({ argv: [name = "", ...args], env, cwd, noise }: ProgramLaunch): Promise<Program> => {
   // In its own process group, Ctrl-C reaches only boxsync, which then ends the agent in good order.
   const child = spawn(name, args, { cwd, env, detached: true })
   await new Promise((resolve, reject) => child.on("spawn", resolve).on("error", reject))
@@ -115,7 +115,7 @@ const launch = async ({ argv: [name = "", ...args], env, cwd, noise }: Launch): 
   }
 }
 
-export const startProgram = (program: Launch): Effect.Effect<Program, BoxError> =>
+export const startProgram = (program: ProgramLaunch): Effect.Effect<Program, BoxError> =>
   Effect.tryPromise({
     try: () => launch(program),
     catch: (cause) => {

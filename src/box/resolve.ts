@@ -127,7 +127,8 @@ export const membersOf = (
   home: Home,
 ): Effect.Effect<GroupMembers, InvalidRequestError | BoxError, Caller> =>
   Effect.gen(function* () {
-    const [boxes, unready]: [Array<BoxRef>, Array<string>] = [[], []]
+    const boxes: Array<BoxRef> = []
+    const unready: Array<string> = []
     for (const part of parts)
       if (part.kind === "selector") {
         const pods = yield* (yield* Effect.promise(() => import("./pods.ts"))).podsOf(part)

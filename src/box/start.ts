@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { BoxError } from "../domain/errors.ts"
 import { MOST_SAID } from "./pipe.ts"
-import { type Launch, type Program, startProgram } from "./program.ts"
+import { type Program, type ProgramLaunch, startProgram } from "./program.ts"
 import { failIfStalled, Stalled } from "./stall.ts"
 
 /** Shorter than the stall limit, so that this error, which shows what the box said, comes first. */
@@ -57,7 +57,7 @@ const skipTo = (
 
 /** Starts a program and takes it through `steps`, in a bounded time. It is ended at once unless they succeed. */
 export const bringUp = <E, R>(
-  launch: Launch,
+  launch: ProgramLaunch,
   steps: (starting: Starting) => Effect.Effect<void, E, R>,
 ): Effect.Effect<Program, E | BoxError, Scope.Scope | R> =>
   Effect.flatMap(

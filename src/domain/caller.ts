@@ -4,7 +4,8 @@ import * as ConfigProvider from "effect/ConfigProvider"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
-import type { CallEvent, Phase, Progress } from "./events.ts"
+import type { Phase } from "./errors.ts"
+import type { CallEvent, Progress } from "./events.ts"
 import { type Terms, termsOf, type Voice } from "./voice.ts"
 
 export type Environment = Readonly<Record<string, string | undefined>>

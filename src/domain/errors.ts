@@ -1,6 +1,17 @@
 import * as Data from "effect/Data"
 import * as Either from "effect/Either"
-import type { Phase } from "./events.ts"
+
+/** What an operation is doing, or was when it failed. */
+export type Phase =
+  | "connecting"
+  | "selecting"
+  | "hashing"
+  | "comparing"
+  | "uploading"
+  | "applying"
+  | "cloning"
+  | "running"
+  | "downloading"
 
 /** The request was refused before anything was sent or run. The message says what to pass. */
 export class InvalidRequestError extends Data.TaggedError("InvalidRequestError")<{

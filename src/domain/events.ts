@@ -1,18 +1,8 @@
+import type { Phase } from "./errors.ts"
 import type { Unworded } from "./notes.ts"
 import type { PortPair } from "./ports.ts"
 import type { SetupResult } from "./setup.ts"
 import type { SyncResult } from "./sync-result.ts"
-
-export type Phase =
-  | "connecting"
-  | "selecting"
-  | "hashing"
-  | "comparing"
-  | "uploading"
-  | "applying"
-  | "cloning"
-  | "running"
-  | "downloading"
 
 export interface Progress {
   readonly phase: Phase

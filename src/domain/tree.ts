@@ -10,7 +10,7 @@ const MOST_EDITS = 2048
 /** How many files and non-empty folders each folder holds directly. */
 type FolderCounts = Map<RelPath, number>
 
-interface Base {
+interface SharedEntries {
   readonly entries: ReadonlyMap<RelPath, Entry>
   folders?: FolderCounts
   matches?: Map<PathTest, ReadonlyArray<RelPath>>
@@ -42,7 +42,7 @@ export class Tree {
   private editedFolders: FolderCounts | undefined
 
   private constructor(
-    private readonly base: Base,
+    private readonly base: SharedEntries,
     private readonly edits: Changes,
     readonly size: number,
   ) {}

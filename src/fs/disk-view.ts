@@ -36,3 +36,17 @@ export class DiskView {
     return this.kindOf(path) === "file" ? ifPresent(() => readFileSync(under(this.folder, path))) : undefined
   }
 }
+
+/** Tells whether a path below `top` is a folder that no link leads to. It asks the disk once for each. */
+export const realFolders = (top: string): ((folder: RelPath) => boolean) => {
+  const known = new Map<RelPath, boolean>()
+  const isReal = (folder: RelPath): boolean => {
+    let answer = known.get(folder)
+    if (answer === undefined) {
+      answer = (folder === TOP || isReal(parentOf(folder))) && !!lstatIfPresent(under(top, folder))?.isDirectory()
+      known.set(folder, answer)
+    }
+    return answer
+  }
+  return isReal
+}

@@ -56,6 +56,54 @@ export interface BaselineMemory {
   readonly forget: Effect.Effect<void>
 }
 
+/** What this machine remembers of syncs, beside the trees that they sent. */
+export interface SyncMemory {
+  /** How a sync that the user runs tells a watch, in any process, of itself. `what` names the files and their dest. */
+  readonly byUser: (...what: ReadonlyArray<unknown>) => Effect.Effect<UserSyncs, never, Caller>
+  /** Those of these gists that the last sync from `folder` to this dest did not have. They are stored for the next. */
+  readonly newsAmong: (
+    sync: { readonly boxKey: string; readonly folder: string; readonly dest: RelPath },
+    gists: ReadonlyArray<string>,
+  ) => Effect.Effect<ReadonlyArray<string>, never, Caller>
+}
+
+/** This machine's side of a pull. */
+export interface LocalPulls {
+  /** What a pull's `localPath` names. `file` is the box's path, if one file is pulled. */
+  readonly target: (
+    localPath: string,
+    file: RelPath | undefined,
+  ) => Effect.Effect<PullTarget, InvalidRequestError | FsError, Caller>
+  /** A pull's `exclude`. */
+  readonly globs: (
+    localPath: string,
+    globs: ReadonlyArray<string>,
+  ) => Effect.Effect<ReadonlyArray<Glob>, InvalidRequestError, Caller>
+  /** The paths at which `folder` differs from `files`, sorted. */
+  readonly compare: (folder: string, files: Changes) => Effect.Effect<ReadonlyArray<Replacement>, FsError>
+  /** Other local paths that would have to be deleted, or written through. */
+  readonly obstaclesTo: (
+    folder: string,
+    replacements: ReadonlyArray<Replacement>,
+  ) => Effect.Effect<ReadonlyArray<RelPath>, FsError>
+  /** Where pulls keep things for a week. */
+  readonly folder: Effect.Effect<string, never, Caller>
+  /** Clears away what is older than that, and what pulls that were killed had received. */
+  readonly tidy: Effect.Effect<void, never, Caller>
+  /** Those of these files whose present content no sync to this box has sent, and no pull has brought. */
+  readonly neverMoved: (
+    boxKey: string,
+    folder: string,
+    files: ReadonlyArray<Replacement>,
+  ) => Effect.Effect<ReadonlyArray<RelPath>, FsError, Caller>
+  readonly inbox: (
+    folder: string,
+    replacements: ReadonlyArray<Replacement>,
+  ) => Effect.Effect<Inbox, FsError, Scope.Scope | Caller>
+  /** Without this record, the next pull only takes these files for edits. */
+  readonly record: (folder: string, files: ReadonlyMap<RelPath, Entry>) => Effect.Effect<void, never, Caller>
+}
+
 /** This machine's disk. */
 export interface FsService {
   /** Whether this process will make further calls, so that watching folders pays. */
@@ -86,46 +134,8 @@ export interface FsService {
   ) => Effect.Effect<ReadonlyMap<RelPath, Buffer>, SelectError>
   /** A place for what one baseline showed, as JSON. `key` is all that could change that. */
   readonly baselineMemory: (key: unknown) => Effect.Effect<BaselineMemory, never, Caller>
-  /** How a sync that the user runs tells a watch, in any process, of itself. `what` names the files and their dest. */
-  readonly userSyncs: (...what: ReadonlyArray<unknown>) => Effect.Effect<UserSyncs, never, Caller>
-  /** Those of these gists that the last sync from `folder` to this dest did not have. They are stored for the next. */
-  readonly newsAmong: (
-    sync: { readonly boxKey: string; readonly folder: string; readonly dest: RelPath },
-    gists: ReadonlyArray<string>,
-  ) => Effect.Effect<ReadonlyArray<string>, never, Caller>
-  /** What a pull's `localPath` names. `file` is the box's path, if one file is pulled. */
-  readonly pullTarget: (
-    localPath: string,
-    file: RelPath | undefined,
-  ) => Effect.Effect<PullTarget, InvalidRequestError | FsError, Caller>
-  /** A pull's `exclude`. */
-  readonly globs: (
-    localPath: string,
-    globs: ReadonlyArray<string>,
-  ) => Effect.Effect<ReadonlyArray<Glob>, InvalidRequestError, Caller>
-  /** The paths at which `folder` differs from `files`, sorted. */
-  readonly compare: (folder: string, files: Changes) => Effect.Effect<ReadonlyArray<Replacement>, FsError>
-  /** Other local paths that would have to be deleted, or written through. */
-  readonly obstaclesTo: (
-    folder: string,
-    replacements: ReadonlyArray<Replacement>,
-  ) => Effect.Effect<ReadonlyArray<RelPath>, FsError>
-  /** Where pulls keep things for a week. */
-  readonly pullsFolder: Effect.Effect<string, never, Caller>
-  /** Clears away what is older than that, and what pulls that were killed had received. */
-  readonly tidyPulls: Effect.Effect<void, never, Caller>
-  /** Those of these files whose present content no sync to this box has sent, and no pull has brought. */
-  readonly neverMoved: (
-    boxKey: string,
-    folder: string,
-    files: ReadonlyArray<Replacement>,
-  ) => Effect.Effect<ReadonlyArray<RelPath>, FsError, Caller>
-  readonly inbox: (
-    folder: string,
-    replacements: ReadonlyArray<Replacement>,
-  ) => Effect.Effect<Inbox, FsError, Scope.Scope | Caller>
-  /** Without this record, the next pull only takes these files for edits. */
-  readonly recordPulled: (folder: string, files: ReadonlyMap<RelPath, Entry>) => Effect.Effect<void, never, Caller>
+  readonly syncs: SyncMemory
+  readonly pulls: LocalPulls
 }
 
 export class Fs extends Context.Tag("boxsync/Fs")<Fs, FsService>() {}

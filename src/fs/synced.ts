@@ -5,7 +5,7 @@ import { isRelPath, type RelPath } from "../domain/path.ts"
 import type { Tree } from "../domain/tree.ts"
 import { ifPresent, keyOf, quietly, readTextIfPresent, removeAll, writeWhole } from "./disk.ts"
 import type { Home } from "./home.ts"
-import { StoredTree } from "./stored-tree.ts"
+import { StoredTree } from "./table-file.ts"
 
 /** The files about one dest begin with its key. */
 const DEST_KEY = /^[0-9a-f]{20}/

@@ -2,7 +2,8 @@ import { createHash } from "node:crypto"
 import { appendFileSync, lstatSync, readFileSync } from "node:fs"
 import type { Entry } from "../domain/entry.ts"
 import type { RelPath } from "../domain/path.ts"
-import { decodeRows, encodeRows, type RowFormat } from "../domain/rows.ts"
+import { decodeRows, ENTRY_ROWS, encodeRows, type RowFormat } from "../domain/rows.ts"
+import { type Changes, Tree } from "../domain/tree.ts"
 import { quietly, stampKey, writeWhole } from "./disk.ts"
 
 // A table file is a log of records: the format's name and version, a checksum, the length of the rows, the id that
@@ -105,5 +106,28 @@ export class TableFile<E extends Entry> {
 
   private stampNow(): string {
     return stampKey(quietly(() => lstatSync(this.file)))
+  }
+}
+
+/** A tree on disk, which other processes may change too. */
+export class StoredTree {
+  private readonly file: TableFile<Entry>
+  private tree = Tree.empty
+
+  constructor(path: string) {
+    this.file = new TableFile(path, ENTRY_ROWS)
+  }
+
+  /** The tree, and the id that it was saved under. */
+  read(): { readonly tree: Tree; readonly id: string } {
+    if (!this.file.isCurrent()) this.tree = Tree.of(this.file.load())
+    return { tree: this.tree, id: this.file.id }
+  }
+
+  /** An id names one tree for ever, so saving under the current one writes nothing. */
+  save(tree: Tree, id: string): void {
+    const changes = tree.size === 0 ? undefined : (): Changes => this.tree.changesTo(tree)
+    if (id !== this.file.id) this.file.save(changes, () => tree.toMap(), id)
+    this.tree = tree
   }
 }

@@ -97,7 +97,9 @@ export const changesBetween = (
   most: number,
 ): ReadonlyMap<RelPath, IndexEntry | undefined> | undefined => {
   const changes = new Map<RelPath, IndexEntry | undefined>()
-  for (let [a, b] = [0, 0]; a < before.length || b < after.length; ) {
+  let a = 0
+  let b = 0
+  while (a < before.length || b < after.length) {
     const stride = before.subarray(a, before.lastIndexOf(0, a + STRIDE) + 1)
     const isSame = stride.length > 0 && stride.equals(after.subarray(b, b + stride.length))
     const [old, now] = isSame ? [stride, stride] : [recordAt(before, a), recordAt(after, b)]

@@ -5,7 +5,7 @@ import { userHome } from "../fs/home.ts"
 import type { GitRunner } from "./process.ts"
 import { recordsOf } from "./records.ts"
 
-interface GitSetting {
+interface ConfigLine {
   /** In lower case, but for the middle part of a key that has three. */
   readonly key: string
   readonly value: string
@@ -16,7 +16,7 @@ interface GitSetting {
 export class GitSettings {
   private readonly values: ReadonlyMap<string, string>
 
-  constructor(readonly all: ReadonlyArray<GitSetting>) {
+  constructor(readonly all: ReadonlyArray<ConfigLine>) {
     this.values = new Map(all.map(({ key, value }) => [key, value]))
   }
 
@@ -37,7 +37,7 @@ export class GitSettings {
 export const readSettings = (git: GitRunner, folder: string): Effect.Effect<GitSettings, GitError> =>
   Effect.map(git.run(folder, ["config", "--list", "--show-origin", "-z"]), ({ stdout }) => {
     const records = recordsOf(stdout)
-    const all: Array<GitSetting> = []
+    const all: Array<ConfigLine> = []
     for (let at = 0; at + 1 < records.length; at += 2) {
       const [key, ...lines] = (records[at + 1] as string).split("\n") as [string, ...Array<string>]
       const file = /^file:(.*)/s.exec(records[at] as string)?.[1]
@@ -88,7 +88,7 @@ export const findOuterFiles = (
 ): Effect.Effect<OuterFiles, GitError> =>
   Effect.gen(function* () {
     const { env } = git.caller
-    const namedBy = (keys: RegExp, from = (_: GitSetting): string => top): Effect.Effect<Array<string>, GitError> =>
+    const namedBy = (keys: RegExp, from = (_: ConfigLine): string => top): Effect.Effect<Array<string>, GitError> =>
       Effect.forEach(
         config.all.filter(({ key }) => keys.test(key)),
         (setting) => expandPath(git, from(setting), setting.value),

@@ -1,7 +1,7 @@
 // What the box has changed in a dest: since the last sync, or during one command.
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { BoxFault, BoxStep, DestSurvey, Endpoint, Reading } from "../box/endpoint.ts"
+import type { BoxFault, BoxStep, DestSurvey, Endpoint, LookDepth } from "../box/endpoint.ts"
 import type { Stalled } from "../box/stall.ts"
 import type { Caller } from "../domain/caller.ts"
 import { PATHS_SHOWN } from "../domain/limits.ts"
@@ -10,7 +10,7 @@ import type { SelectError, Selection } from "../domain/selection.ts"
 import { sameFile } from "../domain/three-way.ts"
 import { type Changes, Tree } from "../domain/tree.ts"
 import { exploreExtras } from "./sync/extras.ts"
-import type { SyncedTree } from "./sync/pipeline.ts"
+import type { SyncedTree } from "./sync/task.ts"
 
 /** Past this many files that no sync wrote, they are told by their stats alone. */
 const MOST_HASHED = 1000
@@ -75,22 +75,23 @@ export const watchChanges = (
     const find = (isHeld: boolean): Surveying<[DestSurvey | undefined, ReadonlyArray<RelPath>]> =>
       Effect.gen(function* () {
         if (fileName !== undefined) return [undefined, [fileName]]
-        const survey = yield* endpoint.survey({ path: folder, useJournal: true, isHeld, expected: extras })
+        const survey = yield* endpoint.files.survey({ path: folder, useJournal: true, isHeld, expected: extras })
         return [survey, yield* changedSinceSync(survey, selection, tree)]
       })
 
     const isWhole = selection.staleScope.includes(TOP) && folder !== TOP
     const isAsSent = isWhole && plan.isClean && !applied.hasKeptModes && !hasSetupRun
     const [, earlier] = isAsSent ? [undefined, []] : yield* Effect.scoped(find(true))
-    const reading: Reading = earlier.length === 0 || earlier.length > MOST_HASHED ? "stats" : "quick"
-    const before: Changes = earlier.length === 0 ? new Map() : (yield* endpoint.look(folder, earlier, reading)).held
+    const reading: LookDepth = earlier.length === 0 || earlier.length > MOST_HASHED ? "stats" : "quick"
+    const before: Changes =
+      earlier.length === 0 ? new Map() : (yield* endpoint.files.look(folder, earlier, reading)).held
 
     return Effect.gen(function* () {
       const [survey, later] = yield* find(false)
       const paths = [...new Set([...earlier, ...later])].sort()
       const letters = new Map<RelPath, "A" | "M" | "D">()
       if (paths.length === 0) return { survey, letters }
-      const { held, written } = yield* endpoint.look(folder, paths, reading)
+      const { held, written } = yield* endpoint.files.look(folder, paths, reading)
       for (const path of paths) {
         const was = (before.has(path) ? before : written).get(path)
         const now = held.get(path)

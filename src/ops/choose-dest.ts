@@ -32,5 +32,5 @@ export const chooseDest = ({
     const suffix = keyOf(hostname(), from.folder).slice(0, SUFFIX_CHARS)
     const usual = yield* endpoint.pathOf("dest", `./${name}`)
     const spare = yield* endpoint.pathOf("dest", `./${name}-${suffix}`)
-    return shown(yield* endpoint.claimDest(from, usual, spare, dryRun))
+    return shown(yield* endpoint.dests.claim(from, usual, spare, dryRun))
   }).pipe(Effect.scoped)

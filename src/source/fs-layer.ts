@@ -9,23 +9,21 @@ import * as ScopedCache from "effect/ScopedCache"
 import { Caller } from "../domain/caller.ts"
 import type { RelPath } from "../domain/path.ts"
 import type { LocalPlace } from "../domain/selection.ts"
-import { keyOf, quietly, readTextIfPresent, writeWhole } from "../fs/disk.ts"
+import { keyOf } from "../fs/disk.ts"
 import { HashCache } from "../fs/hash-cache.ts"
 import { findHome } from "../fs/home.ts"
 import { isJournalOn } from "../fs/journal.ts"
 import { Fs, type FsService, inSlices } from "../fs/service.ts"
-import { syncedFolder } from "../fs/synced.ts"
 import { nearestMarker } from "../git/repository.ts"
 import { baselineMemory } from "./baseline-memory.ts"
 import { createProject, manifestsOf, readProject, storePreferences } from "./project/project.ts"
 import { compareLocal, obstaclesTo } from "./pull/compare.ts"
-import { pullsFolder, tidyPulls } from "./pull/folders.ts"
+import { neverMoved, pullsFolder, recordPulled, tidyPulls } from "./pull/folders.ts"
 import { openInbox } from "./pull/inbox.ts"
-import { neverMoved, recordPulled } from "./pull/records.ts"
 import { pullGlobs, pullTarget } from "./pull/target.ts"
 import { Scanner } from "./scan/scanner.ts"
 import { findPlace } from "./select/place.ts"
-import { userSyncs } from "./user-syncs.ts"
+import { syncMemory } from "./sync-memory.ts"
 
 /** How many scans, and how many folders' hashes, stay in memory between calls. */
 const KEPT = { capacity: 16, timeToLive: Duration.infinity }
@@ -104,15 +102,6 @@ const contents: FsService["contents"] = (snapshot, paths) =>
     }),
   ).pipe(Effect.scoped)
 
-const newsAmong: FsService["newsAmong"] = ({ boxKey, folder, dest }, gists) =>
-  Effect.map(Caller, ({ env }) => {
-    const file = `${syncedFolder(findHome(env), boxKey, folder)}/${keyOf(dest)}.told`
-    const told = quietly(() => readTextIfPresent(file)) ?? ""
-    const keys = gists.map((gist) => keyOf(gist)).join("\n")
-    if (keys !== told) quietly(() => writeWhole(file, keys))
-    return gists.filter((gist) => !told.includes(keyOf(gist)))
-  })
-
 export const makeFsLayer = (options: FsOptions): Layer.Layer<Fs> =>
   Layer.scoped(
     Fs,
@@ -125,18 +114,19 @@ export const makeFsLayer = (options: FsOptions): Layer.Layer<Fs> =>
       manifests: manifestsOf,
       storePreferences,
       repositoryAround: (folder) => nearestMarker(folder) ?? folder,
-      userSyncs,
       contents,
       baselineMemory,
-      newsAmong,
-      pullTarget,
-      globs: pullGlobs,
-      compare: compareLocal,
-      obstaclesTo,
-      pullsFolder,
-      tidyPulls,
-      neverMoved,
-      inbox: openInbox,
-      recordPulled,
+      syncs: syncMemory,
+      pulls: {
+        target: pullTarget,
+        globs: pullGlobs,
+        compare: compareLocal,
+        obstaclesTo,
+        folder: pullsFolder,
+        tidy: tidyPulls,
+        neverMoved,
+        inbox: openInbox,
+        record: recordPulled,
+      },
     })),
   )

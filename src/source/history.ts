@@ -24,7 +24,7 @@ import { Freshness } from "./select/freshness.ts"
 
 type HistoryRequest = Pick<SyncRequest, "git" | "exclude" | "baseline">
 
-type Reading<A> = Effect.Effect<A, InvalidRequestError | SelectError, Caller>
+type ReadingHistory<A> = Effect.Effect<A, InvalidRequestError | SelectError, Caller>
 
 const whyNotWhole = ({ mode, folder, repositoryTop }: Selection, terms: Terms): string => {
   if (mode === "file") return "this is one file. Sync its repository's top folder"
@@ -34,7 +34,7 @@ const whyNotWhole = ({ mode, folder, repositoryTop }: Selection, terms: Terms): 
   return `${folder} is a part of one. Sync ${repositoryTop}`
 }
 
-const findWhole = (selection: Selection, terms: Terms): Reading<Repository> =>
+const findWhole = (selection: Selection, terms: Terms): ReadingHistory<Repository> =>
   Effect.gen(function* () {
     const { mode, folder, repositoryTop } = selection
     const isWhole = repositoryTop === folder && (mode === "worktree" || mode === "commit")
@@ -71,7 +71,7 @@ const readStanding = (
   repository: Repository,
   selection: Selection,
   { baseline }: HistoryRequest,
-): Reading<readonly [Position, IndexState]> =>
+): ReadingHistory<readonly [Position, IndexState]> =>
   Effect.gen(function* () {
     const position = yield* readPosition(repository, selection.facts.commitSha, baseline)
     const isCommit = selection.mode === "commit"
@@ -82,7 +82,11 @@ const readStanding = (
   })
 
 /** Asks git again only once one of its files has changed. */
-const watchStanding = (repository: Repository, { bases }: Position, isSame: Reading<boolean>): History["hasMoved"] => {
+const watchStanding = (
+  repository: Repository,
+  { bases }: Position,
+  isSame: ReadingHistory<boolean>,
+): History["hasMoved"] => {
   const revisions = ["HEAD", ...bases.flatMap(({ name }) => name ?? [])]
   let freshness: Freshness | undefined
   return Effect.suspend(() => {
@@ -95,7 +99,7 @@ const watchStanding = (repository: Repository, { bases }: Position, isSame: Read
   })
 }
 
-export const history = (request: HistoryRequest, place: LocalPlace, selection: Selection): Reading<History> =>
+export const history = (request: HistoryRequest, place: LocalPlace, selection: Selection): ReadingHistory<History> =>
   Effect.gen(function* () {
     const terms = yield* callerTerms
     const repository = yield* findWhole(selection, terms)

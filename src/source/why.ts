@@ -8,9 +8,10 @@ import type { Terms } from "../domain/voice.ts"
 import { type PathExplanation, type PathRule, ruleText, type WhyRequest, type WhyResult } from "../domain/why.ts"
 import { onDisk } from "../fs/service.ts"
 import { isIgnoring } from "../git/ignore.ts"
+import type { Findings } from "./select/facts.ts"
 import { pathIn } from "./select/place.ts"
 import type { Holdback } from "./select/rules.ts"
-import { type Findings, findFiles, selectionOf } from "./select/select.ts"
+import { findFiles, selectionOf } from "./select/select.ts"
 
 /** One path, and what is known about it. */
 interface PathFindings extends Findings {

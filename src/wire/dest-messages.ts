@@ -36,3 +36,10 @@ export const FindGone = message("findGone", { dests: v.array(Path) })
 
 /** Those of them that the box does not have. */
 export const Gone = message("gone", { dests: v.array(Path) })
+
+// claimDest → destClaimed.
+
+/** Asks for `usual`, unless another checkout has it. `spare` is a name that no other checkout would pick. */
+export const ClaimDest = message("claimDest", { source: SourceName, usual: Path, spare: Path, isDry: v.boolean() })
+
+export const DestClaimed = message("destClaimed", { dest: Path })

@@ -1,8 +1,6 @@
 import * as v from "valibot"
-import type * as ChangeMessages from "./change-messages.ts"
 import type * as CheckMessages from "./check-messages.ts"
 import type * as CompareMessages from "./compare-messages.ts"
-import type * as DestChoiceMessages from "./dest-choice-messages.ts"
 import type * as DestMessages from "./dest-messages.ts"
 import type * as ExecMessages from "./exec-messages.ts"
 import { type Message, type MessageSchema, message } from "./fields.ts"
@@ -70,10 +68,8 @@ type MessagesIn<Module> = WithSendableFields<Message<Extract<Module[keyof Module
 /** Whatever either side may send. */
 export type WireMessage =
   | MessagesIn<Record<string, typeof Hello | typeof Beat | typeof Data | typeof Refused | typeof Failed>>
-  | MessagesIn<typeof ChangeMessages>
   | MessagesIn<typeof CheckMessages>
   | MessagesIn<typeof CompareMessages>
-  | MessagesIn<typeof DestChoiceMessages>
   | MessagesIn<typeof DestMessages>
   | MessagesIn<typeof ExecMessages>
   | MessagesIn<typeof HistoryMessages>

@@ -29,7 +29,8 @@ const decodeHeader = (bytes: Buffer): [PacketHeader, number] | undefined => {
   if (kind === undefined) throw malformed(`text in place of a frame: ${JSON.stringify(bytes.toString("utf8", 0, 200))}`)
   let at = 1
   const readNumber = (): number | undefined => {
-    for (let [value, group] = [0, 0]; group < MOST_GROUPS; group++) {
+    let value = 0
+    for (let group = 0; group < MOST_GROUPS; group++) {
       const byte = bytes[at++]
       if (byte === undefined) return undefined
       value += (byte % 128) * 128 ** group

@@ -9,7 +9,7 @@ import { resolveBox } from "../../src/box/resolve.ts"
 import { exec } from "../../src/front/operations/exec.ts"
 import { hashBytes } from "../../src/fs/hash.ts"
 import { findHome } from "../../src/fs/home.ts"
-import { StoredTree } from "../../src/fs/stored-tree.ts"
+import { StoredTree } from "../../src/fs/table-file.ts"
 import { write } from "../support/disk.ts"
 import { project, syncTidily } from "../sync/support.ts"
 

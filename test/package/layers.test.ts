@@ -30,6 +30,14 @@ it("names each file that breaks a rule of the layers", async () => {
   for (const [n, [folder]] of rows.entries()) expect(stderr).toContain(`src/${folder}/${n}.ts:`)
 })
 
+it("names a circle of imports, also of types alone", async () => {
+  const { code, stderr } = await lint([
+    ["ops", 'import { b } from "./1.ts"'],
+    ["ops", 'import type {\n  A,\n} from "./0.ts"'],
+  ])
+  expect([code, stderr]).toEqual([1, "src/ops/0.ts: A circle of imports: src/ops/1.ts → src/ops/0.ts\n"])
+})
+
 it("passes what the layers allow", async () => {
   const rows = [
     ["front", 'import { a } from "../wire/a.ts"\nconst home = process.env.HOME'],

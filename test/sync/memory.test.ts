@@ -92,9 +92,11 @@ const world = ({ local, head = {}, box = {}, connecting = [], staging = [] }) =>
   const layer = Layer.mergeAll(
     Layer.succeed(Git, { select }),
     Layer.succeed(Fs, {
-      userSyncs: () => Effect.succeed({ record: () => Effect.void }),
-      pullsFolder: Effect.succeed("/pulls"),
-      newsAmong: (_, gists) => Effect.succeed(gists),
+      pulls: { folder: Effect.succeed("/pulls") },
+      syncs: {
+        byUser: () => Effect.succeed({ record: () => Effect.void }),
+        newsAmong: (_, gists) => Effect.succeed(gists),
+      },
       locate: (given) => Effect.succeed({ given, folder: given }),
       checkout: (_place, _choice, _field, selecting) => Effect.succeed({ snapshot: Effect.map(selecting, snapshotOf) }),
     }),

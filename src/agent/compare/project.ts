@@ -5,7 +5,7 @@ import { nameOf, parentOf, type RelPath, under } from "../../domain/path.ts"
 import type { Tree } from "../../domain/tree.ts"
 import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import { quietly } from "../../fs/disk.ts"
-import { StoredTree } from "../../fs/stored-tree.ts"
+import { StoredTree } from "../../fs/table-file.ts"
 import { stateFolderOf } from "../status.ts"
 
 const MOST_TEXT_BYTES = 1_000_000

@@ -8,11 +8,11 @@ import type { Slices } from "../../domain/slices.ts"
 import { keyOf, lstatIfPresent, quietly, randomId, readTextIfPresent, removeAll, writeWhole } from "../../fs/disk.ts"
 import { Path } from "../../wire/fields.ts"
 import { forgetBursts } from "../bursts.ts"
-import { isAwaited } from "../claim-dest.ts"
 import { hasKeptCopies } from "../kept.ts"
 import { stateFolderOf, statesFolderIn } from "../status.ts"
 import { Lock } from "../sync/lock.ts"
 import { isResumable } from "../sync/staging.ts"
+import { isAwaited } from "./claim.ts"
 
 const KEY = /^[0-9a-f]{20}$/
 /** Long enough to break the lock of a process that has died. */

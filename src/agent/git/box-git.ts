@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises"
 
 const PULSE_MS = 500
 
-type Input = string | Buffer | AsyncIterable<string | Buffer>
+type GitInput = string | Buffer | AsyncIterable<string | Buffer>
 
 /** Whatever somebody has set up in the repository, a sync runs none of it. */
 const SETTINGS = ["core.hooksPath=/dev/null", "core.fsmonitor=false"]
@@ -27,7 +27,7 @@ export class BoxGit {
   }
 
   /** Gives what git printed. It throws `ENOENT` if the box has no git. */
-  async run(args: ReadonlyArray<string>, input: Input = "", answers: ReadonlyArray<number> = []): Promise<Buffer> {
+  async run(args: ReadonlyArray<string>, input: GitInput = "", answers: ReadonlyArray<number> = []): Promise<Buffer> {
     const env = {
       ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GIT_(?!EXEC_PATH$)/.test(name))),
       GIT_DIR: this.gitDir,

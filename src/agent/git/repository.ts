@@ -83,7 +83,7 @@ export class RepositorySync {
     if (!this.isBehind) throw malformed(`${message.type} unasked`)
     if (message.type === "history") this.state = decodeState(message.body)
     else {
-      this.packFile ??= `${this.task.workspace.scratch()}/thin.pack`
+      this.packFile ??= `${this.task.staging.scratch()}/thin.pack`
       appendFileSync(this.packFile, message.body)
     }
   }

@@ -3,8 +3,8 @@ import { dirname } from "node:path"
 import { enclosing, foldersOf, parentOf, type RelPath, relativeTo, TOP, under } from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
 import { lstatIfPresent, removeAll } from "../../fs/disk.ts"
+import { realFolders } from "../../fs/disk-view.ts"
 import { type HashedFile, hashedFileOf, isRacyAt } from "../../fs/hash.ts"
-import { realFolders } from "../../fs/real-folders.ts"
 import type { Deletion } from "../../wire/sync-messages.ts"
 import { isGuest } from "./finish.ts"
 import { keepOwner, rewrite } from "./landing.ts"
@@ -45,14 +45,15 @@ const timeFor = (moves: ReadonlyArray<Move>, files: DestChanges["files"]): Date 
 
 /** Gives the files as they then are. A new dest's keep the time that they were staged with, which spares a pass. */
 const retime = async (
-  { workspace }: SyncTask,
+  { staging }: SyncTask,
   moves: ReadonlyArray<Move>,
   files: DestChanges["files"],
   time: Date,
   slices: Slices,
 ): Promise<DestChanges["files"]> => {
-  if (moves[0]?.from === workspace.stage) return files
-  const [sources, retimed] = [new Map(moves.map(({ path, from }) => [path, from])), new Map<RelPath, HashedFile>()]
+  if (moves[0]?.from === staging.stage) return files
+  const sources = new Map(moves.map(({ path, from }) => [path, from]))
+  const retimed = new Map<RelPath, HashedFile>()
   for (const [path, { hash, mode }] of files) {
     const moved = enclosing(path, sources) as RelPath
     const file = under(sources.get(moved) as string, relativeTo(moved, path))
@@ -129,12 +130,12 @@ export const burst = async (
   { staged, files, deletions, misspelt }: DestChanges,
   slices: Slices,
 ): Promise<number> => {
-  const { agent, dest, lock, workspace, overwritten } = task
+  const { agent, dest, lock, staging, overwritten } = task
   const standIns: Array<string> = []
   try {
     const due = await prepareDeletions(task, deletions, slices)
-    const moves = planMoves(workspace.stage, dest.folder, staged)
-    await prepareMoves(workspace.stage, moves, standIns, task.open.isPrivate === true, slices)
+    const moves = planMoves(staging.stage, dest.folder, staged)
+    await prepareMoves(staging.stage, moves, standIns, task.open.isPrivate === true, slices)
     const going = [...moves.map(({ path }) => path), ...due.map(([path]) => path)]
     await overwritten.prepare(going, task.request.force === true, slices)
     const time = timeFor(moves, files)

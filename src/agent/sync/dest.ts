@@ -14,12 +14,11 @@ import {
   removeAll,
   writeWhole,
 } from "../../fs/disk.ts"
+import { realFolders } from "../../fs/disk-view.ts"
 import type { HashedFile } from "../../fs/hash.ts"
 import { HashCache } from "../../fs/hash-cache.ts"
 import { isJournalOn, Journal } from "../../fs/journal.ts"
-import { realFolders } from "../../fs/real-folders.ts"
-import { StoredTree } from "../../fs/stored-tree.ts"
-import { NO_ID } from "../../fs/table-file.ts"
+import { NO_ID, StoredTree } from "../../fs/table-file.ts"
 import { stateFolderOf } from "../status.ts"
 import { DestScan } from "./dest-scan.ts"
 import { Signatures } from "./signatures.ts"

@@ -45,7 +45,7 @@ export const settle = async (
   wanted: Tree,
   litter: ReadonlyArray<RelPath>,
 ): Promise<CloneOutcome | undefined> => {
-  const { agent, dest, open, request, workspace } = task
+  const { agent, dest, open, request, staging } = task
   if (open.isPartial) {
     if (!isGuest(task)) dest.didAgreeOn(wanted.toMap())
   } else {
@@ -62,11 +62,11 @@ export const settle = async (
       task.lock.touch()
       agent.beat()
     }
-    clone = await cloneIntoBaseline({ ...agent, beat }, task.place, request.clone, workspace.scratch())
+    clone = await cloneIntoBaseline({ ...agent, beat }, task.place, request.clone, staging.scratch())
   }
   markSynced(task)
   for (const path of litter) removeAll(under(dest.folder, path))
-  workspace.sweep()
+  staging.sweep()
   return clone
 }
 

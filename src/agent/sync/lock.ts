@@ -3,6 +3,8 @@ import { setTimeout } from "node:timers/promises"
 import { codeOf } from "../../domain/text.ts"
 import { ifPresent, lstatIfPresent, randomId, removeAll } from "../../fs/disk.ts"
 import { isAlive, ownProcess } from "../../fs/processes.ts"
+import { type MessageSchema, parse, type Received, typeOf } from "../../wire/fields.ts"
+import type { Agent } from "../context.ts"
 import { atMostEvery } from "../timer.ts"
 
 // The lock is a folder that holds one empty file, named for its holder. A folder can be renamed onto an empty one but
@@ -76,5 +78,21 @@ export class Lock {
       removeAll(draft)
       return false
     }
+  }
+}
+
+/** The client's next message but for beats. Each frame keeps the lock alive, so a client that vanishes loses it. */
+export const listen = async <const S extends ReadonlyArray<MessageSchema>>(
+  { channel, beat }: Agent,
+  lock: Lock,
+  ...expected: S
+): Promise<Received<S[number]>> => {
+  for (;;) {
+    const frame = await channel.receive()
+    // A sync that took the lock over may be using the same `Dest`, in this agent.
+    lock.assertHeld()
+    lock.touch()
+    if (typeOf(frame) === "data" && frame.body.length > 16 * 1024) beat()
+    if (typeOf(frame) !== "beat") return parse(frame, ...expected)
   }
 }

@@ -4,7 +4,7 @@ import { foldersOf, type RelPath, TOP, under } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
 import { codeOf } from "../../domain/text.ts"
 import { closeToOthers, lstatIfPresent, randomId } from "../../fs/disk.ts"
-import { realFolders } from "../../fs/real-folders.ts"
+import { realFolders } from "../../fs/disk-view.ts"
 import { type Heritage, heritageOf, sameHeritage, writeAnew } from "./landing.ts"
 
 /** One rename of the burst: a file, or a folder that is new with all that is in it. */

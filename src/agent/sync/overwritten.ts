@@ -5,11 +5,22 @@ import type { Slices } from "../../domain/slices.ts"
 import type { Tree } from "../../domain/tree.ts"
 import type { FileStamp } from "../../fs/disk.ts"
 import { lstatIfPresent } from "../../fs/disk.ts"
-import type { Overwritten } from "../../wire/sync-messages.ts"
+import type { Message } from "../../wire/fields.ts"
+import type { Open, Overwritten } from "../../wire/sync-messages.ts"
+import type { Agent } from "../context.ts"
 import { KeptCopies, summaryOf } from "../kept.ts"
 import { stateFolderOf } from "../status.ts"
 import type { Dest } from "./dest.ts"
-import type { SyncTask } from "./task.ts"
+
+/** What is wanted where. */
+export interface SyncOfTree {
+  readonly agent: Agent
+  readonly open: Message<typeof Open>
+  /** dest's real place. */
+  readonly place: RelPath
+  readonly dest: Dest
+  readonly wanted: Tree
+}
 
 /** Decides which of the files that one sync replaces or deletes are kept: all that no sync wrote as they are. */
 export class OverwrittenFiles {
@@ -19,7 +30,7 @@ export class OverwrittenFiles {
   /** A sync of one file, or of a folder in or around dest, has a record of its own. */
   private readonly otherRecords = new Map<RelPath, Dest | undefined>()
 
-  constructor(private readonly sync: Pick<SyncTask, "agent" | "open" | "place" | "dest" | "wanted">) {
+  constructor(private readonly sync: SyncOfTree) {
     this.copies = new KeptCopies(sync.agent.root, sync.dest, sync.open.syncId)
   }
 

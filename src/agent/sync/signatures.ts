@@ -34,7 +34,8 @@ export class Signatures {
 
   /** Starts on the first of these files, and forgets all others. */
   signAhead(files: ReadonlyArray<string>): void {
-    const [before, ahead] = [this.ahead, new Map<string, Promise<SignedFile | undefined>>()]
+    const before = this.ahead
+    const ahead = new Map<string, Promise<SignedFile | undefined>>()
     this.ahead = ahead
     let bytes = 0
     let last = Promise.resolve<SignedFile | undefined>(undefined)

@@ -26,8 +26,8 @@ export const differenceOf = (supply: Supply): Difference =>
   supply.from !== "client" ? "onBox" : supply.basis === undefined ? "upload" : "delta"
 
 /** The files that old stages hold at `path`, unless a staged link leads there. */
-const leftoversAt = ({ workspace }: SyncTask, path: RelPath): Array<string> =>
-  workspace.oldStages
+const leftoversAt = ({ staging }: SyncTask, path: RelPath): Array<string> =>
+  staging.oldStages
     .map((stage) => under(stage, path))
     .filter((file) => lstatIfPresent(file) && ifPresent(() => realpathSync.native(dirname(file))) === dirname(file))
 

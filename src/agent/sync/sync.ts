@@ -16,8 +16,7 @@ import { atMostEvery } from "../timer.ts"
 import { converse } from "./converse.ts"
 import type { Dest } from "./dest.ts"
 import { DestScan } from "./dest-scan.ts"
-import { listen } from "./listen.ts"
-import { Lock } from "./lock.ts"
+import { Lock, listen } from "./lock.ts"
 import { OverwrittenFiles } from "./overwritten.ts"
 import { Staging } from "./staging.ts"
 import { findTarget, type SyncTarget } from "./target.ts"
@@ -42,7 +41,7 @@ const serve = async (
   target: SyncTarget,
   dest: Dest,
   lock: Lock,
-  workspace: Staging,
+  staging: Staging,
 ): Promise<void> => {
   const slices = new Slices(agent.channel.ended, () => {
     lock.touch()
@@ -53,7 +52,7 @@ const serve = async (
   const isNew = dest.isEmpty()
   nameState(agent.root, place)
   const lenders = isNew && twin === undefined && !open.isPartial ? lendersFor(agent.root, place) : []
-  const isBare = isNew && twin === undefined && lenders.length === 0 && workspace.oldStages.length === 0
+  const isBare = isNew && twin === undefined && lenders.length === 0 && staging.oldStages.length === 0
   dest.load()
   if (open.scratch !== undefined && !isNew && !isBoxsyncsOwn(agent.root, place, dest))
     throw new Refusal(
@@ -87,7 +86,7 @@ const serve = async (
   if (wanted.size !== request.files) throw malformed("a tree of the wrong size")
   const overwritten = new OverwrittenFiles({ agent, open, place, dest, wanted })
   await converse(
-    { agent, open, request, place, dest, twin, lenders, lock, workspace, scan, overwritten, wanted, changes },
+    { agent, open, request, place, dest, twin, lenders, lock, staging, scan, overwritten, wanted, changes },
     slices,
   )
 }
@@ -103,14 +102,14 @@ const serveLocked = async (agent: Agent, open: Message<typeof Open>, target: Syn
     lock.touch()
     agent.beat()
   }, PULSE_MS)
-  let workspace: Staging | undefined
+  let staging: Staging | undefined
   try {
-    workspace = new Staging(dest.stateFolder, lock.token)
-    await serve(agent, open, target, dest, lock, workspace)
+    staging = new Staging(dest.stateFolder, lock.token)
+    await serve(agent, open, target, dest, lock, staging)
   } catch (cause) {
     // What arrived is kept for the next attempt, unless the box itself failed, perhaps for want of space.
     if (cause instanceof UnsteadyError) await agent.channel.send({ type: "unsteady", path: cause.path })
-    else if (!(cause instanceof WireError && cause.reason === "cut")) workspace?.sweep()
+    else if (!(cause instanceof WireError && cause.reason === "cut")) staging?.sweep()
     throw cause
   } finally {
     clearInterval(pulse)

@@ -24,7 +24,7 @@ export class Upload {
     })
     const accepts = (path: RelPath): boolean => supplies.get(path)?.from === "client"
     this.stage = new Stage(
-      task.workspace.stage,
+      task.staging.stage,
       { accepts, basisOf: (path) => this.bases.get(path), target: task.dest.folder, time: new Date() },
       slices,
     )

@@ -7,9 +7,9 @@ import { enclosing, isWithin, parentOf, type RelPath } from "../../domain/path.t
 import { decodeChanges, encodeChanges } from "../../domain/rows.ts"
 import type { Changes } from "../../domain/tree.ts"
 import { malformed } from "../../domain/wire-error.ts"
-import { Adopted, CHANGED, Held, Surveyed, Written } from "../../wire/change-messages.ts"
+import { Adopted, CHANGED, Held, Surveyed, Written } from "../../wire/pull-messages.ts"
 import { digestOf, EXTRAS, LIST_QUALITY } from "../../wire/sync-messages.ts"
-import type { BoxFault, BoxStep, DestSurvey, Origin, Reading, SurveySpec, TwoVersions } from "../endpoint.ts"
+import type { BoxFault, BoxStep, DestSurvey, LookDepth, SurveySpec, SyncedPair, TwoVersions } from "../endpoint.ts"
 import type { Link } from "../link.ts"
 import { type Stalled, stallMs } from "../stall.ts"
 import { BEAT_MS, exploredAmong, exploreOn, keepLockAlive, receiveExtras } from "./extras.ts"
@@ -50,7 +50,7 @@ export const lookOn = (
   link: Link,
   dest: RelPath,
   paths: ReadonlyArray<RelPath>,
-  reading: Reading,
+  reading: LookDepth,
 ): BoxStep<TwoVersions> =>
   Effect.gen(function* () {
     const asked: Changes = new Map(paths.map((path) => [path, undefined]))
@@ -62,7 +62,7 @@ export const lookOn = (
 
 export const adoptOn = (
   link: Link,
-  { dest, checkout }: Origin,
+  { dest, checkout }: SyncedPair,
   treeId: string | undefined,
   files: Changes,
 ): BoxStep<void> =>

@@ -4,11 +4,11 @@ import { Caller } from "../../domain/caller.ts"
 import { BoxError } from "../../domain/errors.ts"
 import { findHome } from "../../fs/home.ts"
 import { forgetSyncs, rememberedSyncs } from "../../fs/synced.ts"
-import { DestHasWork, DestList, DestRemoved, Gone } from "../../wire/dest-messages.ts"
+import { DestClaimed, DestHasWork, DestList, DestRemoved, Gone } from "../../wire/dest-messages.ts"
 import type { WireMessage } from "../../wire/messages.ts"
 import type { BoxDests, BoxFault } from "../endpoint.ts"
 import type { Link } from "../link.ts"
-import { unlessStalled } from "./read.ts"
+import { sourceName, unlessStalled } from "./read.ts"
 
 export const destsOn = (openStream: Effect.Effect<Link, BoxError, Scope.Scope>, boxKey: string): BoxDests => {
   const ask = <A>(
@@ -20,6 +20,13 @@ export const destsOn = (openStream: Effect.Effect<Link, BoxError, Scope.Scope>, 
       Effect.scoped,
     )
   return {
+    claim: (from, usual, spare, isDry) =>
+      Effect.map(
+        ask({ type: "claimDest", source: sourceName(from.folder), usual, spare, isDry }, (link) =>
+          link.receive(DestClaimed),
+        ),
+        ({ dest }) => dest,
+      ),
     list: Effect.map(
       ask({ type: "listDests" }, (link) => link.receive(DestList)),
       ({ dests }) => dests,

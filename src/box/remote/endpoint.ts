@@ -6,7 +6,6 @@ import { BoxError, refuse } from "../../domain/errors.ts"
 import { parseBoxPath } from "../../domain/path.ts"
 import { Checked, Ping } from "../../wire/check-messages.ts"
 import { TreeSurveyed, TreesCompared } from "../../wire/compare-messages.ts"
-import { DestClaimed } from "../../wire/dest-choice-messages.ts"
 import { BaselineFound } from "../../wire/exec-messages.ts"
 import type { SharedConnection } from "../connection.ts"
 import type { BoxFault, Capabilities, Endpoint } from "../endpoint.ts"
@@ -18,7 +17,7 @@ import type { LastSyncs } from "./last-sync.ts"
 import { dialOn, sharesLoopback } from "./ports.ts"
 import { prepareOn } from "./prepare.ts"
 import { jobsOn, spawnOn } from "./process.ts"
-import { listFiles, readFiles, sourceName } from "./read.ts"
+import { listFiles, readFiles } from "./read.ts"
 import { readReports } from "./reports.ts"
 import { holdScratchOn, watchTreeOn } from "./scratch.ts"
 import { openWorkspace } from "./workspace.ts"
@@ -68,16 +67,11 @@ export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSy
       }),
     spawn: (command) => Effect.flatMap(openStream, (link) => spawnOn(link, command)),
     dests: destsOn(openStream, box.key),
-    dial: (port) => Effect.flatMap(openStream, (link) => dialOn(link, port)),
-    sharesLoopback: onStream(sharesLoopback),
+    ports: {
+      dial: (port) => Effect.flatMap(openStream, (link) => dialOn(link, port)),
+      sharesLoopback: onStream(sharesLoopback),
+    },
     jobs: jobsOn(openStream),
-    claimDest: (from, usual, spare, isDry) =>
-      onStream((link) =>
-        link.send({ type: "claimDest", source: sourceName(from.folder), usual, spare, isDry }).pipe(
-          Effect.andThen(link.receive(DestClaimed)),
-          Effect.map(({ dest }) => dest),
-        ),
-      ),
     prepare: (order) => Effect.flatMap(openStream, (link) => prepareOn(link, order)),
     findBaseline: ({ cwd, orRoot }) =>
       onStream((link) => Effect.andThen(link.send({ type: "findBaseline", cwd, orRoot }), link.receive(BaselineFound))),
@@ -88,12 +82,14 @@ export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSy
     readReports: (search, reader) => onStream((link) => readReports(link, search, reader)),
     holdScratch: (dest, id) => Effect.flatMap(openStream, (link) => holdScratchOn(link, dest, id)),
     watchTree: (tree) => Effect.flatMap(openStream, (link) => watchTreeOn(link, tree)),
-    list: (path, exclude) => onStream((link) => listFiles(link, path, exclude)),
-    read: ({ path, isFile }, wanted, inlet) =>
-      onStream((link) => readFiles(link, { path, isFile, distance: isLocal ? "same" : "far" }, wanted, inlet)),
-    survey: (spec) => Effect.flatMap(openStream, (link) => surveyOn(link, spec)),
-    look: (dest, paths, reading) => onStream((link) => lookOn(link, dest, paths, reading)),
-    adopt: (origin, treeId, files) => onStream((link) => adoptOn(link, origin, treeId, files)),
-    lastSentId: ({ dest, checkout }) => Effect.map(lastSyncs(box.key, checkout, dest), (last) => last.base()?.id),
+    files: {
+      list: (path, exclude) => onStream((link) => listFiles(link, path, exclude)),
+      read: ({ path, isFile }, wanted, inlet) =>
+        onStream((link) => readFiles(link, { path, isFile, distance: isLocal ? "same" : "far" }, wanted, inlet)),
+      survey: (spec) => Effect.flatMap(openStream, (link) => surveyOn(link, spec)),
+      look: (dest, paths, reading) => onStream((link) => lookOn(link, dest, paths, reading)),
+      adopt: (origin, treeId, files) => onStream((link) => adoptOn(link, origin, treeId, files)),
+      lastSentId: ({ dest, checkout }) => Effect.map(lastSyncs(box.key, checkout, dest), (last) => last.base()?.id),
+    },
   }
 }

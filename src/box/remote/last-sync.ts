@@ -9,9 +9,8 @@ import type { RelPath } from "../../domain/path.ts"
 import type { Tree } from "../../domain/tree.ts"
 import { keyOf, quietly, randomId, writeWhole } from "../../fs/disk.ts"
 import { findHome } from "../../fs/home.ts"
-import { StoredTree } from "../../fs/stored-tree.ts"
 import { nameSync, type SyncName, syncedFolder } from "../../fs/synced.ts"
-import { NO_ID } from "../../fs/table-file.ts"
+import { NO_ID, StoredTree } from "../../fs/table-file.ts"
 import { digestOf, EXTRAS } from "../../wire/sync-messages.ts"
 
 const MOST_IN_MEMORY = 16

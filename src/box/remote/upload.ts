@@ -105,7 +105,8 @@ export class Uploader {
   private askSignatures(paths: ReadonlyArray<RelPath>): BoxStep<ReadonlyMap<RelPath, Buffer>> {
     const { link } = this
     const asking = Effect.gen(function* () {
-      const [awaited, signatures] = [new Set(paths), new Map<RelPath, Buffer>()]
+      const awaited = new Set(paths)
+      const signatures = new Map<RelPath, Buffer>()
       yield* link.send({ type: "sign", paths: [...paths] }, undefined, LIST_QUALITY)
       for (;;) {
         const message = yield* link.receive(Signature, Signed)

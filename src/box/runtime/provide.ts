@@ -120,7 +120,8 @@ const upload = (box: NodelessBox, build: Build, file: string): Effect.Effect<voi
     }
     const source = yield* Effect.acquireRelease(Effect.sync(open), (stream) => Effect.sync(() => stream.destroy()))
     const chunks = source[Symbol.asyncIterator]()
-    for (let [sent, wanted] = [0, CHUNK_BYTES]; ; ) {
+    let sent = 0
+    for (let wanted = CHUNK_BYTES; ; ) {
       const piece = yield* takeFrom(chunks, wanted)
       if (piece.length === 0) break
       const bytes = piece.reduce((sum, { length }) => sum + length, 0)

@@ -2,7 +2,7 @@
 // What the box's shell does for the runtime. The rules at the top of ../shell/scripts.ts hold here too.
 import type { RuntimeFault } from "../../domain/errors.ts"
 import { shellLine } from "../../domain/text.ts"
-import { HELD_PREFIX, RUNTIME_FLAGS, RUNTIME_FOLDER, RUNTIME_VARIABLES } from "../../wire/runtime.ts"
+import { HELD_PREFIX, RUNTIME_FLAGS, RUNTIME_FOLDER, RUNTIME_VARIABLES } from "../../wire/install.ts"
 import { BUILDS, type Build, RUNTIME_VERSION, TAR_HEADER_BYTES } from "./builds.ts"
 
 /** `damaged`: what arrived is not what was sent. */

@@ -5,13 +5,13 @@ import { BoxError } from "../../domain/errors.ts"
 import { BOOT_MARKER, KIT_MARKER, MISSING_MARKER, NO_NODE_MARKER, SHELL_MARKER } from "../../wire/install.ts"
 import { AGENT_MARKER } from "../../wire/messages.ts"
 import type { Pipe, Transport } from "../pipe.ts"
-import { contextStamp, type Launch, programEnv } from "../program.ts"
+import { contextStamp, type ProgramLaunch, programEnv } from "../program.ts"
 import { bringUp, notStarted, type Starting } from "../start.ts"
 import { LEAST_NODE, openingScript } from "./scripts.ts"
 import { type AgentVersion, agentVersion, unreadableAgent } from "./version.ts"
 
 /** A way to run a program on a box. `argv` lacks only that program's name. */
-export interface ShellAccess extends Omit<Launch, "env"> {
+export interface ShellAccess extends Omit<ProgramLaunch, "env"> {
   /** The box, for messages. */
   readonly title: string
   /** What the client program says when it fails, and what to do then. The first match counts. */
@@ -72,7 +72,7 @@ const install = (
   })
 
 const attempt = (
-  access: ShellAccess & Launch,
+  access: ShellAccess & ProgramLaunch,
   site: InstallSite,
   trustsInstall: boolean,
 ): Effect.Effect<Pipe, BoxError | typeof DAMAGED, Scope.Scope | Caller> =>
@@ -89,7 +89,11 @@ const attempt = (
   )
 
 /** Runs the agent that is installed on the box. A missing one is installed, and one that dies as it starts is replaced. */
-export const openShell = (access: ShellAccess & Launch, site: InstallSite, trustsInstall = true): Transport["open"] =>
+export const openShell = (
+  access: ShellAccess & ProgramLaunch,
+  site: InstallSite,
+  trustsInstall = true,
+): Transport["open"] =>
   Effect.catchAll(attempt(access, site, trustsInstall), (error) =>
     error === DAMAGED ? openShell(access, site, false) : error,
   )

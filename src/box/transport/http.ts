@@ -58,7 +58,9 @@ const pipeOf = (requester: HttpRequester, session: string): Pipe & { readonly cl
 
   /** Two polls are open, so that a reply which follows another never waits for the next poll to reach the box. */
   const receive = async (): Promise<void> => {
-    for (let [current, next] = [poll(), poll()]; !fault; [current, next] = [next, poll()]) {
+    for (let next = poll(); !fault; ) {
+      const current = next
+      next = poll()
       const piece = await current
       if (piece instanceof BoxError) return fail(piece)
       if (!fault && !input.write(piece)) await once(input, "drain")

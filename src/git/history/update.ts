@@ -1,4 +1,5 @@
 // From what the box holds to what it is to hold.
+
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { FsError, GitError } from "../../domain/errors.ts"
@@ -6,14 +7,21 @@ import type { HeldHistory, HistoryUpdate, IndexState, RefList } from "../../doma
 import type { SelectError } from "../../domain/selection.ts"
 import type { Snapshot } from "../../domain/snapshot.ts"
 import { keyOf } from "../../fs/disk.ts"
+import { asLines } from "../../fs/git-folder.ts"
+import { fetchLacking } from "../commits.ts"
 import type { Repository } from "../repository.ts"
 import { findOwnBlobs } from "./own-blobs.ts"
 import { listObjects, writePack } from "./pack.ts"
-import { fetchAllOf } from "./partial-clone.ts"
 import type { Position } from "./position.ts"
 import { type CommitGraph, type CommitRange, findRange, readGraph } from "./range.ts"
 import { findWithheld, type IsExcluded, isBlobRow, NOTHING_WITHHELD, readRows } from "./withheld.ts"
 import { openWorkshop, type Workshop } from "./workshop.ts"
+
+/** A partial clone fetches what these commits hold: first the trees that it lacks, which then tell of the blobs. */
+const fetchAllOf = (repository: Repository, commits: ReadonlyArray<string>): Effect.Effect<void, GitError> => {
+  const round = fetchLacking(repository, asLines(commits))
+  return Effect.andThen(round, round)
+}
 
 export interface HistorySource<E> {
   readonly repository: Repository

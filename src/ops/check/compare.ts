@@ -17,7 +17,7 @@ import { failedTestsOf, historiesIn, sightingsIn, type TreeRuns } from "../../re
 import { mergeShards, mergeTrees, worstShard } from "../../results/shards.ts"
 import { treeEvidence } from "../exec/evidence.ts"
 import { digestOf } from "../prepare/setup.ts"
-import type { SyncedTree } from "../sync/pipeline.ts"
+import type { SyncedTree } from "../sync/task.ts"
 import { rerun, type Watched } from "./reruns.ts"
 import { type Attempt, type Check, type Checking, onEach, openSite, placeIn, type Site } from "./site.ts"
 

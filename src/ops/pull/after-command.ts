@@ -12,7 +12,7 @@ import { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
 import { type CommandChanges, changedInDest, type SurveyError, type Surveying, watchChanges } from "../changes.ts"
 import { pullChangedCall } from "../sync/box-work.ts"
-import type { SyncedTree } from "../sync/pipeline.ts"
+import type { SyncedTree } from "../sync/task.ts"
 import { pullPaths } from "./changed.ts"
 import { asPullError, notPulled } from "./receive.ts"
 

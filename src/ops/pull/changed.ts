@@ -46,7 +46,7 @@ export const pullPaths = (
       return yield* notPulled(
         `${shown(dest)} is empty or gone on the box, so this would delete every file that was synced. Sync to fill it again. If you mean it, pull with ${terms.set({ changed: true, force: true })}.`,
       )
-    const { held, written, treeId } = yield* endpoint.look(dest, paths, "content")
+    const { held, written, treeId } = yield* endpoint.files.look(dest, paths, "content")
     const changed = paths.filter((path) => !sameFile(held.get(path), written.get(path)))
     const inTarget = (versions: Changes): Changes =>
       new Map(changed.map((path) => [relativeTo(within, path), versions.get(path)]))
@@ -62,7 +62,7 @@ export const pullPaths = (
     // What both sides had changed alike is agreed on too.
     const agreed = new Map([...files, ...brought].map(([path, entry]) => [child(within, path), entry]))
     for (const path of kept) agreed.delete(child(within, path))
-    return [result, task.dryRun ? Effect.void : endpoint.adopt({ dest, checkout }, treeId, agreed)]
+    return [result, task.dryRun ? Effect.void : endpoint.files.adopt({ dest, checkout }, treeId, agreed)]
   })
 
 /** The files are here already. If the box misses this, it only takes them for its own work a while longer. */
@@ -83,13 +83,13 @@ export const pullChanged = (
   isExcluded: (path: RelPath) => boolean,
 ): Pulling<Unworded<PullResult>> =>
   Effect.gen(function* () {
-    const { folder } = yield* (yield* Fs).pullTarget(localPath, undefined)
-    const survey = yield* endpoint.survey({ path, useJournal: false, isHeld: false })
+    const { folder } = yield* (yield* Fs).pulls.target(localPath, undefined)
+    const survey = yield* endpoint.files.survey({ path, useJournal: false, isHeld: false })
     if (survey.source === undefined) return yield* notPulled(noRecord(path, yield* callerTerms))
     const checkout = yield* ownCheckout(survey, folder)
     const within = surveyedPath(survey)
     const destAsTyped = within === TOP ? path : survey.dest
-    if ((yield* endpoint.lastSentId({ dest: destAsTyped, checkout })) !== survey.treeId)
+    if ((yield* endpoint.files.lastSentId({ dest: destAsTyped, checkout })) !== survey.treeId)
       return yield* notPulled(noRecord(path, yield* callerTerms))
     const selection = yield* (yield* Git).select({ localPath: checkout, exclude: survey.exclude })
     const paths = (yield* changedSinceSync(survey, selection)).filter(

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { BoxListing, Endpoint, Origin } from "../../box/endpoint.ts"
+import type { BoxListing, Endpoint, SyncedPair } from "../../box/endpoint.ts"
 import { Box, type BoxRef } from "../../box/service.ts"
 import { type Caller, enterPhase, withProgressTicks } from "../../domain/caller.ts"
 import type { Entry } from "../../domain/entry.ts"
@@ -16,7 +16,7 @@ import { asPullError, type Pulling, type PullTask, receive } from "./receive.ts"
 
 /** What one dest knows of the files that are coming to their own path in its checkout. */
 interface Homecoming {
-  readonly origin: Origin
+  readonly origin: SyncedPair
   /** By their path in the pull: their path in dest. */
   readonly paths: ReadonlyMap<RelPath, RelPath>
   readonly written: Changes
@@ -26,7 +26,7 @@ interface Homecoming {
 const ownPaths = (
   { place, isFile }: BoxListing,
   folder: string,
-  { dest, checkout }: Origin,
+  { dest, checkout }: SyncedPair,
   paths: ReadonlyArray<RelPath>,
 ): Homecoming["paths"] =>
   new Map(
@@ -48,7 +48,7 @@ const adopt = (endpoint: Endpoint, { origin, paths, written, treeId }: Homecomin
       const selection = yield* (yield* Git).select({ localPath: origin.checkout })
       for (const path of yield* selection.protects(unknown)) files.delete(path)
     }
-    yield* endpoint.adopt(origin, treeId, files)
+    yield* endpoint.files.adopt(origin, treeId, files)
   })
 
 /** A file, or a folder's contents, as the box has them. */
@@ -60,8 +60,8 @@ const pullPlain = (
   exclude: ReadonlyArray<Glob>,
 ): Pulling<Unworded<PullResult>> =>
   Effect.gen(function* () {
-    const listing = yield* endpoint.list(path, exclude)
-    const target = yield* (yield* Fs).pullTarget(localPath, listing.isFile ? listing.path : undefined)
+    const listing = yield* endpoint.files.list(path, exclude)
+    const target = yield* (yield* Fs).pulls.target(localPath, listing.isFile ? listing.path : undefined)
     const isExcluded = excluderOf(exclude)
     const inTarget = (versions: Changes): Changes =>
       new Map(
@@ -76,7 +76,7 @@ const pullPlain = (
         for (const origin of listing.origins) {
           const paths = ownPaths(listing, target.folder, origin, differing)
           if (paths.size === 0) continue
-          const { written, treeId } = yield* endpoint.look(origin.dest, [...paths.values()], "none")
+          const { written, treeId } = yield* endpoint.files.look(origin.dest, [...paths.values()], "none")
           homecomings.push({ origin, paths, written, treeId })
           for (const [path, own] of paths) ancestors.set(path, written.get(own) ?? ancestors.get(path))
         }
@@ -100,7 +100,7 @@ export const pull = (
   Effect.gen(function* () {
     const boxes = yield* Box
     const box = yield* boxes.resolve(request.id)
-    const exclude = yield* (yield* Fs).globs(request.localPath, request.exclude ?? [])
+    const exclude = yield* (yield* Fs).pulls.globs(request.localPath, request.exclude ?? [])
     yield* enterPhase("connecting")
     const endpoint = yield* boxes.connect(box)
     yield* enterPhase("comparing")

@@ -61,10 +61,12 @@ const losesContent = ({ local, entry }: Replacement): boolean => !!local && !(en
 const planPull = ({ kind, box, target: { folder }, files, ancestorsOf, force = false }: PullTask): Pulling<PullPlan> =>
   Effect.gen(function* () {
     const git = yield* Git
-    const fs = yield* Fs
-    const differing = yield* fs.compare(folder, files)
+    const { pulls } = yield* Fs
+    const differing = yield* pulls.compare(folder, files)
     const ancestors = yield* ancestorsOf(pathsOf(differing))
-    const [taken, kept, conflicts]: [Array<Replacement>, Array<RelPath>, Array<RelPath>] = [[], [], []]
+    const taken: Array<Replacement> = []
+    const kept: Array<RelPath> = []
+    const conflicts: Array<RelPath> = []
     for (const { path, entry, local } of differing) {
       const decision = decide(kind, { ancestor: ancestors.get(path), here: local, there: entry }, force)
       if (decision.action === "keep") kept.push(path)
@@ -79,9 +81,9 @@ const planPull = ({ kind, box, target: { folder }, files, ancestorsOf, force = f
       taken,
       kept,
       conflicts,
-      obstacles: yield* fs.obstaclesTo(folder, taken),
+      obstacles: yield* pulls.obstaclesTo(folder, taken),
       uncommitted: pathsOf(taken.filter(isUncommitted)),
-      edited: kind === "plain" && !force ? yield* fs.neverMoved(box.key, folder, unlike.filter(isUncommitted)) : [],
+      edited: kind === "plain" && !force ? yield* pulls.neverMoved(box.key, folder, unlike.filter(isUncommitted)) : [],
     }
   })
 
@@ -129,7 +131,7 @@ const filesAmong = (changes: Iterable<readonly [RelPath, Entry | undefined]>): M
 
 export const receive = (task: PullTask, ...notes: ReadonlyArray<Note | false>): Pulling<Pulled> =>
   Effect.gen(function* () {
-    const fs = yield* Fs
+    const { pulls } = yield* Fs
     const { endpoint, files, target } = task
     const { folder, name = TOP } = target
     const plan = yield* planPull(task)
@@ -155,14 +157,14 @@ export const receive = (task: PullTask, ...notes: ReadonlyArray<Note | false>): 
     const objection = objectionTo(plan, task, yield* callerTerms)
     if (task.dryRun) return pulled(objection && { code: "pull-refused", because: objection.because })
     if (objection) return yield* notPulled(objection.because, objection.paths)
-    yield* fs.tidyPulls
-    if (taken.length === 0) return yield* Effect.as(fs.recordPulled(folder, filesAmong(files)), pulled())
+    yield* pulls.tidy
+    if (taken.length === 0) return yield* Effect.as(pulls.record(folder, filesAmong(files)), pulled())
 
-    const inbox = yield* fs.inbox(folder, taken)
-    if (wanted.size > 0) yield* endpoint.read(task.from, wanted, inbox.inlet)
+    const inbox = yield* pulls.inbox(folder, taken)
+    if (wanted.size > 0) yield* endpoint.files.read(task.from, wanted, inbox.inlet)
     yield* enterPhase("applying", `applying ${plural(taken.length, "file")}`)
     const arrived = yield* inbox.deliver
-    yield* fs.recordPulled(folder, filesAmong([...files, ...arrived]))
+    yield* pulls.record(folder, filesAmong([...files, ...arrived]))
     const asOnBox = (path: RelPath): Entry | undefined => {
       const listed = files.get(path)
       const read = arrived.get(path)

@@ -27,8 +27,9 @@ import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
 import { keptNotes } from "./box-work.ts"
 import { installNotes, sendAlso, shortfallNotes, treeNotes } from "./notes.ts"
-import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
+import { syncTree } from "./pipeline.ts"
 import { treeResult, withoutInstalls } from "./report.ts"
+import type { SyncedTree, TreeTask } from "./task.ts"
 
 /** What selects the baseline's files. */
 export const baselineChoice = ({

@@ -9,7 +9,7 @@ import { child, nameOf, type RelPath, TOP } from "../../domain/path.ts"
 import type { SyncRequest } from "../../domain/sync-request.ts"
 import type { TreeResult } from "../../domain/sync-result.ts"
 import { Fs } from "../../fs/service.ts"
-import type { SyncedTree } from "./pipeline.ts"
+import type { SyncedTree } from "./task.ts"
 
 export const pullChangedCall = ({ id, dest, localPath }: Pick<SyncRequest, "id" | "dest" | "localPath">): Fix => ({
   operation: "pull",
@@ -34,7 +34,7 @@ export const keptNotes = (
   home?: { readonly localPath: string; readonly fileName: RelPath | undefined },
 ): Effect.Effect<Array<Note>, never, Fs | Caller> =>
   Effect.gen(function* () {
-    const aside = yield* (yield* Fs).pullsFolder
+    const aside = yield* (yield* Fs).pulls.folder
     return kept.map(({ keptIn, count, paths, isContested }): Note => {
       const isApart = isContested || home === undefined
       if (keptIn === undefined) return { code: "overwritten", count, paths, isDry: true, isApart }

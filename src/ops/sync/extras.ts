@@ -31,9 +31,11 @@ const sortOut = (
   { paths: shielded, ignoreFilesInUse }: Protection,
   { wanted, seeksStale }: StaleSearch,
 ): Leftovers & { readonly closed: ReadonlyArray<RelPath>; readonly seen: Extras } => {
-  const [stale, seen] = [new Map<RelPath, Extra>(), new Map<RelPath, Extra>()]
+  const stale = new Map<RelPath, Extra>()
+  const seen = new Map<RelPath, Extra>()
   const inTheWay = new Map<RelPath, Extra | "protected">()
-  const [closed, ignoreFiles]: [Array<RelPath>, Array<RelPath>] = [[], []]
+  const closed: Array<RelPath> = []
+  const ignoreFiles: Array<RelPath> = []
   for (const [path, extra] of extras) {
     if (enclosing(parentOf(path), shielded) !== undefined) continue
     const isInTheWay = enclosing(path, wanted) !== undefined
@@ -60,7 +62,8 @@ export const exploreExtras = (
 ): BoxStep<{ readonly extras: Extras; readonly seen: Extras; readonly leftovers: Leftovers }, SelectError> =>
   Effect.gen(function* () {
     const { selection, wanted, needsAll } = search
-    const [extras, protection] = [new Map<RelPath, Extra>(), new Protection(selection, wanted)]
+    const extras = new Map<RelPath, Extra>()
+    const protection = new Protection(selection, wanted)
     for (let fresh = outermost; extras.size <= MOST_FILES; ) {
       yield* protection.judge(fresh)
       for (const [path, extra] of fresh.extras) extras.set(path, extra)

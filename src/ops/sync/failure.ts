@@ -6,12 +6,12 @@ import { type Caller, callerTerms } from "../../domain/caller.ts"
 import {
   InvalidRequestError,
   NotSyncedError,
+  type Phase,
   SizeLimitError,
   StalledUploadError,
   type SyncError,
   type Unsynced,
 } from "../../domain/errors.ts"
-import type { Phase } from "../../domain/events.ts"
 import { SENT_PATHS_SHOWN } from "../../domain/limits.ts"
 import { fixText } from "../../domain/notes.ts"
 import type { RelPath } from "../../domain/path.ts"

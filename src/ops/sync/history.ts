@@ -7,15 +7,13 @@ import { type Caller, callerTerms } from "../../domain/caller.ts"
 import { sameEntry } from "../../domain/entry.ts"
 import { FsError, type InvalidRequestError } from "../../domain/errors.ts"
 import type { History, HistoryUpdate } from "../../domain/history.ts"
-import { type Note, notesAmong } from "../../domain/notes.ts"
-import type { SelectError, Selection } from "../../domain/selection.ts"
+import type { LocalPlace, SelectError, Selection } from "../../domain/selection.ts"
 import type { Snapshot } from "../../domain/snapshot.ts"
 import type { SyncRequest } from "../../domain/sync-request.ts"
 import type { Tree } from "../../domain/tree.ts"
 import { UnsteadyError } from "../../fs/hash.ts"
 import { Git } from "../../git/service.ts"
 import { ObstacleError } from "./failure.ts"
-import type { SyncedTree, TreeTask } from "./pipeline.ts"
 
 /** The project file speaks only for a sync of its whole repository, so that one of a few paths still works. */
 export const gitSettingOf = (
@@ -25,7 +23,7 @@ export const gitSettingOf = (
 
 /** There is none unless it is asked for. */
 export const historyOf = (
-  { request, from }: TreeTask,
+  { request, from }: { readonly request: SyncRequest; readonly from: LocalPlace },
   { selection }: Snapshot,
 ): Effect.Effect<History | undefined, InvalidRequestError | SelectError, Git | Caller> => {
   const git = gitSettingOf(request, selection)
@@ -59,13 +57,4 @@ export const checkSteady = (update: HistoryUpdate, planned: Tree, staged: Tree):
   if (path === undefined) return Effect.void
   const cause = new UnsteadyError(path)
   return new FsError({ message: cause.message, cause })
-}
-
-export const historyNotes = ({ history, applied, standing: { remotePath }, snapshot }: SyncedTree): Array<Note> => {
-  const { hasRepository, keptBranches = [] } = applied
-  const isWhole = snapshot.selection.mode !== "file" && snapshot.selection.mode !== "paths"
-  return notesAmong(
-    keptBranches.length > 0 && { code: "box-commits-kept", branches: keptBranches, remotePath },
-    hasRepository && history === undefined && isWhole && { code: "git-left-behind", remotePath },
-  )
 }

@@ -9,9 +9,8 @@ import { frozenInstall } from "../../ecosystems/node/install.ts"
 import { LOCKFILES, NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import { Fs } from "../../fs/service.ts"
 import { madeOnBoxNotes } from "./box-work.ts"
-import { historyNotes } from "./history.ts"
-import { isFirstSync, type SyncedTree, type TreeTask } from "./pipeline.ts"
 import { staleOf } from "./report.ts"
+import { isFirstSync, type SyncedTree, type TreeTask } from "./task.ts"
 
 // Each list is in the order in which a result shows it: what will make the next run fail comes first.
 
@@ -101,6 +100,15 @@ const staleNote = (request: SyncRequest, { plan, snapshot, standing }: SyncedTre
   }
 }
 
+const historyNotes = ({ history, applied, standing: { remotePath }, snapshot }: SyncedTree): Array<Note> => {
+  const { hasRepository, keptBranches = [] } = applied
+  const isWhole = snapshot.selection.mode !== "file" && snapshot.selection.mode !== "paths"
+  return notesAmong(
+    keptBranches.length > 0 && { code: "box-commits-kept", branches: keptBranches, remotePath },
+    hasRepository && history === undefined && isWhole && { code: "git-left-behind", remotePath },
+  )
+}
+
 /** What holds for any tree that a sync fills. */
 export const treeNotes = (request: SyncRequest, synced: SyncedTree): Array<Note> => {
   const { mode, facts } = synced.snapshot.selection
@@ -176,6 +184,6 @@ export const withoutOldNews = (
   Effect.gen(function* () {
     if (request.dryRun || isPartial) return notes
     const gists = notes.flatMap((note) => gistOf(note) ?? [])
-    const news = yield* (yield* Fs).newsAmong({ boxKey: box.key, folder: from.folder, dest }, gists)
+    const news = yield* (yield* Fs).syncs.newsAmong({ boxKey: box.key, folder: from.folder, dest }, gists)
     return isFirstSync(opened) ? notes : notes.filter((note) => [undefined, ...news].includes(gistOf(note)))
   })

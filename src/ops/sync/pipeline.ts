@@ -4,33 +4,14 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Ref from "effect/Ref"
 import * as Scope from "effect/Scope"
-import type {
-  Applied,
-  BoxFault,
-  BoxStep,
-  CloneRequest,
-  Endpoint,
-  FolderState,
-  OpenedFolder,
-  Workspace,
-} from "../../box/endpoint.ts"
-import { Box, type BoxRef } from "../../box/service.ts"
+import type { BoxFault, BoxStep, Endpoint, FolderState, Workspace } from "../../box/endpoint.ts"
+import { Box } from "../../box/service.ts"
 import { failIfStalled, type Stalled, stallMs } from "../../box/stall.ts"
 import { Caller, enterPhase, hearing } from "../../domain/caller.ts"
-import type { Extras } from "../../domain/comparison.ts"
-import {
-  BoxError,
-  FsError,
-  type InvalidRequestError,
-  type SizeLimitError,
-  type SyncError,
-} from "../../domain/errors.ts"
-import type { Phase } from "../../domain/events.ts"
-import type { History } from "../../domain/history.ts"
+import { BoxError, FsError, type Phase, type SizeLimitError, type SyncError } from "../../domain/errors.ts"
 import { child, type RelPath, TOP, under } from "../../domain/path.ts"
 import type { LocalPlace, SelectError } from "../../domain/selection.ts"
-import type { Snapshot, Snapshotting } from "../../domain/snapshot.ts"
-import type { SyncRequest } from "../../domain/sync-request.ts"
+import type { Snapshot } from "../../domain/snapshot.ts"
 import { Tree } from "../../domain/tree.ts"
 import { UnsteadyError } from "../../fs/hash.ts"
 import { trustsEvents } from "../../fs/journal.ts"
@@ -39,71 +20,15 @@ import type { Git } from "../../git/service.ts"
 import { exploreExtras } from "./extras.ts"
 import { asSyncError, type ObstacleError, obstacleError, type Standing, untouched } from "./failure.ts"
 import { checkSteady, gitSettingOf, historyOf, planHistory } from "./history.ts"
-import { type LocalFacts, observe } from "./local-facts.ts"
-import { makePlan, type SyncPlan } from "./plan.ts"
+import { observe } from "./local-facts.ts"
+import { makePlan } from "./plan.ts"
 import { checkKnownToBox, checkNotPruningAll, checkNotPruningRoot } from "./refusals.ts"
+import { isFirstSync, type SyncedTree, type TreeTask } from "./task.ts"
 
 /** How often a sync starts again because a file went away, or changed kind, under it. */
 const MOST_RESTARTS = 2
 /** Only the upload of a runtime shows movement as an agent starts, so a short stall limit does not hold for it. */
 const LEAST_CONNECT_MS = 15_000
-
-/** A synced workspace from which another is made. The new one is boxsync's own, so it sheds what it no longer needs. */
-export interface Seed {
-  readonly dest: RelPath
-  /** Names the new workspace, if it is a scratch tree and not the baseline. */
-  readonly scratch: string | undefined
-  readonly tree: Tree
-  /** What to clone from it, given the new workspace's tree. */
-  readonly clone: (tree: Tree) => CloneRequest | undefined
-}
-
-/** Sees each snapshot and plan before anything is sent, and may stop the sync. */
-export interface SyncGuard {
-  observe(snapshot: Snapshot): Effect.Effect<unknown, SelectError | InvalidRequestError, Fs | Caller>
-  approve(snapshot: Snapshot, plan: SyncPlan): Effect.Effect<void, ObstacleError | SelectError, Box | Fs | Caller>
-}
-
-/** The sync of one snapshot to one workspace. */
-export interface TreeTask {
-  readonly box: BoxRef
-  /** For its limits, and for the calls that errors print. */
-  readonly request: SyncRequest
-  readonly from: LocalPlace
-  /** Taken anew in each attempt. */
-  readonly snapshot: Snapshotting
-  readonly destOn: (endpoint: Endpoint) => Effect.Effect<RelPath, InvalidRequestError, Caller>
-  /** As far as it is known without the box. */
-  readonly remotePath: string
-  readonly isPartial: boolean
-  readonly seed?: Seed
-  readonly willSeed?: boolean
-  /** Whether to delete stale files that a sync wrote and that the box has not changed since. */
-  readonly isTidy: boolean
-  /** Whether both sides look at every file, and trust no journal. */
-  readonly isFullScan?: boolean | undefined
-  readonly guard?: SyncGuard | undefined
-  /** No other sync lands in the workspace until this scope closes. It cannot have a second pass, so it needs `isFullScan`. */
-  readonly heldFor?: Scope.Scope | undefined
-  readonly syncId: string
-  /** One call has one retry, however many trees it syncs. */
-  readonly hasRetried: Ref.Ref<boolean>
-}
-
-/** What the sync of one tree came to. */
-export interface SyncedTree {
-  readonly dest: RelPath
-  readonly snapshot: Snapshot
-  readonly history: History | undefined
-  readonly opened: OpenedFolder
-  readonly extras: Extras
-  readonly plan: SyncPlan
-  readonly local: LocalFacts
-  readonly applied: Applied
-  readonly standing: Standing
-  /** Aborts when the connection that it used has ended. */
-  readonly ended: AbortSignal
-}
 
 type AttemptError = BoxFault | Stalled | SelectError | SizeLimitError | ObstacleError
 
@@ -251,8 +176,6 @@ const attempt = (
       ended: endpoint.ended,
     }
   })
-
-export const isFirstSync = ({ isNew, lastSource }: OpenedFolder): boolean => isNew || lastSource === undefined
 
 const isUnsteady = (error: AttemptError): boolean => error instanceof FsError && error.cause instanceof UnsteadyError
 

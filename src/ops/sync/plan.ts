@@ -95,7 +95,8 @@ export const makePlan = (policy: PlanPolicy, compared: FolderComparison): SyncPl
   const uploadBytes = [...uploads.values()].reduce((sum, { size }) => sum + size, historyBytes)
 
   const deletions = new Map<RelPath, Deletion>()
-  const [stale, unreadable]: [Array<RelPath>, Array<RelPath>] = [[], []]
+  const stale: Array<RelPath> = []
+  const unreadable: Array<RelPath> = []
   for (const path of leftovers.inTheWay.keys()) deletions.set(path, prune ? "stale" : "blocking")
   for (const [path, extra] of leftovers.stale) {
     const deletion = deletionOf(policy, extra)

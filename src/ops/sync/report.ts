@@ -9,8 +9,8 @@ import type { Tree } from "../../domain/tree.ts"
 import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import { overwrittenBy } from "./box-work.ts"
 import { asLargeFolder, largestOf } from "./largest.ts"
-import type { SyncedTree, TreeTask } from "./pipeline.ts"
 import type { SyncPlan } from "./plan.ts"
+import type { SyncedTree, TreeTask } from "./task.ts"
 
 const somePaths = (paths: ReadonlyArray<string>): TreeResult["excluded"] =>
   paths.length === 0 ? undefined : { count: paths.length, paths: paths.slice(0, PATHS_SHOWN) }

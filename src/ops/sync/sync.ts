@@ -18,9 +18,10 @@ import { baselineChoice, type SyncedDest, syncBaseline } from "./baseline.ts"
 import { keptNotes } from "./box-work.ts"
 import { asSyncError, untouched } from "./failure.ts"
 import { destNotes, withoutOldNews } from "./notes.ts"
-import { syncTree, type TreeTask } from "./pipeline.ts"
+import { syncTree } from "./pipeline.ts"
 import { checkDest } from "./refusals.ts"
 import { treeResult, withoutInstalls } from "./report.ts"
+import type { TreeTask } from "./task.ts"
 import { rememberSync } from "./unsent.ts"
 
 type Syncing<A> = Effect.Effect<A, SyncError, Box | Git | Fs | Caller>
@@ -122,7 +123,7 @@ export const userSyncsOf = (
     const box = yield* (yield* Box).resolve(request.id)
     const { folder, file } = yield* fs.locate(request.localPath)
     const dest = yield* checkDest(request, box)
-    return yield* fs.userSyncs(box.key, dest, folder, file, request.commit, request.alsoPaths ?? [])
+    return yield* fs.syncs.byUser(box.key, dest, folder, file, request.commit, request.alsoPaths ?? [])
   })
 
 /** A sync that is the whole of a call. */

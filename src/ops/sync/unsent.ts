@@ -4,7 +4,8 @@ import type { Caller } from "../../domain/caller.ts"
 import type { Checkout } from "../../domain/snapshot.ts"
 import { Fs } from "../../fs/service.ts"
 import { Git } from "../../git/service.ts"
-import { type SyncedTree, syncTree, type TreeTask } from "./pipeline.ts"
+import { syncTree } from "./pipeline.ts"
+import type { SyncedTree, TreeTask } from "./task.ts"
 
 /** Has a long-lived process remember a sync, so that a later command there can be told that it is out of date. */
 export const rememberSync = (

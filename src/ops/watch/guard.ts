@@ -8,8 +8,8 @@ import type { Snapshot } from "../../domain/snapshot.ts"
 import { someOf } from "../../domain/text.ts"
 import type { Fs } from "../../fs/service.ts"
 import { ObstacleError } from "../sync/failure.ts"
-import type { SyncGuard } from "../sync/pipeline.ts"
 import type { SyncPlan } from "../sync/plan.ts"
+import type { SyncGuard } from "../sync/task.ts"
 
 /** How many versions of the rules are remembered: the first, and the latest. */
 const MOST_VERSIONS = 16

@@ -5,9 +5,9 @@ import { sameFile } from "../../domain/three-way.ts"
 import { lstatIfPresent } from "../../fs/disk.ts"
 import { DiskView } from "../../fs/disk-view.ts"
 import { hashPath } from "../../fs/hash.ts"
-import { type FsService, inSlices, onDisk, type Replacement } from "../../fs/service.ts"
+import { inSlices, type LocalPulls, onDisk, type Replacement } from "../../fs/service.ts"
 
-export const compareLocal: FsService["compare"] = (folder, files) =>
+export const compareLocal: LocalPulls["compare"] = (folder, files) =>
   inSlices(async (slices) => {
     const disk = new DiskView(folder)
     const deleted = new Map([...files].flatMap(([path, entry]) => (entry ? [] : [[folded(path), path] as const])))
@@ -27,7 +27,7 @@ export const compareLocal: FsService["compare"] = (folder, files) =>
     return differing
   })
 
-export const obstaclesTo: FsService["obstaclesTo"] = (folder, replacements) =>
+export const obstaclesTo: LocalPulls["obstaclesTo"] = (folder, replacements) =>
   onDisk(() => {
     const disk = new DiskView(folder)
     const deleted = new Set(replacements.flatMap(({ path, entry }) => (entry ? [] : path)))

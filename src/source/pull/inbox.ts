@@ -11,7 +11,7 @@ import { codeOf, plural } from "../../domain/text.ts"
 import { malformed } from "../../domain/wire-error.ts"
 import { lstatIfPresent, makeFolders, quietly } from "../../fs/disk.ts"
 import { hashPath, hasStats } from "../../fs/hash.ts"
-import { type FsService, type Inbox, inSlices, onDisk, type Replacement } from "../../fs/service.ts"
+import { type Inbox, inSlices, type LocalPulls, onDisk, type Replacement } from "../../fs/service.ts"
 import { Stage } from "../../fs/stage.ts"
 import { openPullFolder, type PullFolder } from "./folders.ts"
 
@@ -140,7 +140,7 @@ const deliver = (
     })
   })
 
-export const openInbox: FsService["inbox"] = (target, replacements) =>
+export const openInbox: LocalPulls["inbox"] = (target, replacements) =>
   Effect.gen(function* () {
     const own = yield* openPullFolder
     const wanted = new Set(replacements.flatMap(({ path, entry }) => (entry === undefined ? [] : path)))

@@ -6,10 +6,10 @@ import { refuse } from "../../domain/errors.ts"
 import { nameOf, type RelPath, touchesGit } from "../../domain/path.ts"
 import { ifPresent, lstatIfPresent } from "../../fs/disk.ts"
 import type { Home } from "../../fs/home.ts"
-import { type FsService, onDisk, type PullTarget } from "../../fs/service.ts"
+import { type LocalPulls, onDisk, type PullTarget } from "../../fs/service.ts"
 import { nearestMarker } from "../../git/repository.ts"
 import { compileGlobs } from "../select/exclusion.ts"
-import { callerHome, lastPulled } from "./records.ts"
+import { callerHome, lastPulled } from "./folders.ts"
 
 /**
  * Resolves the links that lead to a path, such as `/tmp` on macOS. It gives up at one that may be someone else's
@@ -42,7 +42,7 @@ const locate = (given: string, endsInSlash: boolean, file: RelPath | undefined, 
   return name === undefined ? { folder } : { folder, name }
 }
 
-export const pullTarget: FsService["pullTarget"] = (localPath, file) =>
+export const pullTarget: LocalPulls["target"] = (localPath, file) =>
   Effect.gen(function* () {
     const given = yield* callerPath(localPath)
     const home = yield* callerHome
@@ -53,7 +53,7 @@ export const pullTarget: FsService["pullTarget"] = (localPath, file) =>
       : target
   })
 
-export const pullGlobs: FsService["globs"] = (localPath, globs) =>
+export const pullGlobs: LocalPulls["globs"] = (localPath, globs) =>
   Effect.gen(function* () {
     return yield* compileGlobs(globs, [yield* callerPath(localPath)], yield* callerTerms)
   })

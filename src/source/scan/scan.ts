@@ -5,10 +5,10 @@ import type { Selection } from "../../domain/selection.ts"
 import type { Slices } from "../../domain/slices.ts"
 import { Tree } from "../../domain/tree.ts"
 import { lstatIfPresent } from "../../fs/disk.ts"
+import { realFolders } from "../../fs/disk-view.ts"
 import { modeOf } from "../../fs/hash.ts"
 import type { HashCache } from "../../fs/hash-cache.ts"
 import type { Journal } from "../../fs/journal.ts"
-import { realFolders } from "../../fs/real-folders.ts"
 
 /** The selected files as a scan found them. A scan reads none, so those that the cache does not know have no hash. */
 export interface Scan {

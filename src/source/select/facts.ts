@@ -1,15 +1,37 @@
 import * as Effect from "effect/Effect"
 import { refuse } from "../../domain/errors.ts"
 import { foldersOf, isWithin, nameOf, type RelPath, shown, TOP, under } from "../../domain/path.ts"
-import type { Selection, SelectionFacts } from "../../domain/selection.ts"
+import type { Project } from "../../domain/project.ts"
+import type { LocalPlace, Selection, SelectionFacts } from "../../domain/selection.ts"
 import { plural, someOf } from "../../domain/text.ts"
+import type { Tree } from "../../domain/tree.ts"
 import { lstatIfPresent } from "../../fs/disk.ts"
 import { onDisk } from "../../fs/service.ts"
 import { listHead } from "../../git/commits.ts"
 import { spellOut } from "../../git/records.ts"
-import type { Selecting } from "./draft.ts"
-import type { Holdback } from "./rules.ts"
-import type { Findings } from "./select.ts"
+import type { StagedChanges } from "../../git/worktree.ts"
+import type { CommitDraft } from "./commit.ts"
+import type { Draft, Selecting } from "./draft.ts"
+import type { Inclusion } from "./inclusion.ts"
+import type { SelectCall } from "./refusals.ts"
+import type { Holdback, SelectionRules } from "./rules.ts"
+
+/** Everything that selecting found out. Both the `Selection` and the explanations of `why` are made from it. */
+export interface Findings {
+  readonly call: SelectCall
+  readonly place: LocalPlace
+  readonly mode: Selection["mode"]
+  readonly draft: Draft
+  readonly commit: CommitDraft
+  readonly commitSha: string | undefined
+  readonly ahead: SelectionFacts["ahead"]
+  readonly fixed: Tree
+  readonly rules: SelectionRules
+  readonly project: Project
+  readonly inclusion: Inclusion | undefined
+  /** Only for a whole working tree. */
+  readonly staged: StagedChanges | undefined
+}
 
 const refusePath = ({ call }: Findings, path: RelPath, fault: string): Selecting<never> =>
   refuse("alsoPaths", `${call.terms.set({ alsoPaths: [path] })} ${fault}`)

@@ -3,24 +3,23 @@ import * as Effect from "effect/Effect"
 import { type Caller, callerTerms } from "../../domain/caller.ts"
 import { CLOSED_FOLDER } from "../../domain/entry.ts"
 import { enclosing, TOP } from "../../domain/path.ts"
-import type { Project } from "../../domain/project.ts"
 import type { Choice, FoundPath, LocalPlace, RevisionField, Selection } from "../../domain/selection.ts"
 import { Tree } from "../../domain/tree.ts"
 import type { BaselineAhead } from "../../domain/verdict.ts"
 import { commitsAhead, revisionFiles, sidesOf } from "../../git/commits.ts"
 import { callerGit } from "../../git/process.ts"
 import { findRepository, nearestMarker, type Repository } from "../../git/repository.ts"
-import { readStaged, type StagedChanges } from "../../git/worktree.ts"
+import { readStaged } from "../../git/worktree.ts"
 import { projectFiles, readProject } from "../project/project.ts"
 import { outOf } from "../project/steps.ts"
 import { CommitDraft, sourcesOf } from "./commit.ts"
 import { loadIndex, pickFromDisk } from "./disk.ts"
 import { Draft, type Selecting } from "./draft.ts"
 import { foldersWithRules, IGNORE_FILE, loadExclusion } from "./exclusion.ts"
-import { factsOf, ignoredSettingsOf, summaryOf } from "./facts.ts"
+import { type Findings, factsOf, ignoredSettingsOf, summaryOf } from "./facts.ts"
 import { followIndex } from "./follow-index.ts"
 import { Freshness } from "./freshness.ts"
-import { type Inclusion, loadInclusion } from "./inclusion.ts"
+import { loadInclusion } from "./inclusion.ts"
 import { findPlace, realFolder } from "./place.ts"
 import {
   checkFileNotExcluded,
@@ -35,23 +34,6 @@ import {
 } from "./refusals.ts"
 import { admitsOf, copyRules, SelectionRules } from "./rules.ts"
 import { uncommittedOf } from "./uncommitted.ts"
-
-/** Everything that selecting found out. Both the `Selection` and the explanations of `why` are made from it. */
-export interface Findings {
-  readonly call: SelectCall
-  readonly place: LocalPlace
-  readonly mode: Selection["mode"]
-  readonly draft: Draft
-  readonly commit: CommitDraft
-  readonly commitSha: string | undefined
-  readonly ahead: BaselineAhead | undefined
-  readonly fixed: Tree
-  readonly rules: SelectionRules
-  readonly project: Project
-  readonly inclusion: Inclusion | undefined
-  /** Only for a whole working tree. */
-  readonly staged: StagedChanges | undefined
-}
 
 const findOwnRepository = (
   call: SelectCall,

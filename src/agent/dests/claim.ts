@@ -1,11 +1,11 @@
 import { writeFileSync } from "node:fs"
-import type { RelPath } from "../domain/path.ts"
-import { lstatIfPresent, makeFolders, quietly, readTextIfPresent } from "../fs/disk.ts"
-import type { ClaimDest } from "../wire/dest-choice-messages.ts"
-import type { Message } from "../wire/fields.ts"
-import type { Agent } from "./context.ts"
-import { realPlace } from "./place.ts"
-import { readStatus, stateFolderOf } from "./status.ts"
+import type { RelPath } from "../../domain/path.ts"
+import { lstatIfPresent, makeFolders, quietly, readTextIfPresent } from "../../fs/disk.ts"
+import type { ClaimDest } from "../../wire/dest-messages.ts"
+import type { Message } from "../../wire/fields.ts"
+import type { Agent } from "../context.ts"
+import { realPlace } from "../place.ts"
+import { readStatus, stateFolderOf } from "../status.ts"
 
 const CLAIM_MS = 60 * 60 * 1000
 
