@@ -5,6 +5,7 @@ import { baseline, clone, commit, rename } from "./git.mjs"
 import { group, shards } from "./group.mjs"
 import { history } from "./history.mjs"
 import { output } from "./output.mjs"
+import { probes } from "./probes.mjs"
 import { setup } from "./setup.mjs"
 import { delta, huge, scale } from "./size.mjs"
 import { exec, start } from "./start.mjs"
@@ -36,6 +37,6 @@ export const ROWS = [
     check,
     group,
   }),
-  ...rowsOf(undefined, { start, exec, forward, output, clone, setup, history, delta, huge, scale, shards, verdicts }),
+  ...rowsOf(undefined, { start, exec, forward, output, clone, setup, history, delta, huge, scale, shards, probes, verdicts }),
   ...rowsOf("large", { first, unchanged, edit, staged, wire, memory }),
 ]

@@ -97,4 +97,14 @@ describe("in one process", () => {
   describeVersions(() => fixture("mocha", troubles), "mocha@10")
 })
 
-describe("in parallel", () => describeVersions(() => fixture("mocha --parallel --jobs 2", {}), "mocha@10"))
+describe("in parallel", () => {
+  const troubles: Fixture["troubles"] = {
+    "a test that ends its worker": {
+      files: { "test/a.js": `it("exits", () => process.exit(0))` },
+      line: "mocha --parallel --jobs 2 --reporter xunit --reporter-option output=report.xml",
+      errors: [{ scope: "", says: "A worker exited", stopsTests: true }],
+      unaccounted: ["exits"],
+    },
+  }
+  describeVersions(() => fixture("mocha --parallel --jobs 2", troubles), "mocha@10")
+})

@@ -39,7 +39,7 @@ test("nests", () => { ${nested("env -u NODE_TEST_CONTEXT node --test inner.js")}
     },
     faults: {
       "it's.test.js > sums > fails": {
-        message: /wrong sum[\s\S]*(expected: 3\nactual: 2|2 !== 3)/,
+        message: /wrong sum[\s\S]*(expected: 3\nactual: 2|2 !== 3)$/,
         file: "it's.test.js",
         line: 6,
         statement: 'assert.strictEqual(1 + 1, 3, "wrong sum")',
@@ -59,11 +59,13 @@ test("nests", () => { ${nested("env -u NODE_TEST_CONTEXT node --test inner.js")}
           `describe("db", () => { before(() => { throw new Error("no db") }); test("reads", () => {}) })`,
         ),
         "killed.test.js": file(`test("dies", () => process.kill(process.pid, "SIGKILL"))`),
+        "halfway.test.js": file(`test("first", () => {}); throw new Error("no more")`),
         "load.test.js": `require("./missing")`,
         "syntax.test.mjs": "const = 1",
       },
       line: "node --test",
       errors: [
+        { scope: "halfway.test.js", says: "no more", stopsTests: true },
         { scope: "hook.test.js", says: "no db", stopsTests: true },
         { scope: "killed.test.js", says: "SIGKILL", stopsTests: true },
         { scope: "load.test.js", says: "Cannot find module", stopsTests: true },

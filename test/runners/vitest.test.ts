@@ -85,5 +85,5 @@ test("waits", () => new Promise((go) => setTimeout(go, 20)))`),
       running: "a.test.js > hangs",
     },
   }),
-  "vitest@2.1",
+  "vitest@1.6",
 )

@@ -54,7 +54,8 @@ interface Progress {
 }
 
 const reporterOf = (run: Run, files: ReadonlyArray<File>, bail: number) => {
-  // Jest gives the events of a test the path of its file, but the context of any project.
+  // Jest gives the events of a test the path of its file, but the context of any project. So a file that several
+  // projects share is reported only at its end.
   const running = new Map<string, Progress>()
   const unfinished = new Set(files.map((file) => scopeOf(run, file)))
 
@@ -68,13 +69,11 @@ const reporterOf = (run: Run, files: ReadonlyArray<File>, bail: number) => {
     run.report({ type: "ended", scope, name, outcome, fault, expectsFailure, file: file === scope ? undefined : file })
   }
 
-  const seenPaths = new Set<string>()
-  const sharedPaths = new Set(
-    files.map(({ path }) => path).filter((path) => seenPaths.size === seenPaths.add(path).size),
-  )
+  const projectCounts = new Map<string, number>()
+  for (const { path } of files) projectCounts.set(path, (projectCounts.get(path) ?? 0) + 1)
 
   const startFile = (file: File): void => {
-    if (!sharedPaths.has(file.path)) running.set(file.path, { file, passed: new Map(), failed: new Map() })
+    if (projectCounts.get(file.path) === 1) running.set(file.path, { file, passed: new Map(), failed: new Map() })
   }
 
   const startTest = ({ path }: File, test: Titled): void => {

@@ -135,9 +135,11 @@ const testListener = (run: Run, root: Suite): Listener => {
 const poolListener = (run: Run, mocha: Mocha): Listener => {
   mocha.files = mocha.files.filter((file) => run.wants(run.scopeOf(file)))
   run.report(...mocha.files.map((file) => ({ type: "found" as const, scope: run.scopeOf(file) })))
-  return (runner, event) => {
+  return (runner, event, _runnable, error) => {
     // Only now, so that the global set-up is not taken for a worker.
     if (event === "start") run.inviteWorkers("mocha")
+    if (event === "fail" && /Worker terminated/.test(String(error)))
+      run.error("", "lost a worker", "A worker exited before its file had ended.", true)
     if (event === "end" && runner.failures > 0 && runner.suite._bail) run.gap(BAILS)
   }
 }

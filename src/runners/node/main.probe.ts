@@ -16,6 +16,7 @@ interface Test {
   readonly hooks: Record<"before" | "after", ReadonlyArray<Test>>
   readonly reporter: NodeJS.EventEmitter
   readonly config?: object
+  readonly harness?: { readonly bootstrapPromise?: unknown; readonly bootstrapComplete?: boolean } | null
   readonly entryFile?: string | null
   readonly error: (Error & { readonly failureType?: string; readonly signal?: string | null }) | null
   readonly passed: boolean
@@ -36,6 +37,7 @@ const NAME = "node --test"
 const LATE_ERROR =
   /^(?:Error|Warning): (.*) generated asynchronous activity .*? created the error "([\s\S]*)" (?:and|which) /
 const MISSED_THRESHOLD = /^Error: (.* coverage does not meet threshold.*)/
+const UNSETTLED_AWAIT = 13
 
 /** The run that this process works for, if it is the process of one file. */
 let joined: Run | undefined
@@ -176,7 +178,7 @@ const watchExit = (run: Run): void => {
     if (code !== 0 && lastUncaught !== undefined && !root?.reported)
       fail(run, scope, "did not load", lastUncaught, true)
     else if (code !== 0 && !hasFailure && (run === joined || isCutShort))
-      fail(run, scope, "failed as a whole", `It exited with ${code}.`, !root?.reported)
+      fail(run, scope, "failed as a whole", `It exited with ${code}.`, !root?.reported || code === UNSETTLED_AWAIT)
     else if (isCutShort) run.gap(`${scope} exited before its tests had ended. Take out its process.exit`, scope)
     else if (run !== joined) run.finish()
     else if (root !== undefined || hasLoadedNodeTest()) run.report({ type: "found", scope, names: [] })
@@ -185,6 +187,9 @@ const watchExit = (run: Run): void => {
   }
   process.on("uncaughtExceptionMonitor", (error) => {
     lastUncaught = error
+    // While it is starting up, the harness throws the error again, and the process ends with no event.
+    const isStarting = root?.harness?.bootstrapPromise || root?.harness?.bootstrapComplete === false
+    if (isStarting) run.safely(() => fail(run, scopeOf(run), "did not load", error, true))
   })
   process.on("exit", (code) => run.safely(() => onExit(Number(process.exitCode ?? code))))
 }

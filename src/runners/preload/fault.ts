@@ -24,7 +24,7 @@ interface Thrown {
   readonly actual?: unknown
   /** `node:assert` sets it where the message shows the values. */
   readonly generatedMessage?: boolean
-  /** Vitest's account of the values. */
+  /** Vitest's account of the values. In `node:assert` it is one word, a setting. */
   readonly diff?: unknown
   /** Frames that the runner has led back through source maps. */
   readonly stacks?: ReadonlyArray<Frame>
@@ -45,7 +45,7 @@ const isObject = (value: unknown): value is Thrown => typeof value === "object" 
 const shown = (value: unknown): string => inspect(value, { depth: 8, breakLength: Infinity, sorted: true })
 
 const valuesOf = (error: Thrown): ReadonlyArray<string> => {
-  if (typeof error.diff === "string") return [error.diff]
+  if (typeof error.diff === "string" && error.diff.includes("\n")) return [error.diff]
   if (error.generatedMessage || (error.expected === undefined && error.actual === undefined)) return []
   const values = { expected: shown(error.expected), actual: shown(error.actual) }
   if (Object.values(values).every((value) => String(error.message).includes(value))) return []

@@ -1,35 +1,25 @@
-// Follows Vitest's tree of tasks in its main process. That has kept its shape while the reporters' interface changed.
-import { readdirSync, realpathSync } from "node:fs"
+// Finds the main object of Vitest, narrows its files and hands its events on.
+import { existsSync, readdirSync, realpathSync } from "node:fs"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
-import type { TestOutcome } from "../events.ts"
-import { faultOf } from "../preload/fault.ts"
-import { hasMethods } from "../preload/hooks.ts"
+import { afterFirstSet, hasMethods } from "../preload/hooks.ts"
 import { isInsideTest, patternOf, Run } from "../preload/run.ts"
-
-/** A file, a suite or a test. */
-interface Task {
-  readonly id: string
-  readonly name: string
-  readonly mode: string
-  readonly tasks?: ReadonlyArray<Task>
-  readonly fails?: boolean
-  readonly result?: { readonly state: string; readonly duration?: number; readonly errors?: ReadonlyArray<unknown> }
-}
-
-interface File extends Task {
-  readonly filepath: string
-  readonly projectName?: string
-}
+import { type File, scopeOf, type Task, Tasks } from "./tasks.ts"
 
 interface Config {
   testNamePattern?: RegExp | undefined
 }
 
-/** One file of one project. */
+interface Project {
+  readonly config: Config & { readonly name?: string }
+}
+
+/** One file of one project. Older versions make it a pair. */
 interface Specification {
+  readonly 0?: Project
+  readonly 1?: string
+  readonly project: Project
   readonly moduleId: string
-  readonly project: { readonly config: Config & { readonly name?: string } }
 }
 
 interface Sequencer {
@@ -62,95 +52,9 @@ interface Vitest {
   report(event: string, ...args: unknown[]): Promise<void>
 }
 
-interface Place {
-  readonly scope: string
-  readonly name: string
-  readonly file: string
-}
-
-const OUTCOMES: Readonly<Record<string, TestOutcome>> = {
-  pass: "passed",
-  fail: "failed",
-  skip: "skipped",
-  todo: "skipped",
-}
 const MISSED_THRESHOLD = /^ERROR: ((?:Coverage for|Uncovered) .*threshold.*)/
 
-const scopeOf = (run: Run, file: string, project: string | undefined): string =>
-  project ? `|${project}| ${run.scopeOf(file)}` : run.scopeOf(file)
-
-const below = (task: Task, groups: ReadonlyArray<string> = []): ReadonlyArray<readonly [Task, string]> =>
-  (task.tasks ?? []).flatMap((child) => {
-    const names = [...groups, child.name]
-    return [[child, names.join(" > ")] as const, ...below(child, names)]
-  })
-
-class Tasks {
-  /** The tests that have been found and have not ended, by id. */
-  private readonly open = new Map<string, Place>()
-  private readonly begun = new Set<string>()
-  private readonly collected = new Set<string>()
-
-  constructor(
-    private readonly run: Run,
-    private readonly vitest: Vitest,
-  ) {}
-
-  collect(file: File): void {
-    const scope = scopeOf(this.run, file.filepath, file.projectName)
-    const tests = below(file).filter(([task]) => task.tasks === undefined && !this.collected.has(task.id))
-    for (const [{ id }, name] of tests) {
-      this.collected.add(id)
-      this.open.set(id, { scope, name, file: this.run.scopeOf(file.filepath) })
-    }
-    if (tests.length > 0) this.run.report({ type: "found", scope, names: tests.map(([, name]) => name) })
-  }
-
-  /** A test has a duration only after its last attempt. */
-  update(id: string): void {
-    const place = this.open.get(id)
-    const task = this.vitest.state.idMap.get(id)
-    if (place === undefined || task?.result === undefined) return
-    if (task.result.duration !== undefined || task.result.state === "skip") this.end(task)
-    else if (!this.begun.has(id)) this.run.report({ type: "begun", scope: place.scope, name: place.name })
-    this.begun.add(id)
-  }
-
-  private end(task: Task): void {
-    const place = this.open.get(task.id)
-    const outcome = OUTCOMES[task.result?.state ?? task.mode]
-    if (place === undefined || outcome === undefined) return
-    this.open.delete(task.id)
-    const { scope, name, file } = place
-    const fault = outcome === "failed" ? faultOf(task.result?.errors ?? [], this.run.runnerFolder, file) : undefined
-    const expectsFailure = task.fails || task.mode === "todo" || undefined
-    this.run.report({
-      type: "ended",
-      scope,
-      name,
-      outcome,
-      fault,
-      expectsFailure,
-      file: file === scope ? undefined : file,
-    })
-  }
-
-  /** Reports the errors of a file and of its suites, and the tests of which nothing was said. */
-  close(file: File): void {
-    this.collect(file)
-    const scope = scopeOf(this.run, file.filepath, file.projectName)
-    const tasks = below(file)
-    for (const [task, name] of [[file, ""] as const, ...tasks]) {
-      if (task.tasks === undefined) this.end(task)
-      if (task.tasks === undefined || task.result?.state !== "fail") continue
-      // A hook that fails before its tests makes them all skipped.
-      const hasRunAny = below(task).some(([{ tasks, result }]) => !tasks && /pass|fail/.test(result?.state ?? ""))
-      const how = name === "" ? (tasks.length === 0 ? "did not load" : "failed as a whole") : `failed in ${name}`
-      for (const error of task.result.errors ?? []) this.run.error(scope, how, error, !hasRunAny, file.filepath)
-    }
-    if (tasks.length === 0 && file.result !== undefined) this.run.report({ type: "found", scope, names: [] })
-  }
-}
+const configOf = (file: Specification) => (file[0] ?? file.project).config
 
 /** Older versions pick the shard's files only after they have announced all of them. */
 const ownShare = async (vitest: Vitest, all: ReadonlyArray<Specification>): Promise<ReadonlyArray<Specification>> =>
@@ -161,7 +65,7 @@ const ownShare = async (vitest: Vitest, all: ReadonlyArray<Specification>): Prom
 const narrow = (run: Run, vitest: Vitest, wanted: ReadonlyArray<Specification>, scopes: ReadonlyArray<string>) => {
   const names = run.namesIn(...scopes)
   const overrides = vitest.configOverride?.testNamePattern ? [vitest.configOverride] : []
-  for (const config of new Set([vitest.config, ...overrides, ...wanted.map(({ project }) => project.config)])) {
+  for (const config of new Set([vitest.config, ...overrides, ...wanted.map(configOf)])) {
     const users = config.testNamePattern
     if (names?.length) config.testNamePattern = new RegExp(patternOf(names, users?.source), users?.flags)
   }
@@ -173,9 +77,9 @@ const narrow = (run: Run, vitest: Vitest, wanted: ReadonlyArray<Specification>, 
 
 const follow = (vitest: Vitest): ((error?: unknown) => void) => {
   const run = Run.start("Vitest", vitest.config.root)
-  const tasks = new Tasks(run, vitest)
+  const tasks = new Tasks(run, (id) => vitest.state.idMap.get(id))
   const { report, runFiles, logger } = vitest
-  const scopeOfFile = ({ moduleId, project }: Specification) => scopeOf(run, moduleId, project.config.name)
+  const scopeOfFile = (file: Specification) => scopeOf(run, file[1] ?? file.moduleId, configOf(file).name)
 
   vitest.report = (event, ...args) => {
     run.safely(() => {
@@ -242,18 +146,33 @@ const wrap = (prototype: Vitest): void => {
   }
 }
 
+/** Before version 3 the class is not exported, but the plugin starts to make one. That is stopped at its first step. */
+const madeBy = (plugin: () => Promise<unknown>): Vitest | undefined => {
+  let prototype: Vitest | undefined
+  const stop = afterFirstSet(Object.prototype, "mode", (made) => {
+    prototype = Object.getPrototypeOf(made)
+    throw new Error("Only its class was needed.")
+  })
+  try {
+    plugin().catch(() => {})
+  } finally {
+    stop()
+  }
+  return prototype
+}
+
+const load = async (path: string): Promise<void> => {
+  const exported: ReadonlyArray<() => Promise<unknown>> = Object.values(await import(pathToFileURL(path).href))
+  const named = (name: string) => exported.find((each) => each?.name === name)
+  const plugin = named("VitestPlugin")
+  const prototype = named("Vitest")?.prototype ?? (plugin && madeBy(plugin))
+  if (hasMethods(prototype, "start", "runFiles", "report")) wrap(prototype)
+}
+
 /** Loads the module that the program is about to load, which then takes far longer to read its settings. */
 export const watch = (program: string): void => {
-  const chunks = join(realpathSync(program).replace(/\/(?:vitest\.mjs|dist\/cli\.js)$/, ""), "dist/chunks")
-  const load = async (name: string): Promise<void> => {
-    const exported: ReadonlyArray<{ prototype?: Vitest }> = Object.values(
-      await import(pathToFileURL(join(chunks, name)).href),
-    )
-    const prototype = exported
-      .map((each) => each?.prototype)
-      .find((each) => hasMethods(each, "start", "runFiles", "report"))
-    if (prototype !== undefined) wrap(prototype)
-  }
-  for (const name of readdirSync(chunks))
-    if (/^cli-api\..*js$/.test(name)) setImmediate(() => load(name).catch(() => {}))
+  const dist = join(realpathSync(program).replace(/\/(?:vitest\.mjs|dist\/cli\.js)$/, ""), "dist")
+  for (const chunks of [join(dist, "chunks"), join(dist, "vendor")].filter(existsSync))
+    for (const name of readdirSync(chunks))
+      if (/^cli-api\..*js$/.test(name)) setImmediate(() => load(join(chunks, name)).catch(() => {}))
 }
