@@ -54,10 +54,10 @@ const source = readdirSync(`${CHECKOUT}src`, { recursive: true, encoding: "utf8"
   .map((path) => readFileSync(`${CHECKOUT}src/${path}`, "utf8"))
 
 /** boxsync sets those that start so for its own agent. */
-const INTERNAL = "BOXSYNC_HELD_"
+const INTERNAL = /^BOXSYNC_(?:HELD_|PROBES$|PART$|INSIDE_TEST$)/
 
 export const variables = [...new Set(source.join().match(/\bBOXSYNC_[A-Z_]+/g))]
-  .filter((name) => !name.startsWith(INTERNAL))
+  .filter((name) => !INTERNAL.test(name))
   .sort()
 
 /** A type in TypeScript's notation. `nameOf` may give a short name for a part of it. */

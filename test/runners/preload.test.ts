@@ -1,7 +1,10 @@
 import { expect, it } from "vitest"
 import { type Content, scratch, write } from "../support/disk.ts"
+import { lacks } from "../support/needs.ts"
 import { lacksNewest, newest } from "../support/newest.ts"
 import { observe, runBare } from "./observe.ts"
+
+const { TEST_INSTALLERS_PATH, PATH } = process.env
 
 const GREEN = { "a.test.js": `require("node:test")("adds", () => {})` }
 
@@ -44,6 +47,13 @@ it("follows a package script that sets NODE_OPTIONS, on the project's own node",
   )
   expect(seen.output).toContain("own node")
   expect(seen).toMatchObject({ exitCode: 0, outcomes: { "a.test.js > adds": "passed" } })
+})
+
+it.skipIf(lacks("Yarn 1", TEST_INSTALLERS_PATH !== undefined))("follows such a script under Yarn 1", async () => {
+  const manifest = JSON.stringify({ scripts: { test: "NODE_OPTIONS=--no-warnings node --test" } })
+  const command = commandOf("yarn --silent test", { ...GREEN, "package.json": manifest })
+  const seen = await observe({ ...command, env: { PATH: `${TEST_INSTALLERS_PATH}:${PATH}` } })
+  expect(seen, seen.output).toMatchObject({ exitCode: 0, outcomes: { "a.test.js > adds": "passed" } })
 })
 
 it.skipIf(lacksNewest())("lets a program run that may read none of the probes", async () => {

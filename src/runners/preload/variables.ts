@@ -7,13 +7,18 @@ const flagOf = (folder: string): string => `--require=${folder}/preload/main.cjs
 export const withPreload = (folder: string, options: string | undefined): string =>
   options ? `${options} ${flagOf(folder)}` : flagOf(folder)
 
-/** Turborepo drops the variables that it does not know, and the shim of `node` takes itself off PATH. */
-export const keepAttached = ({ attached, originals }: Settings): void => {
-  const { env } = process
-  for (const [name, value] of Object.entries(attached)) env[name] ??= value
+/** The shim of `node` takes itself off PATH, and Yarn puts a `node` of its own in front. The shim goes on to that one. */
+export const putShimFirst = (env: Record<string, string | undefined>, { attached, originals }: Settings): void => {
   const usual = originals.PATH?.split(":") ?? []
   const shim = attached.PATH?.split(":").find((place) => place.endsWith("/node") && !usual.includes(place))
-  if (shim !== undefined) env.PATH = [shim, ...(env.PATH ?? "").split(":").filter((place) => place !== shim)].join(":")
+  if (shim === undefined || env.PATH === undefined) return
+  env.PATH = [shim, ...env.PATH.split(":").filter((place) => place !== shim)].join(":")
+}
+
+/** Turborepo drops the variables that it does not know. */
+export const keepAttached = (settings: Settings): void => {
+  for (const [name, value] of Object.entries(settings.attached)) process.env[name] ??= value
+  putShimFirst(process.env, settings)
 }
 
 /** From now on, this process and those that it starts have the variables that they would have without probes. */

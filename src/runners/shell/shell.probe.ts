@@ -4,6 +4,7 @@ import { basename, dirname } from "node:path"
 import type { RelPath } from "../../domain/path.ts"
 import { eventWriter, readSettings } from "../emit.ts"
 import { cleanerFor } from "../lines/normalise.ts"
+import { putShimFirst } from "../preload/variables.ts"
 import { EVENTS_FILE } from "../settings.ts"
 import { Family } from "./family.ts"
 import { Heard } from "./heard.ts"
@@ -34,6 +35,7 @@ const main = async (): Promise<Exit> => {
   const args = process.argv.slice(divider + 1)
   const env = restored(process.argv.slice(2, divider))
   const settings = readSettings(folder)
+  putShimFirst(env, settings)
   const isFile = args[0] === THROUGH
   const shell = existsSync(`${folder}/${START_FILE}`) ? scriptShellOf(settings, env) : settings.shell
   if (args[0] === WHICH) {
