@@ -59,15 +59,15 @@ export const clone = async (bench) => {
   await run(script('cd "$1" && rm -rf .cache .tmp .vite*', install))
   const count = (await run(["find", install, "-type", "f", "-printf", "."])).length
   if (count < LEAST_CLONED_FILES) throw new Error(`node_modules has only ${count} files. Run npm ci.`)
-  const linked = `${client.copy}-linked`
+  const copied = `${client.copy}-copied`
   const { ms } = await race({
     tools: [
       { name: "boxsync", copy: `${client.copy}-baseline/node_modules`, go: () => client.sync({ baseline: "HEAD" }) },
-      { name: "cp -al", copy: linked, go: () => timed(["cp", "-al", install, linked]) },
+      { name: "cp -a", copy: copied, go: () => timed(["cp", "-a", install, copied]) },
     ],
     rounds: bench.rounds(7),
     tree: { path: install },
     attempt: (tool) => remove(tool.copy).then(tool.go),
   })
-  return [figure(`Clone a node_modules of ${count} files`, "ms", ms, { times: 1.5, of: "cp -al" })]
+  return [figure(`Clone a node_modules of ${count} files`, "ms", ms, { times: 1.5, of: "cp -a" })]
 }

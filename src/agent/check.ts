@@ -4,8 +4,8 @@ import { messageOf } from "../domain/text.ts"
 import { makeFolders } from "../fs/disk.ts"
 import type { Checked } from "../wire/check-messages.ts"
 import type { Message } from "../wire/fields.ts"
-import { probeCloneMethod } from "./clone/methods.ts"
 import type { Agent } from "./context.ts"
+import { probeCloneMethod } from "./prepare/clone.ts"
 import { runtimeName } from "./runtime.ts"
 
 const freeBytesIn = (folder: string): number | undefined => {

@@ -162,6 +162,8 @@ export interface Preparation {
   readonly next: Effect.Effect<PrepareEvent, BoxFault>
   /** Tells whether the step that was due has succeeded. */
   readonly answer: (ok: boolean) => Effect.Effect<void, BoxFault>
+  /** For a clean room that is `prepared`: ends its services. */
+  readonly release: Effect.Effect<void>
 }
 
 export interface Process {

@@ -61,7 +61,7 @@ export const CheckBoxResult = Schema.Struct({
   root: field(Schema.String, "The real path of the root."),
   writable: field(Schema.Boolean, "Whether the box's user may write in the root."),
   freeMB: optional(Schema.Number, "The free space in the root. Node before 18.15 cannot tell."),
-  cloneMethod: optional(Schema.Literal("reflink", "hardlink", "copy"), "How a baseline gets its dependencies."),
+  cloneMethod: optional(Schema.Literal("reflink", "copy"), "How a baseline gets its dependencies."),
   roundTripMs: field(Schema.Number, "The time of one message to the box and back."),
   problem: optional(Schema.String, "Why ok is false, and the cure."),
 })

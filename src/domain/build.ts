@@ -19,6 +19,7 @@ export const BuildRequest = Schema.Struct({
   ),
   env,
   timeoutSec,
+  force: optional(Schema.Boolean, "Replace what somebody made in out even if it is too large to keep a copy of."),
   ...waitField,
 })
 export type BuildRequest = typeof BuildRequest.Type

@@ -98,10 +98,11 @@ export interface NoteFacts {
   "needs-allow": Widening & { readonly folder: string }
   "inputs-unmatched": SomePaths & { readonly cmd: string }
   "inputs-changed": SomePaths & { readonly cmd: string }
+  "wrote-outside-out": SomePaths & { readonly cmd: string }
   "step-skipped": { readonly dir: string; readonly cmd: string }
   "install-reads-sources": { readonly cmd: string }
   "installer-missing": { readonly installer: string }
-  "service-failed": { readonly name: string; readonly exitCode: number | undefined }
+  "service-failed": { readonly name: string; readonly exitCode: number | undefined; readonly isReady: boolean }
   "baseline-not-ready": object
   "no-test-command": object
   "build-left-out": { readonly cmd: string }

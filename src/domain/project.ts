@@ -52,6 +52,11 @@ const ServiceDefinition = Schema.Struct({
   ),
   env: optional(Variables, "Variables to add to the command's, with $PORT and $BOXSYNC_DATA filled in."),
   readyLog: optional(Text, "It is ready when its output has this text. The default is when $PORT accepts."),
+  prepare: optional(Text, "A shell line that runs once it is ready, with its env, for migrations and seeds."),
+  inputs: optional(
+    Schema.Array(Text),
+    "Globs of the files that it starts again for. The default is its shell script, or every synced file if it runs other code of the project or has a prepare line.",
+  ),
 })
 export type ServiceDefinition = typeof ServiceDefinition.Type
 
@@ -112,6 +117,10 @@ export interface Step {
   readonly env: VariableMap
 }
 
+export interface Service extends Omit<ServiceDefinition, "inputs"> {
+  readonly inputs: ReadonlyArray<StepInput> | undefined
+}
+
 /** The settings that widen what is sent. */
 export interface Widening {
   readonly include?: ReadonlyArray<string> | undefined
@@ -119,11 +128,12 @@ export interface Widening {
 }
 
 /** A checkout's settings. Its `include` and `git` are only what the user has allowed. */
-export interface Project extends Widening, Pick<ProjectFile, "cmd" | "checks" | "env" | "shell" | "services"> {
+export interface Project extends Widening, Pick<ProjectFile, "cmd" | "checks" | "env" | "shell"> {
   /** The project file, if there is one. */
   readonly file?: string
   /** None if the file does not say. */
   readonly steps?: ReadonlyArray<Step> | undefined
+  readonly services?: Readonly<Record<string, Service>> | undefined
   /** For `excluderOf`. */
   readonly keep?: ReadonlyArray<Glob> | undefined
   /** What the file asks for and the user has not allowed. */

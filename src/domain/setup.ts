@@ -18,6 +18,7 @@ export const StepResult = Schema.Struct({
   cmd: Schema.String,
   state: StepState,
   durationMs: Schema.Number,
+  overwritten: Schema.optional(Schema.Struct({ count: Schema.Number, paths: Schema.Array(Schema.String) })),
   ...failureFields,
 })
 export type StepResult = typeof StepResult.Type

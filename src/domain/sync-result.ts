@@ -62,7 +62,7 @@ export const BaselineResult = Schema.Struct({
   ...treeFields,
   commit: field(Schema.String, "The revision, as asked."),
   depsCopied: field(Strings, "What was cloned from dest."),
-  cloneMethod: optional(Schema.Literal("reflink", "hardlink", "copy"), "How it was cloned."),
+  cloneMethod: optional(Schema.Literal("reflink", "copy"), "How it was cloned."),
   cloneError: optional(
     Schema.Struct({ tag: Schema.Literal("CloneError", "CloneTimeoutError"), message: Schema.String, paths: Strings }),
     "Why cloning failed. The baseline's own files are in place.",

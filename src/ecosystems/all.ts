@@ -25,6 +25,16 @@ export const isInstallFolder = (path: RelPath): boolean => [NODE_MODULES, VENV].
 /** Settings that an installer obeys whether or not they were synced. */
 export const INSTALL_SETTINGS = [".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "uv.toml", ".python-version"]
 
+/** The box's own settings for installers, counted from its user's home. */
+export const INSTALL_SETTINGS_IN_HOME = [".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".config/uv/uv.toml"]
+
+const CACHE = anyOf(...ECOSYSTEMS.map(({ caches }) => caches))
+const RESTLESS = anyOf(...ECOSYSTEMS.map(({ restless }) => restless))
+
+export const isCache = (path: RelPath): boolean => CACHE.test(path)
+
+export const isRestless = (path: RelPath): boolean => RESTLESS.test(path)
+
 const TEST_FILE = anyOf(/\.bats$|_(spec|test)\.(rb|exs)$|Tests?\.(cs|php)$/, ...ECOSYSTEMS.map((one) => one.testFiles))
 /** Folders of what tests use. A file in one is no test, whatever its name. */
 const TEST_DATA = /(^|\/)(__(snapshots|mocks|fixtures)__|testdata|fixtures?)\//

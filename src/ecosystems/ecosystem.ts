@@ -17,6 +17,10 @@ export interface Installer {
   readonly makes: (manifests: Manifests, dir: RelPath) => Array<RelPath>
   /** Whether it runs the project's own code or copies one of its folders, so that any file may matter. */
   readonly readsSources: (manifests: Manifests, dir: RelPath) => boolean
+  /** A folder of programs that it makes, for the `PATH` of all that comes after it. */
+  readonly programs?: string | undefined
+  /** Variables for all that comes after it. */
+  readonly env?: Readonly<Record<string, string>> | undefined
 }
 
 export interface Ecosystem {
@@ -38,6 +42,10 @@ export interface Ecosystem {
   readonly testCommand: (manifests: Manifests, dir: RelPath) => string | undefined
   /** Installed dependencies, and caches that check their own inputs, counted from each of `folders`. */
   readonly kept: ReadonlyArray<string>
+  /** Matches the caches that tools keep inside an install. They check their own inputs, and each tree makes its own. */
+  readonly caches?: RegExp
+  /** Matches the files of an install that its package manager rewrites whenever it runs a command. */
+  readonly restless?: RegExp
   /** The line that installs the project in `dir`, if it needs one. */
   readonly install?: (manifests: Manifests, dir: RelPath) => string | undefined
   readonly installerOf?: (cmd: string) => Installer | undefined

@@ -11,7 +11,7 @@ export const Checked = message("checked", {
   nodePath: v.string(),
   runtime: v.optional(v.string()),
   freeBytes: v.optional(Count),
-  cloneMethod: v.optional(v.picklist(["reflink", "hardlink", "copy"])),
+  cloneMethod: v.optional(v.picklist(["reflink", "copy"])),
   /** The OS error, if nothing could be written in the root. */
   writeError: v.optional(v.string()),
 })

@@ -6,20 +6,22 @@ import { Count, EntryPath, Path } from "./fields.ts"
 export const CloneRequest = v.object({
   /** dest's real place, counted from the root. */
   from: Path,
-  /** Where dest may have a `node_modules`. Empty without `baselineDeps`. */
-  nodeModules: v.array(EntryPath),
+  /** Where dest may have installed dependencies. Empty without `baselineDeps`. */
+  installs: v.array(EntryPath),
   copy: v.array(EntryPath),
+  /** The tree is a clean room, so its clones are made equal to dest's whatever has happened to them. */
+  isClean: v.boolean(),
   timeoutMs: v.pipe(v.number(), v.gtValue(0)),
 })
 export type CloneRequest = v.InferOutput<typeof CloneRequest>
 
-export const CloneMethod = v.picklist(["reflink", "hardlink", "copy"])
+export const CloneMethod = v.picklist(["reflink", "copy"])
 export type CloneMethod = v.InferOutput<typeof CloneMethod>
 
 export const CloneOutcome = v.object({
   /** What this sync cloned: the result's `depsCopied`. */
   cloned: v.array(EntryPath),
-  /** `hardlink` if any file was linked, else `copy` if any was copied. Absent if no file was cloned. */
+  /** `copy` if any file was copied. Absent if no file was cloned. */
   method: v.optional(CloneMethod),
   /** `copy` paths that dest lacks. */
   skipped: v.array(EntryPath),

@@ -33,6 +33,7 @@ export const FEATURES: ReadonlyArray<string> = [
   "reports",
   "scratch",
   "safe-sync",
+  "inventories",
 ]
 
 /** The agent's first message. The client answers with packets (`multiplexer.ts`), or with one stream's bare frames. */

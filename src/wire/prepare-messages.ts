@@ -1,8 +1,10 @@
 import * as v from "valibot"
 import { Count, EntryPath, Id, message, Path } from "./fields.ts"
+import { Overwritten } from "./sync-messages.ts"
 
 // prepare → for each step: [stepBusy…] [stepDue → answered] stepDone, or only stepSkipped.
-// For each service: [stepBusy…] serviceDone. Then prepared.
+// For each service: [stepBusy…] [stepDue → answered] serviceDone. Then prepared.
+// A clean room's services last until release → released.
 // The client runs a step that is due as it runs any command, while the box holds the step's locks.
 
 /** Pairs, sorted by name. */
@@ -33,14 +35,14 @@ export const ServiceSpec = v.object({
   cmd: v.string(),
   env: Variables,
   readyLog: v.optional(v.string()),
+  prepare: v.optional(v.string()),
+  inputs: v.optional(v.array(StepInput)),
 })
 export type ServiceSpec = v.InferOutput<typeof ServiceSpec>
 
 export const ServicesOrder = v.object({
   /** All that the tree is to have. */
   specs: v.array(ServiceSpec),
-  /** For each of them. */
-  env: Variables,
   readyWithinSec: v.number(),
   idleSec: v.pipe(v.number(), v.gtValue(0)),
 })
@@ -49,8 +51,14 @@ export type ServicesOrder = v.InferOutput<typeof ServicesOrder>
 export const Prepare = message("prepare", {
   folder: Path,
   steps: v.array(StepSpec),
-  /** Also run the installs that the tree's manifests call for, with these variables. */
-  deriveWith: v.optional(Variables),
+  /** Also run the installs that the tree's manifests call for. */
+  isDerived: v.boolean(),
+  /** The project's variables. */
+  env: Variables,
+  /** The tree holds nobody's work, and nothing that an earlier run has left there may count. */
+  isClean: v.boolean(),
+  /** Work in an `out` that is too large to keep a copy of may go without. */
+  force: v.boolean(),
   services: v.optional(ServicesOrder),
   shell: v.optional(v.string()),
   /** The folder holds what the box remembers of its last sync, so no file needs a look to tell that a step is current. */
@@ -82,11 +90,14 @@ export const StepDone = message("stepDone", {
   /** It is an install that has run again, and that every synced file is an input of. */
   isReinstall: v.boolean(),
   /** Inputs that changed while it ran, so that its output is good for this call alone. */
-  unsteady: v.array(Path),
+  unsteady: v.optional(v.array(Path)),
+  /** What it wrote outside `out`, so that its output was not cached. */
+  strays: v.optional(v.array(Path)),
+  kept: v.array(Overwritten),
 })
 
 /** The tree lacks the step's folder. */
-export const StepSkipped = message("stepSkipped", { dir: Path, cmd: v.string() })
+export const StepSkipped = message("stepSkipped", { dir: Path, cmd: v.string(), kept: v.array(Overwritten) })
 
 export const ServiceDone = message("serviceDone", {
   name: v.string(),
@@ -95,11 +106,18 @@ export const ServiceDone = message("serviceDone", {
   port: Count,
   /** What it adds to the command's variables. */
   env: Variables,
-  /** The end of its output. It has no exit code if it ran out of time. */
+  /** The end of its output. It has no exit code if it ran out of time. There is none if its `prepare` line failed. */
   failure: v.optional(v.object({ exitCode: v.optional(v.number()), stdout: v.string(), stderr: v.string() })),
 })
 
-export const Prepared = message("prepared", {})
+export const Prepared = message("prepared", {
+  /** What tools and installs add to the command's variables. */
+  env: Variables,
+  /** The box's own `PATH` for commands. */
+  searchPath: v.string(),
+})
+
+export const Released = message("released", {})
 
 /** All that the box says after `prepare`. */
 export const PREPARE_EVENTS = [StepBusy, StepDue, StepDone, StepSkipped, ServiceDone, Prepared] as const

@@ -58,7 +58,7 @@ export const contract = (start: () => Promise<TestBox>) => {
       root,
       writable: true,
       freeMB: expect.any(Number),
-      cloneMethod: expect.stringMatching(/^(reflink|hardlink)$/),
+      cloneMethod: expect.stringMatching(/^(reflink|copy)$/),
       roundTripMs: expect.any(Number),
     })
     expect(await run(sync(request))).toMatchObject({ ok: true, remotePath: `${root}/app`, sentFiles: 5 })

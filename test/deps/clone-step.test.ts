@@ -1,20 +1,33 @@
 // What a sync from outside cannot bring about or observe: another OS, a second mount, the moment that work stops.
 import * as fs from "node:fs"
 import { join } from "node:path"
-import { setTimeout } from "node:timers/promises"
 import { expect, it, onTestFinished, vi } from "vitest"
-import { cloneIntoBaseline } from "../../src/agent/clone/clone.ts"
+import { borrowFromDest } from "../../src/agent/prepare/borrow.ts"
+import { Dest } from "../../src/agent/sync/dest.ts"
 import { MB } from "../../src/domain/limits.ts"
 import { read, scratch, write } from "../support/disk.ts"
 import { agentAt, DEP, INSTALL, lacksTmpfs, lacksXfs, scratchOn, TMPFS, XFS } from "./support.ts"
 
 const treesWith = (inDest, folderFor: (name: string) => string = scratch) => {
   const [dest, baseline, work] = ["dest", "baseline", "work"].map((name) => folderFor(name))
-  const request = { from: write(dest, inDest).slice(1), nodeModules: ["node_modules"], copy: [], timeoutMs: 2 ** 40 }
+  const request = { from: write(dest, inDest).slice(1), installs: ["node_modules"], copy: [], timeoutMs: 2 ** 40 }
+  // The trees may be on any mount, so the root is the system's, and the state lies elsewhere.
+  const state = new Dest(baseline, scratch())
   const clone = (fields = {}, agent = agentAt("/")) =>
-    cloneIntoBaseline(agent, baseline.slice(1), { ...request, ...fields }, work)
-  return { dest, baseline, work, clone }
+    borrowFromDest({ ...agent, dests: { at: () => state } }, baseline.slice(1), { ...request, ...fields }, work)
+  return { dest, baseline, clone }
 }
+
+it("makes a clean room's clones equal to dest's, whatever a run has done to them", async () => {
+  const { dest, baseline, clone } = treesWith({ ...INSTALL, ".env": "A=1" })
+  const cloned = async (copy = [".env"]) => (await clone({ isClean: true, copy })).cloned
+  write(baseline, { [DEP]: "left there" })
+  expect(await cloned()).toEqual([".env", "node_modules"])
+  write(baseline, { [DEP]: "patched", "node_modules/added/a": "", ".env": "A=2" })
+  expect([await cloned(), read(baseline)]).toEqual([[], { ...INSTALL, ".env": "A=1" }])
+  fs.rmSync(join(dest, "node_modules"), { recursive: true })
+  expect([await cloned([]), read(baseline)]).toEqual([[], {}])
+})
 
 it.skipIf(lacksXfs())("has cp clone on macOS, shown with a cp that reads -c as Linux's reflink", async () => {
   const text = `#!/bin/sh\n[ "$1" = -c ] && shift && touch "$0.ran" && exec /bin/cp --reflink=always "$@"`
@@ -41,22 +54,9 @@ it.skipIf(lacksTmpfs())("copies into a baseline on another mount, keeping modes 
   expect(fs.statSync(join(baseline, DEP)).mtimeMs).toBe(1_000_000)
 })
 
-it("stops working at the timeout", async () => {
-  const { work, clone } = treesWith(INSTALL)
-  // Each entry takes a whole slice, however fast the disk is.
-  let now = 0
-  const clock = vi.spyOn(performance, "now").mockImplementation(() => (now += 1000))
-  onTestFinished(() => clock.mockRestore())
-  const slowAgent = agentAt("/", () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20))
-  expect(await clone({ timeoutMs: 1 }, slowAgent)).toMatchObject({ error: { tag: "CloneTimeoutError" } })
-  await setTimeout(300)
-  expect(read(work)).toEqual({})
-})
-
 it("stops when the client leaves", async () => {
   const { baseline, clone } = treesWith(INSTALL)
   const agent = agentAt("/", () => agent.input.emit("end"))
   await expect(clone({}, agent)).rejects.toThrow("cut")
-  await setTimeout(50)
   expect(fs.readdirSync(baseline)).toEqual([])
 })

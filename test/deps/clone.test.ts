@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process"
 import * as fs from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { probeCloneMethod } from "../../src/agent/clone/methods.ts"
+import { probeCloneMethod } from "../../src/agent/prepare/clone.ts"
 import { read, readCheckout, scratch, write } from "../support/disk.ts"
 import { lacksProgram } from "../support/needs.ts"
 import { DEP, follow, has, INSTALL, lacksTmpfs, lacksXfs, project, scratchOn, TMPFS, XFS } from "./support.ts"
@@ -36,27 +36,15 @@ describe("methods", () => {
     expect(await probeCloneMethod(box.root)).toBe("reflink")
   })
 
-  it.skipIf(lacksTmpfs())("hard-links dependencies, but no state, generated client or chosen path", async () => {
-    const apart = { ".env": "A=1", "node_modules/.prisma/client/a.js": "a", "node_modules/patched/a.js": "a" }
-    const box = boxWith({ ...INSTALL, ...apart }, scratchOn(TMPFS))
-    expect(await box.clone({ baselineCopy: [".env", "node_modules/patched"] })).toMatchObject({
+  it.skipIf(lacksTmpfs())("copies where there are no reflinks, and shares no file", async () => {
+    const box = boxWith({ ...INSTALL, ".env": "A=1", "node_modules/.prisma/client/a.js": "a" }, scratchOn(TMPFS))
+    expect(await box.clone({ baselineCopy: [".env", "node_modules/dep"] })).toMatchObject({
       depsCopied: [".env", "node_modules"],
-      cloneMethod: "hardlink",
+      cloneMethod: "copy",
       notes: [has("prisma generate")],
     })
     expect(read(box.baseline)).toEqual(read(box.dest))
-    expect([DEP, "node_modules/.package-lock.json", ...Object.keys(apart)].filter(box.shares)).toEqual([DEP])
-    expect(await probeCloneMethod(box.root)).toBe("hardlink")
-  })
-
-  it.skipIf(lacksTmpfs())("copies a node_modules that is asked for by name", async () => {
-    const box = boxWith(INSTALL, scratchOn(TMPFS))
-    expect(await box.clone({ baselineCopy: ["node_modules"] })).toMatchObject({
-      depsCopied: ["node_modules"],
-      cloneMethod: "copy",
-    })
-    expect(read(box.baseline)).toEqual(read(box.dest))
-    expect(box.shares(DEP)).toBe(false)
+    expect([box.shares(DEP), await probeCloneMethod(box.root)]).toEqual([false, "copy"])
   })
 })
 
@@ -77,6 +65,21 @@ describe("dependencies", () => {
     write(box.baseline, { "node_modules/.vite/a": "" })
     await box.clone()
     expect(read(box.baseline)).toEqual({ ...SOURCES, ...INSTALL })
+  })
+
+  it("follow dest's, until somebody installs in the baseline", async () => {
+    const box = boxWith(INSTALL)
+    await box.clone()
+    for (const change of [{ [DEP]: "new" }, { "node_modules/more/index.js": "" }]) {
+      write(box.dest, change)
+      expect(await box.clone()).toMatchObject({ depsCopied: ["node_modules"] })
+      expect(read(box.baseline)).toEqual(read(box.dest))
+    }
+    write(box.dest, { "node_modules/.cache/a": "" })
+    expect(await box.clone()).toMatchObject({ depsCopied: [] })
+    write(box.baseline, { [DEP]: "own" })
+    write(box.dest, { [DEP]: "newer" })
+    expect([(await box.clone()).depsCopied, read(box.baseline)[DEP]]).toEqual([[], "own"])
   })
 
   it("leave the baseline's own install alone", async () => {
@@ -170,9 +173,9 @@ describe("a chosen path", () => {
 
 describe("a clone that does not finish", () => {
   it("leaves nothing at a timeout, and is made by the hint", async () => {
-    const many = Object.fromEntries(Array.from({ length: 1000 }, (_, n) => [`node_modules/p${n % 100}/${n}.js`, ""]))
-    const box = boxWith(many)
-    const result = await box.clone({ cloneTimeoutMs: 1 })
+    const box = boxWith(INSTALL)
+    // The time is looked at before a clone lands, and no clone takes as little as this.
+    const result = await box.clone({ cloneTimeoutMs: 1e-9 })
     expect(result).toMatchObject({
       ok: true,
       depsCopied: [],

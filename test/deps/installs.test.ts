@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, statSync } from "node:fs"
+import { readFileSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { exec } from "../../src/front/operations/exec.ts"
@@ -7,7 +7,6 @@ import { isLeftToSoak } from "../support/needs.ts"
 import { lacksNewest } from "../support/newest.ts"
 import {
   asWindowsSaves,
-  DEP,
   follow,
   has,
   lacksTmpfs,
@@ -94,7 +93,7 @@ describe.each([
   const isVariant = age === "the newest" && isLeftToSoak
 
   it.skipIf(lacksTmpfs() || isVariant)(
-    "runs in a hard-linked baseline, and no install there or in dest reaches the other",
+    "runs in a cloned baseline, and no install there or in dest reaches the other",
     async () => {
       const { local, id, dest, baseline, sync, run: call } = locked(scratchOn(TMPFS))
       write(local, { "packages/lib/index.js": 'module.exports = "new"' })
@@ -102,10 +101,9 @@ describe.each([
       const cloned = (await sync({ baseline: "HEAD" })).baseline
       expect(cloned).toMatchObject({
         depsCopied: ["node_modules", "packages/web/node_modules"],
-        cloneMethod: "hardlink",
+        cloneMethod: "copy",
       })
       expect(cloned).not.toHaveProperty("notes")
-      expect(statSync(join(baseline, DEP)).ino).toBe(statSync(join(dest, DEP)).ino)
 
       const testIn = async (cwd) => (await call(exec({ id, cwd, cmd: "npm test --silent" }))).stdout
       expect([await testIn("app"), await testIn("app-baseline")]).toEqual(["new dep 3.0.0\n", "old dep 3.0.0\n"])
@@ -117,7 +115,7 @@ describe.each([
         [dest, baseline, "4.0.0"],
       ]) {
         rmSync(join(baseline, "node_modules"), { recursive: true })
-        expect((await sync({ baseline: "HEAD" })).baseline.depsCopied).toEqual(["node_modules"])
+        expect((await sync({ baseline: "HEAD" })).baseline.depsCopied).toContain("node_modules")
         const before = read(there)
         add(here, version)
         expect(run(here, "node", "-p", 'require("dep")')).toBe(`dep ${version}`)

@@ -3,7 +3,6 @@ import * as fs from "node:fs"
 import { fileURLToPath } from "node:url"
 import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
-import { readCopies } from "../../src/agent/clone/record.ts"
 import { readBoxes } from "../../src/box/list.ts"
 import { resolveBox } from "../../src/box/resolve.ts"
 import { exec } from "../../src/front/operations/exec.ts"
@@ -46,11 +45,10 @@ describe.each(fs.readdirSync(SAMPLES))("what format %s stored", (version) => {
     expect(onBox()["run.sh"].mode).toBe(0o755)
   })
 
-  it("tells a box its baseline's commit and clones", async () => {
-    const { run, request, root } = storedBox()
+  it("tells a box its baseline's commit", async () => {
+    const { run, request } = storedBox()
     const { baseline } = await run(exec({ id: request().id, cmd: "true", cwd: "app", baseline: true }))
     expect(baseline.commitSha).toBe("20c01323c6fbdbcba9dec38e2b12b4073267800c")
-    expect([...readCopies(root, "app-baseline").keys()]).toEqual([".env"])
   })
 
   it("warns of a sync that failed", async () => {

@@ -7,7 +7,7 @@ import { BOXSYNC, boxFor, boxsync, shell, start } from "../support/cli.ts"
 import { named } from "../support/client.ts"
 import { scratch, write } from "../support/disk.ts"
 import { lacksProgram } from "../support/needs.ts"
-import { eventually } from "../support/processes.ts"
+import { eventually, isRunning } from "../support/processes.ts"
 
 const { succeed, fail } = client()
 const { id } = newBox({ ".venv/bin/activate": "VENV=on\n" })
@@ -119,4 +119,12 @@ it("exits on Ctrl-C although its reader has stopped", async () => {
   child.kill("SIGINT")
   await eventually(() => expect(child.exitCode).toBe(130))
   child.stdout.destroy()
+})
+
+it("stops a background job on Ctrl-C before it is ready", async () => {
+  const line = ["exec", "--box", id, "--background", "--ready-log", "never", "--", "echo $$; exec sleep 600"]
+  const { child, seen, done } = start([BOXSYNC, ...line])
+  await eventually(() => expect(seen.stdout).toMatch(/^\d+\n/))
+  child.kill("SIGINT")
+  expect([(await done).code, isRunning(Number(seen.stdout))]).toEqual([130, false])
 })

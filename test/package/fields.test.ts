@@ -131,13 +131,11 @@ it.each(Object.entries(FRONT_ENDS))("every field of a sync works through %s", as
   expect(await sync({ inPlace: true })).toMatchObject({ overwritten: { paths: ["src/a"] } })
 
   write(root, { "app/node_modules/dep/package.json": '{"version":"1.0.0"}' })
-  // Enough that the clone cannot be over before its timer has had a turn.
-  write(`${root}/app/node_modules/dep`, Object.fromEntries(Array.from({ length: 1500 }, (_, name) => [name, ""])))
   expect(await sync({ baseline: "HEAD", baselineDeps: false, baselineCopy: [".env"] })).toMatchObject({
     baseline: { dest: "app-baseline", commit: "HEAD", commitSha: sha, depsCopied: [".env"] },
     note: expect.stringContaining("baseline"),
   })
-  expect(await sync({ baseline: "HEAD", cloneTimeoutMs: 1 })).toMatchObject({
+  expect(await sync({ baseline: "HEAD", cloneTimeoutMs: 1e-9 })).toMatchObject({
     baseline: { cloneError: { tag: "CloneTimeoutError", paths: ["node_modules"] } },
   })
   expect(await sync({ baseline: "HEAD" })).toMatchObject({ baseline: { depsCopied: ["node_modules"] } })

@@ -91,12 +91,10 @@ it.each(seedsFor("STEPS", 1))("holds through history %i", async (seed) => {
       for (const file of readdirSync(control)) rmSync(`${control}/${file}`)
     },
     writeInTree: () => void tamper(`${root}/${pick(TREES)}/${pick([INSTALLED, "dist/all"])}`),
-    // The trees that share the file keep such an edit, so they go. No new tree may get it.
-    forgeThroughLink: () => {
+    forgeUnseen: () => {
       const file = `${root}/${pick(TREES)}/${INSTALLED}`
       const times = tamper(file)
       if (times) utimesSync(file, times.atime, times.mtimeMs / 1000)
-      for (const tree of TREES) rmSync(`${root}/${tree}/node_modules`, { recursive: true, force: true })
     },
     removeFromTree: () =>
       rmSync(`${root}/${pick(TREES)}/${pick(["", "dist", "dist/x", INSTALLED])}`, { recursive: true, force: true }),

@@ -1,7 +1,10 @@
 import { existsSync, readFileSync, rmSync } from "node:fs"
 import { afterEach, expect, it, onTestFinished, vi } from "vitest"
 import { allJobs, readJob, stopJob } from "../../src/agent/jobs/store.ts"
+import { inputsOfService } from "../../src/agent/prepare/service-inputs.ts"
+import { Tree } from "../../src/domain/tree.ts"
 import { CHECKOUT } from "../support/cli.ts"
+import { scratch, write } from "../support/disk.ts"
 import { lacks, lacksProgram } from "../support/needs.ts"
 import { checkout, settings, statesOf } from "./support.ts"
 
@@ -30,11 +33,16 @@ it("keeps a service up between runs, and starts it afresh when it dies or its de
     return `${last.state} ${exec.stdout.trim()}`
   }
   expect(await seen()).toBe("started x")
-  edit({ other: "" })
   expect(await seen()).toBe("running xx")
   await stopJob(root, last.jobId)
   expect(await seen()).toBe("started x")
-  edit({ "server.js": `${SERVER}\n` })
+  edit({ "required.js": "" })
+  expect(await seen()).toBe("started x")
+  edit(settings({ cmd: ASK, services: { web: { ...web, inputs: ["*.js"] } } }))
+  expect(await seen()).toBe("started x")
+  edit({ other: "" })
+  expect(await seen()).toBe("running xx")
+  edit({ "required.js": "1" })
   expect(await seen()).toBe("started x")
   edit(settings({ cmd: ASK, env: { MODE: "other" }, services: { web } }))
   expect(await seen()).toBe("started x")
@@ -47,6 +55,28 @@ it("keeps a service up between runs, and starts it afresh when it dies or its de
   edit(settings({ setup: [{ cmd: "true" }] }))
   await go({ cmd: "true" })
   expect([isRunning(last), existsSync(data)]).toEqual([false, false])
+})
+
+it.each([
+  [{ cmd: "redis-server --port $PORT" }, []],
+  [{ cmd: "redis-server conf/redis.conf" }, ["conf/redis.conf"]],
+  [{ cmd: "sh db.sh" }, ["conf/redis.conf", "db.sh"]],
+  [{ cmd: "./web.sh" }, "all"],
+  [{ cmd: "npm start" }, "all"],
+  [{ cmd: "other-runtime app.js" }, "all"],
+  [{ cmd: "node_modules/.bin/vite" }, "all"],
+  [{ cmd: "nginx -p conf/" }, "all"],
+  [{ cmd: "sh db.sh", prepare: "psql" }, "all"],
+])("starts %j again for %j", async (service, expected) => {
+  const files = {
+    "app.js": "",
+    "conf/redis.conf": "",
+    "db.sh": "# no node\nredis-server conf/redis.conf",
+    "web.sh": "exec node .",
+  }
+  const synced = Tree.of(new Map(Object.keys(files).map((path) => [path, { mode: 0o644, hash: "", size: 0 }])))
+  const tree = { folder: write(scratch(), files), stateFolder: scratch(), synced }
+  expect(await inputsOfService(tree, service)).toEqual(expected === "all" ? Object.keys(files) : expected)
 })
 
 it("starts one service for calls that ask at once", async () => {

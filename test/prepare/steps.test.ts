@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs"
+import { existsSync, readdirSync, rmSync } from "node:fs"
 import { describe, expect, it, vi } from "vitest"
 import { pull } from "../../src/front/operations/pull.ts"
 import { createClient } from "../../src/front/promise.ts"
-import { boxFor, boxsync, boxsyncJson } from "../support/cli.ts"
-import { repo, scratch, write } from "../support/disk.ts"
+import { boxFor, boxsync, boxsyncJson, shell } from "../support/cli.ts"
+import { read, repo, scratch, write } from "../support/disk.ts"
 import { startMcp } from "../support/mcp.ts"
 import { checkout, counter, settings, statesOf } from "./support.ts"
 
@@ -113,19 +113,107 @@ it("runs once for eight trees that ask at once, from eight processes", async () 
   expect(runs()).toBe(1)
 })
 
-it("links only installed packages, and finds an edit through a link even if it keeps size and time", async () => {
-  const cmd = "mkdir -p node_modules/dep dist && echo good | tee dist/all > node_modules/dep/index.js"
-  const { go, root } = building({ cmd, out: ["node_modules", "dist"] })
-  const [installed, built] = ["node_modules/dep/index.js", "dist/all"]
+it("restores one deep file that was edited, and keeps the edit and what was added", async () => {
+  const cmd =
+    "for a in $(seq 25); do mkdir -p $(seq -f dist/$a/%g 20); done; cp src/a dist/25/20/deep; cp src/a dist/all"
+  const { go, dest, edit, onBox, root } = building({ cmd })
   await go()
-  await go({ dest: "second" })
-  expect(statSync(`${root}/second/${built}`).nlink).toBe(1)
-  const isLinked = statSync(`${root}/second/${installed}`).nlink > 1
-  const { atime, mtimeMs } = statSync(`${root}/app/${installed}`)
-  writeFileSync(`${root}/app/${installed}`, "evil\n")
-  utimesSync(`${root}/app/${installed}`, atime, mtimeMs / 1000)
-  const { setup, exec } = await go({ dest: "third", cmd: `cat ${installed}` })
-  expect([statesOf(setup), exec.stdout]).toEqual([[isLinked ? "ran" : "restored"], "good\n"])
+  write(dest, { "dist/25/20/deep": "2", "dist/1/mine": "added" })
+  const { setup, exec, notes, noteCodes } = await go({ cmd: "cat dist/25/20/deep dist/1/mine" })
+  expect([setup, exec.stdout, noteCodes]).toMatchObject([
+    [{ state: "restored", overwritten: { count: 1, paths: ["dist/25/20/deep"] } }],
+    "1added",
+    ["overwritten"],
+  ])
+  expect(
+    (
+      await shell(`boxsync pull ${/"path":"(.*?)"/.exec(notes[0])[1]} ${root}/back`, {
+        env: { BOXSYNC_BOX: `dir:${root}` },
+      })
+    ).code,
+  ).toBe(0)
+  expect(onBox("back")).toEqual({ "dist/25/20/deep": "2" })
+
+  write(dest, { "dist/all": "1" })
+  expect(await go()).toMatchObject({ setup: [{ state: "current" }] })
+  const refusal = await boxsync(["dests", "remove", "app", "--box", `dir:${root}`])
+  expect([refusal.code > 0, refusal.stderr]).toEqual([true, expect.stringContaining("dist/1/mine")])
+  edit({ "src/a": "3" })
+  expect((await go()).setup).toMatchObject([{ state: "ran", overwritten: { paths: ["dist/1/mine"] } }])
+})
+
+it("keeps what lay in out before any step had run", async () => {
+  const { go, dest } = building()
+  write(dest, { "dist/by-hand": "" })
+  expect((await go()).setup).toMatchObject([{ state: "ran", overwritten: { paths: ["dist/by-hand"] } }])
+})
+
+it("lets a patch in place reach no other tree and no store, and undoes it even if it keeps size and time", async () => {
+  const store = write(scratch(), { "index.js": "good\n" })
+  const installed = "node_modules/dep/index.js"
+  const { go, root, onBox } = building({
+    cmd: `mkdir -p node_modules/dep && ln ${store}/index.js ${installed}`,
+    out: ["node_modules"],
+  })
+  for (const dest of ["app", "second"]) await go({ dest })
+  const patch = `touch -r ${installed} ${root}/time; echo evil > ${installed}; touch -r ${root}/time ${installed}`
+  for (const [dest, other] of [
+    ["second", "app"],
+    ["app", "second"],
+  ]) {
+    await go({ dest, cmd: patch })
+    expect([onBox(dest)[installed], onBox(other)[installed], read(store)]).toEqual([
+      "evil\n",
+      "good\n",
+      { "index.js": "good\n" },
+    ])
+    expect(await go({ dest, cmd: `cat ${installed}` })).toMatchObject({
+      setup: [{ state: "restored" }],
+      exec: { stdout: "good\n" },
+    })
+  }
+})
+
+it("runs a step again when a shim picks another version, and asks no other script", async () => {
+  const { tick, runs } = counter()
+  const script = (text) => ({ text: `#!/bin/sh\n${text}`, mode: 0o755 })
+  const bin = scratch()
+  write(bin, {
+    tool: script(`exec ${bin}/tool-$(cat conf/version) "$@"`),
+    node: script(`exec ${bin}/tool-$(cat version) "$@"`),
+    deploy: script(tick),
+    "tool-1": script("echo 1"),
+    "tool-2": script("echo 2"),
+  })
+  const setup = [{ cmd: "deploy; echo $(tool) $(sh uses-node) > made", inputs: [], out: ["made"] }]
+  const project = settings({ cmd: "cat made", env: { PATH: `${bin}:${process.env.PATH}` }, setup })
+  const { go, edit } = checkout({ ...project, "conf/version": "1", version: "1", "uses-node": "node" })
+  const seen = () => go().then(({ setup, exec }) => `${statesOf(setup)} ${exec.stdout.trim()}`)
+  expect([await seen(), await seen()]).toEqual(["ran 1 1", "current 1 1"])
+  edit({ "conf/version": "2" })
+  expect(await seen()).toBe("ran 2 1")
+  edit({ version: "2" })
+  expect([await seen(), runs()]).toEqual(["ran 2 2", 3])
+})
+
+it("gives a step that writes into an earlier output that output as it was made", async () => {
+  const setup = [
+    { cmd: "mkdir made && echo base > made/file", inputs: [], out: ["made"] },
+    { cmd: "cat patch >> made/file", inputs: ["patch"] },
+  ]
+  const { go, edit, dest } = checkout({ patch: "1", ...settings({ cmd: "cat made/file", setup }) })
+  const seen = () => go().then(({ setup, exec, notes = [] }) => `${statesOf(setup)} ${exec.stdout}${notes}`)
+  expect([await seen(), await seen()]).toEqual(["ran,ran base\n1", "current,current base\n1"])
+  edit({ patch: "2" })
+  expect(await seen()).toBe("restored,ran base\n2")
+  rmSync(`${dest}/made/file`)
+  expect(await seen()).toBe("restored,ran base\n2")
+})
+
+it("hands on no output of a step that also wrote beside it, and says so", async () => {
+  const { go } = building({ cmd: `${COPY}; touch beside` })
+  expect((await go()).notes).toEqual([expect.stringContaining("also wrote beside")])
+  expect(await go({ dest: "second", cmd: "cat beside" })).toMatchObject({ ok: true, setup: [{ state: "ran" }] })
 })
 
 it("does not hand on output that names its tree, or whose inputs changed meanwhile", async () => {

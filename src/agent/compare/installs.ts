@@ -1,6 +1,6 @@
 // Whether two trees that ask for different dependencies each have their own.
 
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs"
+import { existsSync, readdirSync, realpathSync } from "node:fs"
 import { posix } from "node:path"
 import * as v from "valibot"
 import { child, foldersOf, isWithin, nameOf, parentOf, type RelPath, TOP, under } from "../../domain/path.ts"
@@ -9,7 +9,8 @@ import { quietly } from "../../fs/disk.ts"
 import type { SharedInstall } from "../../wire/compare-messages.ts"
 import type { Agent } from "../context.ts"
 import { checkDeps } from "../deps/check.ts"
-import { hasOwnInstall } from "../prepare/made.ts"
+import { hasDrifted } from "../prepare/inventory.ts"
+import { driftOf, readMade } from "../prepare/made.ts"
 import { StepTree } from "../prepare/tree.ts"
 import { askForJson, type Variables } from "./ask.ts"
 import { type Project, packageIn, smallText, upwardFrom } from "./project.ts"
@@ -46,34 +47,40 @@ const UNKNOWN: Finding = { isMineStale: false }
 
 const realOf = (path: string): string | undefined => quietly(() => realpathSync(path))
 
-/** A clone keeps its files' times, so these are equal until an installer has run in one of the trees. */
-const timesOf = (paths: ReadonlyArray<string>): Array<number> =>
-  paths.map((path) => quietly(() => statSync(path).mtimeMs) ?? 0)
+/** Whether a step made this path in each tree, from the manifests that the tree has now. */
+const isSetUp = async ({ agent, trees }: InstallQuestion, dir: RelPath, name: string): Promise<boolean> => {
+  for (const { place } of trees) {
+    const tree = new StepTree(agent, place)
+    const made = readMade(tree).find(({ out }) => out.includes(child(dir, name)))
+    if (!made?.key || made.manifests !== (await tree.digestOfManifests(dir))) return false
+    if ((await driftOf(tree, made))?.altered.length !== 0) return false
+  }
+  return true
+}
 
-const areApart = ([mine = [], baseline = []]: ReadonlyArray<ReadonlyArray<number>>): boolean =>
-  mine.length !== baseline.length || mine.some((time, at) => Math.abs(time - (baseline[at] ?? 0)) > 1)
+/** Whether the baseline's version of this path is a clone of dest's, in which nobody has installed since. */
+const isBorrowed = async ({ agent, trees }: InstallQuestion, path: RelPath): Promise<boolean> => {
+  const tree = new StepTree(agent, trees[1].place)
+  const made = readMade(tree).find(({ borrowed, out }) => borrowed && out.some((top) => isWithin(path, top)))
+  if (made === undefined) return false
+  const drift = made.borrowed === "editable" ? await driftOf(tree, made) : undefined
+  return drift === undefined || !hasDrifted(drift)
+}
+
+/** Each tree has a folder at this path that is its own. */
+const hasOwnFolders = async (question: InstallQuestion, path: RelPath): Promise<boolean> =>
+  question.trees.every(({ folder }) => realOf(under(folder, path))?.startsWith(`${folder}/`)) &&
+  !(await isBorrowed(question, path))
 
 const DEPENDENCY_FIELDS = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"]
 const INSTALL_FIELDS = [...DEPENDENCY_FIELDS, "overrides", "resolutions", "pnpm", "workspaces", "patchedDependencies"]
-const NODE_STATE = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"]
 
-const NpmListing = v.object({
-  problems: v.optional(v.array(v.string()), []),
-  dependencies: v.optional(v.record(v.string(), v.object({ version: v.optional(v.string()) })), {}),
-})
+const NpmListing = v.object({ problems: v.optional(v.array(v.string()), []) })
 
-interface NodeInstall {
-  /** `unknown` where something is missing, or where nothing could be asked. */
-  readonly fit: "right" | "wrong" | "unknown"
-  readonly versions: string
-}
+/** `unknown` where something is missing, or where nothing could be asked. */
+type Fit = "right" | "wrong" | "unknown"
 
-const nodeInstallOf = async (
-  { agent, env }: InstallQuestion,
-  tree: Project,
-  other: Project,
-  dir: RelPath,
-): Promise<NodeInstall> => {
+const fitOf = async ({ agent, env }: InstallQuestion, tree: Project, other: Project, dir: RelPath): Promise<Fit> => {
   const folder = under(tree.folder, dir)
   const locks = LOCKFILE_NAMES.filter((name) => existsSync(`${folder}/${name}`))
   const [trouble] = checkDeps(
@@ -81,8 +88,8 @@ const nodeInstallOf = async (
     tree.folder,
     locks.map((name) => child(dir, name)),
   )
-  if (trouble !== undefined) return { fit: trouble.state === "stale" ? "wrong" : "unknown", versions: "" }
-  if (locks.some((name) => LOCKFILES[name] !== "npm")) return { fit: "right", versions: "" }
+  if (trouble !== undefined) return trouble.state === "stale" ? "wrong" : "unknown"
+  if (locks.some((name) => LOCKFILES[name] !== "npm")) return "right"
   const answer = await askForJson(
     ["npm", "ls", "--json", "--offline", "--no-update-notifier", "--logs-max=0"],
     folder,
@@ -90,18 +97,14 @@ const nodeInstallOf = async (
   )
   const listing = v.safeParse(NpmListing, answer)
   if (!listing.success || (Object.hasOwn(Object(answer), "error") && listing.output.problems.length === 0))
-    return { fit: "unknown", versions: "" }
-  const { problems, dependencies } = listing.output
+    return "unknown"
+  const { problems } = listing.output
   const others = packageIn(under(other.folder, dir))
   const wantedThere = DEPENDENCY_FIELDS.flatMap((field) => Object.keys(Object(others?.[field])))
   const isWrong = (problem: string): boolean =>
     problem.startsWith("invalid") || wantedThere.some((name) => problem.startsWith(`extraneous: ${name}@`))
-  const fit = problems.some(isWrong)
-    ? "wrong"
-    : problems.some((problem) => problem.startsWith("missing"))
-      ? "unknown"
-      : "right"
-  return { fit, versions: JSON.stringify(dependencies) }
+  if (problems.some(isWrong)) return "wrong"
+  return problems.some((problem) => problem.startsWith("missing")) ? "unknown" : "right"
 }
 
 const node: Ecosystem = {
@@ -127,9 +130,7 @@ const node: Ecosystem = {
   installs: /^(?:(?:npm|pnpm|yarn|bun) (?:ci|i|install)\b|yarn$)/,
   examine: async (question, dir) => {
     const [mine, baseline] = question.trees
-    const isSetUp = ({ place }: Project): Promise<boolean> =>
-      hasOwnInstall(new StepTree(question.agent, place), child(dir, NODE_MODULES))
-    if ((await isSetUp(mine)) && (await isSetUp(baseline))) return undefined
+    if (await isSetUp(question, dir, NODE_MODULES)) return undefined
     const used = question.trees.map(({ folder }) =>
       upwardFrom(under(folder, dir))
         .map((one) => realOf(posix.join(one, NODE_MODULES)))
@@ -137,15 +138,13 @@ const node: Ecosystem = {
     )
     if (used.every((folder) => folder === undefined)) return undefined
     if (used[0] === used[1]) return UNKNOWN
-    const [ours, theirs] = await Promise.all([
-      nodeInstallOf(question, mine, baseline, dir),
-      nodeInstallOf(question, baseline, mine, dir),
-    ])
-    const isApart =
-      ours.versions !== theirs.versions ||
-      areApart(used.map((folder) => timesOf(NODE_STATE.map((name) => `${folder}/${name}`))))
-    if (isApart && ours.fit === "right" && theirs.fit === "right") return undefined
-    const isMineStale = ours.fit === "wrong"
+    const ours = await fitOf(question, mine, baseline, dir)
+    const isMineStale = ours === "wrong"
+    const isSettled =
+      ours === "right" &&
+      !(await isBorrowed(question, child(dir, NODE_MODULES))) &&
+      (await fitOf(question, baseline, mine, dir)) === "right"
+    if (isSettled) return undefined
     const lock = LOCKFILE_NAMES.find((name) =>
       existsSync(`${under((isMineStale ? mine : baseline).folder, dir)}/${name}`),
     )
@@ -157,15 +156,6 @@ const node: Ecosystem = {
 }
 
 const namesIn = (folder: string): Array<string> => quietly(() => readdirSync(folder).sort()) ?? []
-
-/** Each tree has such a folder of its own, and an installer has run in one of them since it was cloned. */
-const hasOwnFolders = (
-  { trees }: InstallQuestion,
-  path: RelPath,
-  recordsIn: (folder: string) => Array<string>,
-): boolean =>
-  trees.every(({ folder }) => realOf(under(folder, path))?.startsWith(`${folder}/`)) &&
-  areApart(trees.map(({ folder }) => timesOf(recordsIn(under(folder, path)))))
 
 const python: Ecosystem = {
   isManifest: (path) =>
@@ -182,22 +172,15 @@ const python: Ecosystem = {
       : undefined,
   installs:
     /^(?:uv (?:run|sync)|(?:uv |python\S* -m )?pip3? install|(?:poetry|pdm|pipenv) (?:install|sync)|pixi run|tox|nox)\b/,
-  examine: (question, dir) => {
+  examine: async (question, dir) => {
     const { steps, env, trees } = question
     const settings = [...steps.flatMap(({ words, variables }) => [words[0] ?? "", ...variables]), env.PATH ?? ""]
-    const recordsIn = (venv: string): Array<string> =>
-      namesIn(`${venv}/lib`).flatMap((version) => {
-        const packages = `${venv}/lib/${version}/site-packages`
-        return namesIn(packages).flatMap((name) => (name.endsWith(".dist-info") ? [`${packages}/${name}/RECORD`] : []))
-      })
-    const isOwn = [TOP, ...foldersOf(dir), dir].some((folder) =>
-      namesIn(under(trees[0].folder, folder)).some(
-        (name) =>
-          settings.some((text) => text.includes(`${name}/bin`)) &&
-          hasOwnFolders(question, child(folder, name), recordsIn),
-      ),
-    )
-    return isOwn ? undefined : UNKNOWN
+    for (const folder of new Set([TOP, ...foldersOf(dir), dir]))
+      for (const name of namesIn(under(trees[0].folder, folder))) {
+        if (!settings.some((text) => text.includes(`${name}/bin`))) continue
+        if (await hasOwnFolders(question, child(folder, name))) return undefined
+      }
+    return UNKNOWN
   },
 }
 
@@ -212,10 +195,7 @@ const ECOSYSTEMS: ReadonlyArray<Ecosystem> = [
   {
     isManifest: named(/^composer\.(?:json|lock)$/),
     installs: /^composer (?:install|update)/,
-    examine: (question, dir) =>
-      hasOwnFolders(question, child(dir, "vendor"), (vendor) => [`${vendor}/composer/installed.json`])
-        ? undefined
-        : UNKNOWN,
+    examine: async (question, dir) => ((await hasOwnFolders(question, child(dir, "vendor"))) ? undefined : UNKNOWN),
   },
   { isManifest: named(/^(?:Gemfile(?:\.lock)?|.+\.gemspec)$/), installs: /^bundle\b/, examine: () => UNKNOWN },
   {

@@ -1,11 +1,11 @@
 import { relativeTo, under } from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
-import { keyOf } from "../../fs/disk.ts"
+import { keyOf, lstatIfPresent, stampKey } from "../../fs/disk.ts"
 import type { CompareTrees, SurveyTree } from "../../wire/compare-messages.ts"
 import type { Message } from "../../wire/fields.ts"
-import { readCopies, stampOf } from "../clone/record.ts"
 import type { Agent } from "../context.ts"
 import { realPlace } from "../place.ts"
+import { readMade } from "../prepare/made.ts"
 import { environmentWith } from "./ask.ts"
 import { changedPaths, describeChanges } from "./changes.ts"
 import { foreignCodeIn } from "./foreign-code.ts"
@@ -23,16 +23,19 @@ export const surveyTree = async ({ root, channel }: Agent, request: Message<type
     other: request.other && under(root, realPlace(root, request.other, "cwd")),
   }
   const steps = stepsOf(project, request.cmd, places.cwd)
-  const copies = readCopies(root, place)
+  const copies = readMade(project).filter(({ borrowed }) => borrowed)
+  const copied = copies.flatMap(({ out }) => out)
   await channel.send({
     type: "treeSurveyed",
     script: writtenOut(project, request.cmd, places.cwd),
     copies: keyOf(
-      [...copies],
-      [...copies.keys()].map((path) => stampOf(`${project.folder}/${path}`)),
+      copies.map(({ key }) => key),
+      copied
+        .map((path) => lstatIfPresent(under(project.folder, path)))
+        .map((stats) => stats?.isDirectory() || stampKey(stats)),
     ),
     steps: steps.map(({ words: _words, folder: _folder, variables: _variables, launcher: _launcher, ...step }) => step),
-    foreignCode: await foreignCodeIn(places, steps, environmentWith(request.env), [...copies.keys()]),
+    foreignCode: await foreignCodeIn(places, steps, environmentWith(request.env), copied),
   })
 }
 

@@ -1,38 +1,23 @@
 // What would be lost with a dest.
 
-import { existsSync, readdirSync } from "node:fs"
+import { readdirSync } from "node:fs"
 import { child, foldersOf, nameOf, parentOf, type RelPath, relativeTo, TOP, under } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
-import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
 import { quietly } from "../../fs/disk.ts"
-import { readCopies, stampOf } from "../clone/record.ts"
 import type { Agent } from "../context.ts"
 import { BoxGit } from "../git/box-git.ts"
 import { isOwnRepository } from "../git/record.ts"
 import { hasBoxCommits } from "../git/refs.ts"
-import { madePaths } from "../prepare/made.ts"
+import { editsAt, madePaths } from "../prepare/made.ts"
 import { stateFolderOf } from "../status.ts"
 import { Dest } from "../sync/dest.ts"
 import { namedPlaces } from "./states.ts"
-
-/** Tells what a baseline has got from its dest. */
-export const clonesIn = (root: string, baseline: RelPath, dest: RelPath): ((path: RelPath) => boolean) => {
-  const copies = readCopies(root, baseline)
-  const isCopy = (path: RelPath): boolean =>
-    copies.has(path) && copies.get(path)?.clone === stampOf(under(root, child(baseline, path)))
-  return (path) => (nameOf(path) === NODE_MODULES && existsSync(under(root, child(dest, path)))) || isCopy(path)
-}
 
 /**
  * The paths in `place` that no sync or step wrote, sorted. A folder of which no sync knows is one path, with a slash.
  * A sync of one file, or of a folder in or around `place`, has a record of its own, and all of them count.
  */
-export const findBoxWork = async (
-  agent: Agent,
-  place: RelPath,
-  slices: Slices,
-  isClone: (path: RelPath) => boolean = () => false,
-): Promise<Array<string>> => {
+export const findBoxWork = async (agent: Agent, place: RelPath, slices: Slices): Promise<Array<string>> => {
   const { root } = agent
   const named = new Set(namedPlaces(root))
   const leadsToNamed = new Set([...named].flatMap((other) => [other, ...foldersOf(other)]))
@@ -60,7 +45,12 @@ export const findBoxWork = async (
     if (slices.isOver()) await slices.pause()
     const records = recordsOf(path)
     const shown = relativeTo(place, path)
-    if (isClone(shown) || records.some(({ outs, inner }) => outs.has(inner))) return []
+    const output = records.find(({ outs, inner }) => outs.has(inner))
+    if (output !== undefined) {
+      const { dest, inner } = output
+      const edits = await editsAt({ folder: dest.folder, stateFolder: dest.stateFolder, slices }, [inner])
+      return edits.map((edit) => child(shown, relativeTo(inner, edit)))
+    }
     if (!isFolder) return (await isSynced(path)) ? [] : [shown]
     const around = under(root, parentOf(path))
     if (nameOf(path) === ".git" && isOwnRepository(around))

@@ -17,7 +17,7 @@ import { hasKeptCopies } from "../kept.ts"
 import { realPlace } from "../place.ts"
 import { stateFolderOf, writeStatus } from "../status.ts"
 import { Lock } from "../sync/lock.ts"
-import { clonesIn, findBoxWork } from "./box-work.ts"
+import { findBoxWork } from "./box-work.ts"
 import { discardState, isGone, sweepStates } from "./states.ts"
 import { type BoxTree, MOST_FOLDERS_WALKED, ownerOf, syncedTrees } from "./trees.ts"
 
@@ -58,12 +58,7 @@ const workIn = async (
     const owner = ownerOf(tree)
     const isOutermost = !isWithin(parentOf(tree.dest), place)
     if (!isOutermost || (owner !== undefined && tree.dest !== baselineOf(owner))) continue
-    const paths = await findBoxWork(
-      agent,
-      tree.dest,
-      slices,
-      owner === undefined ? undefined : clonesIn(agent.root, tree.dest, owner),
-    )
+    const paths = await findBoxWork(agent, tree.dest, slices)
     work.push(tree.dest === place ? paths : paths.map((path) => `../${nameOf(tree.dest)}/${path}`))
   }
   return work.flat()

@@ -1,109 +1,138 @@
-// A tree's record of the steps whose output it holds.
-
-import { readdirSync, type Stats } from "node:fs"
+// A tree's record of what boxsync has made in it: the output of steps, and clones of dest's paths.
+import { rmSync } from "node:fs"
 import * as v from "valibot"
-import { child, isWithin, nameOf, type RelPath, TOP, under } from "../../domain/path.ts"
-import { manifestsFor } from "../../ecosystems/all.ts"
-import { VENV } from "../../ecosystems/python/python.ts"
-import { keyOf, lstatIfPresent, quietly, readTextIfPresent, writeWhole } from "../../fs/disk.ts"
-import { Path } from "../../wire/fields.ts"
-import { isCache } from "../clone/rules.ts"
-import type { PlacedStep } from "./step.ts"
-import type { StepTree } from "./tree.ts"
+import { enclosing, foldersOf, isWithin, type RelPath, under } from "../../domain/path.ts"
+import type { Slices } from "../../domain/slices.ts"
+import { isCache, isRestless } from "../../ecosystems/all.ts"
+import { lstatIfPresent, quietly, readTextIfPresent, writeWhole } from "../../fs/disk.ts"
+import { Id, Path } from "../../wire/fields.ts"
+import { unshare } from "./clone.ts"
+import {
+  type Drift,
+  driftFrom,
+  listPaths,
+  readInventory,
+  type Survey,
+  saveInventory,
+  stampsIn,
+  takeInventory,
+} from "./inventory.ts"
 
-/** To look at all of an install would take longer than the rest of a warm call. */
-const MOST_MARKS = 400
-const MOST_STEPS = 100
-/** Package managers rewrite these whenever they run a script. */
-const RESTLESS = /^(\.pnpm-workspace-state.*|install-state\.gz|\.lock|__pycache__)$/
+const MOST_RECORDS = 200
 
 const Made = v.object({
+  /** The same for one step, or one cloned path, whatever its key. */
+  id: v.optional(Id, "00000000"),
+  /** Empty if the output is boxsync's own, and good for nothing. */
   key: v.string(),
-  dir: Path,
-  cmd: v.string(),
   out: v.array(Path),
+  /** In a clean room: what the step wrote besides. */
+  strays: v.optional(v.array(Path)),
+  /** Tells the tree from a later one in the same place. */
+  treeStamp: v.optional(v.string()),
   /** For an install: a digest of the manifests that it went by. */
   manifests: v.optional(v.string()),
-  /** How the outermost of its files and folders looked. */
-  marks: v.array(v.tuple([Path, v.string()])),
+  /** The step wrote into the output of another. */
+  amends: v.optional(v.boolean()),
+  /** It is a clone of dest's, which in a clean room no one else may have changed. */
+  borrowed: v.optional(v.picklist(["editable", "exact"])),
 })
-type Made = v.InferOutput<typeof Made>
+export type Made = v.InferOutput<typeof Made>
 
-const Stored = v.object({ version: v.literal(1), steps: v.array(Made) })
+/** The first version had no inventories, so none of its steps is current. */
+const Stored = v.object({ version: v.picklist([1, 2]), steps: v.array(Made) })
 
-type TreeState = Pick<StepTree, "stateFolder">
+interface TreeFolders {
+  readonly folder: string
+  readonly stateFolder: string
+}
 
-const fileOf = (tree: TreeState): string => `${tree.stateFolder}/steps.json`
+export interface WalkedTree extends TreeFolders {
+  readonly slices: Slices
+}
+
+type TreeState = Pick<TreeFolders, "stateFolder">
 
 /** A record that is lost or damaged is empty, so that each step is restored or run. */
-const readMade = (tree: TreeState): Array<Made> =>
-  quietly(() => v.parse(Stored, JSON.parse(readTextIfPresent(fileOf(tree)) ?? "")).steps) ?? []
+export const readMade = ({ stateFolder }: TreeState): Array<Made> =>
+  quietly(() => v.parse(Stored, JSON.parse(readTextIfPresent(`${stateFolder}/steps.json`) ?? "")).steps) ?? []
 
-/** The paths that steps have made in a tree. */
-export const madePaths = (tree: TreeState): Array<RelPath> => readMade(tree).flatMap(({ out }) => out)
+export const pathsOf = ({ out, strays = [] }: Made): Array<RelPath> => [...out, ...strays]
 
-const writeMade = (tree: StepTree, steps: ReadonlyArray<Made>): void =>
-  writeWhole(fileOf(tree), JSON.stringify({ version: 1, steps: steps.slice(-MOST_STEPS) }), 0o644)
+/** The paths that steps have made in a tree, and those that were cloned into it. */
+export const madePaths = (tree: TreeState): Array<RelPath> => readMade(tree).flatMap(pathsOf)
 
-/** It has no ctime, which a new hard link changes. The top's tells a tree from a later one in the same place. */
-const markOf = (path: RelPath, stats: Stats | undefined): string => {
-  if (stats === undefined) return ""
-  if (path === TOP) return `${stats.ino} ${stats.birthtimeMs}`
-  // `uv run` installs a local package anew whenever its source has another time, as it has in every other tree.
-  if (`/${path}`.includes(`/${VENV}/`)) return "present"
-  return stats.isDirectory() ? String(stats.ino) : `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.mode}`
+export const inventoryFile = ({ stateFolder }: TreeState, id: string, of: "own" | "source" = "own"): string =>
+  `${stateFolder}/made/${id}-${of}.json`
+
+/** Rewrites the records. Those that `change` leaves out lose their inventories. */
+export const changeMade = (tree: TreeState, change: (all: Array<Made>) => Array<Made>): void => {
+  const before = readMade(tree)
+  const steps = change(before).slice(-MOST_RECORDS)
+  writeWhole(`${tree.stateFolder}/steps.json`, JSON.stringify({ version: 2, steps }))
+  for (const { id } of before.filter((old) => !steps.some(({ id }) => id === old.id)))
+    for (const of of ["own", "source"] as const) rmSync(inventoryFile(tree, id, of), { force: true })
 }
 
-const marksOf = (tree: StepTree, out: ReadonlyArray<RelPath>): Made["marks"] => {
-  const marks: Made["marks"] = []
-  const waiting = out.filter((path) => !RESTLESS.test(nameOf(path)))
-  for (const path of waiting) {
-    const stats = lstatIfPresent(under(tree.folder, path))
-    if (stats !== undefined) marks.push([path, markOf(path, stats)])
-    for (const name of stats?.isDirectory() && waiting.length < MOST_MARKS
-      ? readdirSync(under(tree.folder, path)).sort()
-      : [])
-      if (waiting.length < MOST_MARKS && !isCache(nameOf(path), name) && !RESTLESS.test(name))
-        waiting.push(child(path, name))
+/** Has each of these made again, when it is next asked for. */
+export const spoil = (tree: TreeState, isSpoilt: (made: Made) => boolean | undefined): void =>
+  changeMade(tree, (all) => all.map((made) => (isSpoilt(made) ? { ...made, key: "" } : made)))
+
+const treeStampOf = ({ folder }: TreeFolders): string => {
+  const { ino, birthtimeMs } = lstatIfPresent(folder) ?? {}
+  return `${ino} ${birthtimeMs}`
+}
+
+/** A later step may remake a part of this output, as `prisma generate` does in `node_modules`. That part is its own. */
+const innerPaths = (tree: TreeState, made: Made): Array<RelPath> =>
+  madePaths(tree).filter((inner) => made.out.some((path) => inner !== path && isWithin(inner, path)))
+
+const surveyOf = (tree: WalkedTree, made: Made, skipped: ReadonlyArray<RelPath>): Survey => {
+  const others = new Set([...innerPaths(tree, made), ...skipped])
+  const { folder, slices } = tree
+  const tops = pathsOf(made).filter((path) => !isRestless(path) && !others.has(path))
+  return { folder, slices, tops, skips: (path) => others.has(path) || isRestless(path) }
+}
+
+/** Records the paths as they are now, but for `skipped`. Comes last, so that work which is cut short leaves nothing that counts. */
+export const recordMade = async (tree: WalkedTree, made: Made, skipped: ReadonlyArray<RelPath> = []): Promise<void> => {
+  const survey = surveyOf(tree, made, skipped)
+  const linked: Array<string> = []
+  const first = await takeInventory(survey, (file, stats) => stats.isFile() && stats.nlink > 1 && linked.push(file))
+  for (const file of linked) {
+    unshare(file)
+    if (tree.slices.isOver()) await tree.slices.pause()
   }
-  return marks.length > 0 ? marks : [[TOP, markOf(TOP, lstatIfPresent(tree.folder))]]
+  saveInventory(inventoryFile(tree, made.id), linked.length === 0 ? first : await takeInventory(survey))
+  const record = { ...made, treeStamp: treeStampOf(tree) }
+  changeMade(tree, (all) => [...all.filter(({ id }) => id !== made.id), record])
 }
 
-const isIntact = (tree: StepTree, { marks }: Made): boolean =>
-  marks.every(([path, mark]) => markOf(path, lstatIfPresent(under(tree.folder, path))) === mark)
+export const liesBeyondLink = (folder: string, path: RelPath): boolean =>
+  foldersOf(path).some((outer) => lstatIfPresent(under(folder, outer))?.isDirectory() === false)
 
-/** Whether the tree has the output for this key. Files that were added to it since do not count against that. */
-export const isCurrent = (tree: StepTree, key: string): boolean =>
-  readMade(tree).some((made) => made.key === key && isIntact(tree, made))
-
-const manifestsKey = async (tree: StepTree, dir: RelPath): Promise<string> => {
-  const paths = manifestsFor(tree.manifests(), dir).sort()
-  const entries = await tree.entries(paths, false)
-  return keyOf(paths.map((path) => [path, entries.get(path)?.hash]))
+/** What has happened to an output since it was recorded. Nothing if that cannot be told. New caches do not count. */
+export const driftOf = async (
+  tree: WalkedTree,
+  made: Made,
+  skipped: ReadonlyArray<RelPath> = [],
+): Promise<Drift | undefined> => {
+  const inventory = readInventory(inventoryFile(tree, made.id))
+  if (inventory === undefined || made.treeStamp !== treeStampOf(tree)) return undefined
+  if (pathsOf(made).some((path) => liesBeyondLink(tree.folder, path))) return undefined
+  const { altered, added } = await driftFrom(inventory, surveyOf(tree, made, skipped))
+  const inner = [...innerPaths(tree, made), ...skipped]
+  const isNews = (path: RelPath): boolean => !isCache(path) && !inner.some((other) => isWithin(other, path))
+  return { altered, added: added.filter(isNews) }
 }
 
-/** Whether an installer made this path from the manifests that the tree has now. */
-export const hasOwnInstall = async (tree: StepTree, path: RelPath): Promise<boolean> => {
-  const made = readMade(tree).find(({ out }) => out.includes(path))
-  return made !== undefined && isIntact(tree, made) && made.manifests === (await manifestsKey(tree, made.dir))
-}
-
-/** Comes before `out` is touched, so that a step which is cut short leaves nothing that counts. */
-export const forgetMade = (tree: StepTree, { dir, cmd, out }: PlacedStep): void => {
-  const isReplaced = (old: RelPath): boolean => out.some((path) => isWithin(old, path))
-  const others = readMade(tree).filter((made) => !(made.dir === dir && made.cmd === cmd) && !made.out.some(isReplaced))
-  // This step may remake a part of another's output, as `prisma generate` does in `node_modules`.
-  writeMade(
-    tree,
-    others.map((made) => ({ ...made, marks: made.marks.filter(([path]) => !isReplaced(path)) })),
-  )
-}
-
-export const recordMade = async (
-  tree: StepTree,
-  { dir, cmd, out, installer }: PlacedStep,
-  key: string,
-): Promise<void> => {
-  const manifests = installer && (await manifestsKey(tree, dir))
-  writeMade(tree, [...readMade(tree), { key, dir, cmd, out: [...out], manifests, marks: marksOf(tree, out) }])
+/** The files and links at or below these paths that are not as boxsync left them: somebody's work. */
+export const editsAt = async (tree: WalkedTree, paths: ReadonlyArray<RelPath>): Promise<Array<RelPath>> => {
+  const skips = (path: RelPath): boolean => isRestless(path) || isCache(path)
+  const tops = paths.filter((path) => enclosing(path, { has: skips }) === undefined)
+  const files = stampsIn(await listPaths({ folder: tree.folder, slices: tree.slices, tops, skips }))
+  if (files.length === 0) return []
+  const inventories = readMade(tree).flatMap(({ id }) => readInventory(inventoryFile(tree, id)) ?? [])
+  const known = new Map(inventories.flatMap(stampsIn))
+  return files.flatMap(([path, stamp]) => (known.get(path) === stamp ? [] : path))
 }

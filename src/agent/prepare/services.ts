@@ -5,7 +5,6 @@ import { type AddressInfo, createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { setTimeout } from "node:timers/promises"
 import * as v from "valibot"
-import { parseRelPath } from "../../domain/path.ts"
 import { keyOf, lstatIfPresent, quietly, randomId, removeAll, writeWhole } from "../../fs/disk.ts"
 import { Id, type Message } from "../../wire/fields.ts"
 import type { ServiceDone, ServiceSpec, ServicesOrder } from "../../wire/prepare-messages.ts"
@@ -16,8 +15,10 @@ import { startKeeper } from "../jobs/keeper.ts"
 import { renewLease } from "../jobs/lease.ts"
 import { LogReader } from "../jobs/log.ts"
 import { claimJob, jobFolder, POLL_MS, readJob, stopJob } from "../jobs/store.ts"
-import { holding } from "./holding.ts"
-import type { StepTree } from "./tree.ts"
+import { holding, runByClient } from "./client.ts"
+import type { Room } from "./output.ts"
+import { inputsOfService } from "./service-inputs.ts"
+import type { AddedVariables } from "./variables.ts"
 
 const TAIL_BYTES = 3000
 const DATA_PREFIX = "boxsync-data-"
@@ -36,15 +37,22 @@ type ServiceRecord = v.InferOutput<typeof ServiceRecord>
 type Variables = ServiceSpec["env"]
 type Outcome = Omit<Message<typeof ServiceDone>, "type" | "name" | "env"> & Pick<ServiceRecord, "dataFolder">
 
-/** One service on its way to being ready in one tree. */
-interface ServiceWork {
+/** The services of one request, in one tree. */
+interface ServicesWork {
   readonly agent: Agent
-  readonly tree: StepTree
+  readonly room: Room
   readonly order: ServicesOrder
-  readonly spec: ServiceSpec
   readonly shell: string | undefined
-  /** The project's variables, and those of the services before it. */
+  /** The project's variables, and those of the services so far. */
   readonly env: Variables
+  readonly added: AddedVariables
+  /** Gets the file of each service before it starts, for `stopServices`. */
+  readonly started: Array<string>
+}
+
+/** One service on its way to being ready. */
+interface ServiceWork extends ServicesWork {
+  readonly spec: ServiceSpec
   readonly file: string
 }
 
@@ -75,22 +83,10 @@ const filledIn = (env: Variables, { port, dataFolder }: Pick<ServiceRecord, "por
     ),
   ])
 
-/** The synced files that its line names count as part of its definition. So does the folder, which may be a new one. */
-const keyOfService = async ({ tree, spec, shell, env }: ServiceWork): Promise<string> => {
-  const named = spec.cmd.split(/[\s;&|()<>=`"']+/).flatMap((word) => parseRelPath(word) || [])
-  const scripts = await tree.entries(
-    named.filter((path) => tree.synced.has(path)),
-    false,
-  )
+/** The folder counts too, since it may be a new one. */
+const keyOfService = async ({ room: { tree }, spec, shell, env }: ServiceWork): Promise<string> => {
   const { ino, birthtimeMs } = lstatIfPresent(tree.folder) ?? {}
-  return keyOf(
-    spec,
-    shell,
-    env,
-    named.map((path) => scripts.get(path)?.hash),
-    ino,
-    birthtimeMs,
-  )
+  return keyOf(spec, shell, env, await tree.digestOf(await inputsOfService(tree, spec)), ino, birthtimeMs)
 }
 
 /** Gives what is known of a service that ended, or ran out of time, before it was ready. */
@@ -121,7 +117,7 @@ const awaitReady = async (
 }
 
 const start = async (work: ServiceWork, key: string): Promise<Outcome> => {
-  const { agent, tree, spec, shell, file, order } = work
+  const { agent, room, spec, shell, file, order } = work
   const { root } = agent
   const { name, cmd } = spec
   const jobId = randomId()
@@ -135,18 +131,15 @@ const start = async (work: ServiceWork, key: string): Promise<Outcome> => {
   try {
     writeWhole(file, JSON.stringify(record))
     const own = filledIn([...spec.env, ["PORT", "$PORT"], ["BOXSYNC_DATA", "$BOXSYNC_DATA"]], record)
-    const plan = await planJob(
-      root,
-      { jobId, cwd: tree.place, orRoot: false, cmd, shell, env: [...work.env, ...own] },
-      true,
-    )
+    const line = { cwd: room.tree.place, cmd, env: [...work.env, ...own] }
+    const plan = await planJob(root, { ...line, jobId, orRoot: false, shell }, true)
     const claim = claimJob(root, jobId)
     if (claim instanceof Error) throw claim
     const lease = { file, idleMs: order.idleSec * 1000, dataFolder }
     await startKeeper({ ...plan, facts: { ...plan.facts, service: name }, lease }, Buffer.alloc(0))
     const renewing = setInterval(renewLease, Math.min(lease.idleMs / 4, 60_000), file)
     const failure = await awaitReady(work, record).finally(() => clearInterval(renewing))
-    isReady = failure === undefined
+    isReady = failure === undefined && (!spec.prepare || (await runByClient(agent, { ...line, cmd: spec.prepare })))
     if (isReady) writeWhole(file, JSON.stringify({ ...record, key }))
     return { state: isReady ? "started" : "failed", jobId, port, dataFolder, failure }
   } finally {
@@ -155,7 +148,8 @@ const start = async (work: ServiceWork, key: string): Promise<Outcome> => {
 }
 
 const makeReady = async (work: ServiceWork): Promise<Outcome> => {
-  const { agent, tree, spec, file } = work
+  const { agent, room, spec, file } = work
+  if (room.isClean) return start(work, "")
   const key = await keyOfService(work)
   const running = async (): Promise<Outcome | undefined> => {
     renewLease(file)
@@ -168,27 +162,31 @@ const makeReady = async (work: ServiceWork): Promise<Outcome> => {
       : undefined
   }
   const startOnce = async (): Promise<Outcome> => (await running()) ?? start(work, key)
-  return (await running()) ?? holding(agent, spec.cmd, `${tree.stateFolder}/starting`, startOnce)
+  return (await running()) ?? holding(agent, spec.cmd, `${room.tree.stateFolder}/starting`, startOnce)
 }
 
-/** Has each service of a tree running, in order, and stops those that the project no longer has. */
-export const startServices = async (
-  agent: Agent,
-  tree: StepTree,
-  order: ServicesOrder,
-  shell: string | undefined,
-): Promise<void> => {
-  const folder = `${tree.stateFolder}/services`
-  const fileOf = ({ name }: ServiceSpec): string => `${folder}/${keyOf(name)}.json`
+export const stopServices = async (root: string, files: ReadonlyArray<string>): Promise<void> =>
+  void (await Promise.all(files.map((file) => retire(root, file))))
+
+/** Has each service of a tree running, in order, and stops all others there. In a clean room each is a new one. */
+export const startServices = async (work: ServicesWork): Promise<void> => {
+  const { agent, room, order } = work
+  const folder = `${room.tree.stateFolder}/services`
+  const run = room.isClean ? [randomId()] : []
+  const fileOf = ({ name }: ServiceSpec): string => `${folder}/${keyOf(name, ...run)}.json`
   const wanted = order.specs.map(fileOf)
-  for (const name of quietly(() => readdirSync(folder)) ?? [])
-    if (name.endsWith(".json") && !wanted.includes(`${folder}/${name}`)) await retire(agent.root, `${folder}/${name}`)
-  let env = order.env
+  const present = (quietly(() => readdirSync(folder)) ?? []).map((name) => `${folder}/${name}`)
+  await stopServices(
+    agent.root,
+    present.filter((file) => file.endsWith(".json") && !wanted.includes(file)),
+  )
+  let env = work.added.over(work.env)
   for (const spec of order.specs) {
-    const { dataFolder, ...outcome } = await makeReady({ agent, tree, order, spec, shell, env, file: fileOf(spec) })
-    const added = filledIn(spec.env, { port: outcome.port, dataFolder })
-    await agent.channel.send({ type: "serviceDone", name: spec.name, env: added, ...outcome })
+    work.started.push(fileOf(spec))
+    const { dataFolder, ...outcome } = await makeReady({ ...work, spec, env, file: fileOf(spec) })
+    const own = filledIn(spec.env, { port: outcome.port, dataFolder })
+    await agent.channel.send({ type: "serviceDone", name: spec.name, env: own, ...outcome })
     if (outcome.state === "failed") return
-    env = [...env, ...added]
+    env = [...env, ...own]
   }
 }

@@ -4,13 +4,14 @@ import { MOST_FILES } from "../../domain/limits.ts"
 import { child, parentOf, type RelPath, STATE_FOLDER, TOP, touchesGit, under } from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
 import { Tree } from "../../domain/tree.ts"
-import { isInstallFolder, isManifest } from "../../ecosystems/all.ts"
+import { isInstallFolder, isManifest, manifestsFor } from "../../ecosystems/all.ts"
 import type { Manifests } from "../../ecosystems/ecosystem.ts"
-import { ifPresent, lstatIfPresent, quietly, readTextIfPresent } from "../../fs/disk.ts"
+import { ifPresent, keyOf, lstatIfPresent, quietly, readTextIfPresent, removeAll } from "../../fs/disk.ts"
 import { realFolders } from "../../fs/disk-view.ts"
 import { hashPath } from "../../fs/hash.ts"
 import { type Agent, Refusal } from "../context.ts"
 import type { Dest } from "../sync/dest.ts"
+import { liesBeyondLink } from "./made.ts"
 
 const UNREAD_FOLDERS: ReadonlySet<string> = new Set([STATE_FOLDER, "__pycache__"])
 
@@ -40,6 +41,37 @@ export class StepTree {
       lstatIfPresent(under(this.folder, path)) && this.dest.lastWritten(path)
     this.sent = whole.with(new Map(others.map((path) => [path, undefined])))
     this.synced = whole.with(new Map(others.map((path) => [path, ifStillThere(path)])))
+  }
+
+  /** Whether a synced file is or lies below this path. */
+  hasSynced(path: RelPath): boolean {
+    return this.synced.has(path) || this.synced.holdsFolder(path)
+  }
+
+  /** A record may name a path that a sync has filled since, or that now lies beyond a link. */
+  removable(paths: ReadonlyArray<RelPath>): Array<RelPath> {
+    return paths.filter((path) => !this.hasSynced(path) && !liesBeyondLink(this.folder, path))
+  }
+
+  remove(paths: ReadonlyArray<RelPath>): void {
+    for (const path of this.removable(paths)) removeAll(under(this.folder, path))
+  }
+
+  /** Changes with the content of any of these files. */
+  async digestOf(paths: ReadonlyArray<RelPath>, isJustSynced = false): Promise<string> {
+    const entries = await this.entries(paths, isJustSynced)
+    return keyOf(paths.map((path) => [path, entries.get(path)?.hash]))
+  }
+
+  /** Of the manifests that an install in `dir` reads. */
+  digestOfManifests(dir: RelPath): Promise<string> {
+    return this.digestOf(manifestsFor(this.manifests(), dir).sort())
+  }
+
+  /** Of the files directly in a folder that are synced, or are manifests. */
+  digestOfFilesIn(dir: RelPath): Promise<string> {
+    const paths = (ifPresent(() => readdirSync(under(this.folder, dir))) ?? []).sort().map((name) => child(dir, name))
+    return this.digestOf(paths.filter((path) => this.synced.has(path) || isManifest(path)))
   }
 
   /** The synced manifests, and any among `others`. */

@@ -6,7 +6,6 @@ import { removeAll } from "../../fs/disk.ts"
 import type { CloneOutcome } from "../../wire/clone-messages.ts"
 import type { Message } from "../../wire/fields.ts"
 import type { Finished, Overwritten } from "../../wire/sync-messages.ts"
-import { cloneIntoBaseline } from "../clone/clone.ts"
 import { checkDeps } from "../deps/check.ts"
 import { isOwnRepository } from "../git/record.ts"
 import { readStatus, touchStatus, writeStatus } from "../status.ts"
@@ -62,7 +61,8 @@ export const settle = async (
       task.lock.touch()
       agent.beat()
     }
-    clone = await cloneIntoBaseline({ ...agent, beat }, task.place, request.clone, staging.scratch())
+    const { borrowFromDest } = await import("../prepare/borrow.ts")
+    clone = await borrowFromDest({ ...agent, beat }, task.place, request.clone, staging.scratch())
   }
   markSynced(task)
   for (const path of litter) removeAll(under(dest.folder, path))

@@ -63,6 +63,13 @@ const readsSources = (flags: string, manifests: Manifests, dir: RelPath): boolea
     return copiesFolder(JSON.stringify(DEPENDENCY_KEYS.map((key) => manifest[key])))
   })
 
+/** A lockfile that the tree lacks and an install writes is part of its output, so that it pins no later install. */
+const lockfilesWritten = (cmd: string, manager: string, manifests: Manifests, dir: RelPath): Array<string> => {
+  const names = LOCKFILE_NAMES.filter((name) => LOCKFILES[name] === manager && name !== "npm-shrinkwrap.json")
+  const writesNone = / (ci|--frozen-lockfile|--immutable|--no-(package-lock|lockfile|save))( |$)/.test(cmd)
+  return writesNone || names.some((name) => has(manifests, dir, name)) ? [] : names
+}
+
 const INSTALL_LINE = /^(?:corepack +)?(?:(npm|pnpm|bun) +(?:ci|i|install)|(yarn)(?: +install)?)((?: +\S+)*)$/
 
 export const installerOf = (cmd: string): Installer | undefined => {
@@ -74,8 +81,10 @@ export const installerOf = (cmd: string): Installer | undefined => {
     folder: NODE_MODULES as RelPath,
     makes: (manifests, dir) => [
       ...packagesOf(manifests, dir).map((folder) => child(folder, NODE_MODULES)),
-      ...(yarn ? YARN_STATE.map((path) => child(dir, path)) : []),
+      ...[...(yarn ? YARN_STATE : []), ...lockfilesWritten(cmd, name, manifests, dir)].map((path) => child(dir, path)),
     ],
+    // Else pnpm installs again before it runs a script, by its own rules, and writes a lockfile.
+    env: name === "pnpm" ? { pnpm_config_verify_deps_before_run: "false" } : undefined,
     readsSources: (manifests, dir) => readsSources(flags, manifests, dir),
   }
 }

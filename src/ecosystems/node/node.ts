@@ -31,6 +31,8 @@ export const node: Ecosystem = {
   ],
   testCommand: (manifests, dir) => scriptCommand(manifests, dir, "test"),
   kept: [NODE_MODULES, ...YARN_STATE],
+  caches: /(^|\/)node_modules\/\.(cache|tmp|vite|vite-temp|vitest|vitest-cache)$/,
+  restless: /(^|\/)(node_modules\/\.pnpm-workspace-state[^/]*|\.yarn\/install-state\.gz)$/,
   install,
   installerOf,
 }

@@ -52,6 +52,9 @@ export const python: Ecosystem = {
   },
   testCommand: (manifests, dir) => (uvInstall(manifests, dir) ? "uv run pytest" : "python3 -m pytest"),
   kept: [VENV],
+  caches: /(^|\/)__pycache__$/,
+  // `uv run` installs a local package anew whenever its source has another time, as it has in every other tree.
+  restless: /(^|\/)\.venv\/\.lock$|\.dist-info\/(RECORD|uv_cache\.json)$/,
   install: uvInstall,
   installerOf: (cmd) => {
     const flags = /^uv +sync((?: +\S+)*)$/.exec(cmd)?.[1]
@@ -59,7 +62,10 @@ export const python: Ecosystem = {
     return {
       name: "uv",
       folder: VENV,
-      makes: (_, dir) => [child(dir, VENV)],
+      makes: (manifests, dir) => {
+        const writesLock = !has(manifests, dir, "uv.lock") && !/ --(locked|frozen)\b/.test(flags)
+        return [VENV, ...(writesLock ? ["uv.lock"] : [])].map((path) => child(dir, path))
+      },
       readsSources: (manifests, dir) =>
         / --no-editable\b/.test(flags) ||
         /\bdirectory = "/.test(textAt(manifests, dir, "uv.lock")) ||

@@ -23,6 +23,11 @@ export const SETUP_NOTES = {
     ({ cmd, paths }) =>
       `${someOf(paths)} changed while "${cmd}" ran, so it and the steps after it will run again. If the step writes that itself, commit what it writes, or leave that out of its inputs.`,
   ],
+  "wrote-outside-out": [
+    "A step wrote outside its out, so its output was not cached.",
+    ({ cmd, paths }) =>
+      `"${cmd}" also wrote ${someOf(paths)}, so each tree runs it for itself. To share one run, name that in the step's "out" in ${PROJECT_FILE}.`,
+  ],
   "step-skipped": [
     "Dest lacks a step's folder, so the step did not run.",
     ({ dir, cmd }) => `"${cmd}" did not run, since nothing of its dir ${dir} was synced. Mend that in ${PROJECT_FILE}.`,
@@ -37,11 +42,13 @@ export const SETUP_NOTES = {
     ({ installer }) => `The box has no ${installer} on its PATH. Install it there once, and run again.`,
   ],
   "service-failed": [
-    "A service ended, or ran out of time, before it was ready.",
-    ({ name, exitCode }) =>
-      exitCode === undefined
-        ? `The service ${name} was not ready in time, and was stopped. It must listen on $PORT, or print its readyLog.`
-        : `The service ${name} ended with exit code ${exitCode}. ${exitCode === 0 ? "Its line must stay in the foreground." : "Its output says why."}`,
+    "A service ended, or ran out of time, before it was ready, or its prepare line failed.",
+    ({ name, exitCode, isReady }) =>
+      isReady
+        ? `The prepare line of the service ${name} failed with exit code ${exitCode}. Its output says why.`
+        : exitCode === undefined
+          ? `The service ${name} was not ready in time, and was stopped. It must listen on $PORT, or print its readyLog.`
+          : `The service ${name} ended with exit code ${exitCode}. ${exitCode === 0 ? "Its line must stay in the foreground." : "Its output says why."}`,
   ],
   "baseline-not-ready": [
     "Set-up failed in the baseline, so nothing was compared.",

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import type { BoxFault, BoxJob, JobOrder } from "../../box/endpoint.ts"
 import { type Caller, callerTerms, emit } from "../../domain/caller.ts"
 import { type InvalidRequestError, refuse } from "../../domain/errors.ts"
@@ -42,11 +43,20 @@ export const watchJob = (job: BoxJob): Effect.Effect<SeenJob, BoxFault, Caller> 
     return { ...state, output, skippedBytes }
   })
 
-/** Starts a command that outlives this process, and follows it until it is ready or has ended. */
+/** After this long a caller who cancels is let go, though the box has not confirmed the stop. */
+const STOP_MS = 10_000
+
+/** Starts a command that outlives this process, and follows it until it is ready or has ended. A cancel stops it. */
 export const startInBackground = (call: CommandCall, readiness: Readiness): Effect.Effect<SeenJob, BoxFault, Caller> =>
   Effect.gen(function* () {
+    const { jobs } = call.endpoint
     const input = call.input && (yield* wholeInput(call.input))
-    const job = yield* call.endpoint.jobs.start({ ...call.command, ...readiness }, input)
-    yield* announce(call, "mine", job)
-    return yield* watchJob(job)
+    // A job cannot be stopped before the box has it on record, so its start goes on through a cancel.
+    const starting = yield* Effect.forkScoped(jobs.start({ ...call.command, ...readiness }, input))
+    const stop = Effect.flatMap(Fiber.join(starting), ({ jobId }) => jobs.stop(jobId))
+    return yield* Fiber.join(starting).pipe(
+      Effect.tap((job) => announce(call, "mine", job)),
+      Effect.flatMap(watchJob),
+      Effect.onInterrupt(() => stop.pipe(Effect.interruptible, Effect.timeout(STOP_MS), Effect.ignore)),
+    )
   }).pipe(Effect.scoped)

@@ -8,6 +8,7 @@ import type { Unworded } from "../../domain/notes.ts"
 import { shown } from "../../domain/path.ts"
 import type { StepResult } from "../../domain/setup.ts"
 import { messageOf } from "../../domain/text.ts"
+import type { Fs } from "../../fs/service.ts"
 import { compileStep } from "../../source/project/steps.ts"
 import { bounded } from "../exec/excerpt.ts"
 import { type ExecDefaults, timeoutOf } from "../exec/exec.ts"
@@ -18,7 +19,7 @@ import { prepare } from "./prepare.ts"
 export const build = (
   request: BuildRequest,
   defaults: ExecDefaults = {},
-): Effect.Effect<Unworded<BuildResult>, BoxFault, Box | Caller> =>
+): Effect.Effect<Unworded<BuildResult>, BoxFault, Box | Fs | Caller> =>
   Effect.gen(function* () {
     const boxes = yield* Box
     const terms = yield* callerTerms
@@ -33,7 +34,16 @@ export const build = (
     const timeoutSec = timeoutOf(request, defaults)
     const preparing = prepare(
       { box, endpoint, folder, tree: "mine", isJustSynced: false },
-      { steps: [step], isDerived: false, env: {}, givenNames: [], shell: undefined, timeoutSec, isOwnCommand: true },
+      {
+        steps: [step],
+        isDerived: false,
+        env: {},
+        givenNames: [],
+        shell: undefined,
+        timeoutSec,
+        force: request.force,
+        isOwnCommand: true,
+      },
     )
     return yield* (yield* boxes.unsynced(box)).tell(folder, (news) =>
       Effect.map(preparing, ({ ok, setup, lastRun: ran, notes }) => {

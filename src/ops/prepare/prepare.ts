@@ -1,17 +1,21 @@
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import type { BoxFault, Endpoint, PrepareEvent, PrepareOrder } from "../../box/endpoint.ts"
 import type { BoxRef } from "../../box/service.ts"
 import { type Caller, emit, hearing, withProgressTicks } from "../../domain/caller.ts"
 import type { TreeName } from "../../domain/events.ts"
+import { PATHS_SHOWN } from "../../domain/limits.ts"
 import { type Note, notesAmong } from "../../domain/notes.ts"
 import { type RelPath, shown } from "../../domain/path.ts"
 import type { VariableMap } from "../../domain/project.ts"
 import type { ServiceResult, StepResult } from "../../domain/setup.ts"
 import { installerOf } from "../../ecosystems/all.ts"
+import type { Fs } from "../../fs/service.ts"
 import { type FinishedCommand, runCommand } from "../exec/command.ts"
 import { bounded } from "../exec/excerpt.ts"
 import { mainJobId } from "../jobs/waitable.ts"
+import { keptNotes } from "../sync/box-work.ts"
 import { hasWork, type Setup } from "./setup.ts"
 
 const DEFAULT_CACHE_MB = 5000
@@ -36,14 +40,18 @@ export interface PreparedTree {
   /** One for each of `setup`. Two trees with the same keys have the same output. */
   readonly keys: ReadonlyArray<string>
   readonly services: ReadonlyArray<ServiceResult>
-  /** What the services add to the command's environment. */
+  /** What tools, installs and services add to the command's environment. */
   readonly env: VariableMap
+  /** The `PATH` that a command has on the box when nothing sets one. */
+  readonly searchPath?: string
   /** The paths that are made from this tree's own files. */
   readonly made: ReadonlyArray<RelPath>
-  /** The command of the last step that ran. */
+  /** The last command that set-up ran. */
   readonly lastRun?: FinishedCommand | undefined
   readonly notes: ReadonlyArray<Note>
 }
+
+type EventOf<Type> = Extract<PrepareEvent, { type: Type }>
 
 const NOTHING_YET: PreparedTree = { ok: true, setup: [], keys: [], services: [], env: {}, made: [], notes: [] }
 
@@ -56,10 +64,9 @@ const setting = (name: string, usual: number, isValid: (value: number) => boolea
     Effect.orElseSucceed(() => usual),
   )
 
-const orderFor = ({ folder, isJustSynced }: TreeOnBox, setup: Setup): Effect.Effect<PrepareOrder> =>
+const orderFor = ({ folder, isJustSynced }: TreeOnBox, setup: Setup, isClean: boolean): Effect.Effect<PrepareOrder> =>
   Effect.gen(function* () {
-    const { shell, steps, services, timeoutSec } = setup
-    const env = pairsOf(setup.env)
+    const { shell, steps, services, timeoutSec, isDerived, force = false } = setup
     return {
       folder,
       isJustSynced,
@@ -70,15 +77,18 @@ const orderFor = ({ folder, isJustSynced }: TreeOnBox, setup: Setup): Effect.Eff
         inputs: step.inputs?.slice(),
         env: pairsOf(step.env),
       })),
-      deriveWith: setup.isDerived ? env : undefined,
+      isDerived,
+      env: pairsOf(setup.env),
+      isClean,
+      force,
       cacheMB: yield* setting("BOXSYNC_CACHE_MB", DEFAULT_CACHE_MB, (size) => size >= 0),
       services: services && {
         specs: Object.entries(services).map(([name, service]) => ({
           ...service,
           name,
+          inputs: service.inputs?.slice(),
           env: pairsOf(service.env ?? {}),
         })),
-        env,
         readyWithinSec: Math.min(timeoutSec ?? READY_WITHIN_SEC, READY_WITHIN_SEC),
         idleSec: yield* setting("BOXSYNC_SERVICE_IDLE_SEC", DEFAULT_IDLE_SEC, (seconds) => seconds > 0),
       },
@@ -95,73 +105,67 @@ const asSetup = (step: string): (<A, E, R>(work: Effect.Effect<A, E, R>) => Effe
 const runStep = (
   { box, endpoint, tree }: TreeOnBox,
   { shell, timeoutSec, isOwnCommand }: Setup,
-  { cwd, cmd, env }: Extract<PrepareEvent, { type: "stepDue" }>,
+  { cwd, cmd, env }: EventOf<"stepDue">,
 ): Effect.Effect<FinishedCommand, BoxFault, Caller> => {
-  // uv would link each file to its own cache, which it never checks, so that one edit in place would outlive every rerun.
-  const command = {
-    cwd,
-    orRoot: false,
-    cmd,
-    shell,
-    timeoutSec,
-    env: [["UV_LINK_MODE", "copy"] as [string, string], ...env],
-  }
+  const command = { cwd, orRoot: false, cmd, shell, timeoutSec, env }
   const run = (jobId?: string): Effect.Effect<FinishedCommand, BoxFault, Caller> =>
     runCommand({ box, endpoint, command: { ...command, jobId }, purpose: cmd }, tree)
   return isOwnCommand ? Effect.flatMap(mainJobId, run) : asSetup(cmd)(run())
 }
 
-const withStep = (
-  sofar: PreparedTree,
-  done: Extract<PrepareEvent, { type: "stepDone" }>,
-  { timeoutSec }: Setup,
-): PreparedTree => {
-  const { cmd, state, durationMs, unmatched, unsteady } = done
-  const failed = state === "failed" ? sofar.lastRun : undefined
-  const { stdout, stderr } = failed
-    ? bounded(failed.output.stdout, failed.output.stderr)
-    : { stdout: undefined, stderr: undefined }
-  const installer = installerOf(cmd)?.name
-  const step = {
-    dir: shown(done.dir),
-    cmd,
-    state,
-    durationMs,
-    exitCode: failed?.exitCode,
-    stdout,
-    stderr,
-    jobId: failed?.jobId,
-  }
-  return {
-    ...sofar,
-    ok: state !== "failed",
-    setup: [...sofar.setup, step],
-    keys: [...sofar.keys, done.key],
-    made: [...sofar.made, ...done.out],
-    notes: notesAmong(
-      ...sofar.notes,
-      unmatched.length > 0 && { code: "inputs-unmatched", cmd, paths: unmatched },
-      unsteady.length > 0 && { code: "inputs-changed", cmd, paths: unsteady },
-      done.isReinstall && { code: "install-reads-sources", cmd },
-      failed?.timedOut && { code: "timed-out", timeoutSec },
-      failed?.exitCode === NOT_FOUND &&
-        installer !== undefined &&
-        stderr?.includes(`${installer}: `) && { code: "installer-missing", installer },
-    ),
-  }
+const failureOf = (ran: FinishedCommand | undefined): Pick<StepResult, "exitCode" | "stdout" | "stderr" | "jobId"> => {
+  if (ran === undefined) return {}
+  const { stdout, stderr } = bounded(ran.output.stdout, ran.output.stderr)
+  return { exitCode: ran.exitCode, stdout, stderr, jobId: ran.jobId }
 }
 
-const withService = (
-  sofar: PreparedTree,
-  { name, state, port, jobId, env, failure }: Extract<PrepareEvent, { type: "serviceDone" }>,
-  { givenNames }: Setup,
-): PreparedTree => ({
+const withNotes = (sofar: PreparedTree, ...notes: ReadonlyArray<Note | false | undefined>): PreparedTree => ({
   ...sofar,
-  ok: failure === undefined,
-  services: [...sofar.services, { name, state, port, jobId, ...failure }],
-  env: { ...sofar.env, ...Object.fromEntries(env.filter(([variable]) => !givenNames.includes(variable))) },
-  notes: notesAmong(...sofar.notes, failure && { code: "service-failed", name, exitCode: failure.exitCode }),
+  notes: notesAmong(...sofar.notes, ...notes),
 })
+
+/** A call's own variables win. */
+const withVariables = (sofar: PreparedTree, env: ReadonlyArray<[string, string]>, setup: Setup): PreparedTree => ({
+  ...sofar,
+  env: { ...sofar.env, ...Object.fromEntries(env.filter(([name]) => !setup.givenNames.includes(name))) },
+})
+
+const withStep = (sofar: PreparedTree, done: EventOf<"stepDone">, { timeoutSec, isDerived }: Setup): PreparedTree => {
+  const { cmd, state, durationMs, unmatched, kept, unsteady = [], strays = [] } = done
+  const failed = state === "failed" ? sofar.lastRun : undefined
+  const count = kept.reduce((sum, one) => sum + one.count, 0)
+  const overwritten = count > 0 ? { count, paths: kept.flatMap(({ paths }) => paths).slice(0, PATHS_SHOWN) } : undefined
+  const step = { dir: shown(done.dir), cmd, state, durationMs, overwritten, ...failureOf(failed) }
+  const installer = installerOf(cmd)?.name
+  return withNotes(
+    {
+      ...sofar,
+      ok: state !== "failed",
+      setup: [...sofar.setup, step],
+      keys: [...sofar.keys, done.key],
+      made: [...sofar.made, ...done.out],
+    },
+    unmatched.length > 0 && { code: "inputs-unmatched", cmd, paths: unmatched },
+    unsteady.length > 0 && { code: "inputs-changed", cmd, paths: unsteady },
+    strays.length > 0 && !isDerived && { code: "wrote-outside-out", cmd, paths: strays },
+    done.isReinstall && { code: "install-reads-sources", cmd },
+    failed?.timedOut && { code: "timed-out", timeoutSec },
+    failed?.exitCode === NOT_FOUND &&
+      installer !== undefined &&
+      step.stderr?.includes(`${installer}: `) && { code: "installer-missing", installer },
+  )
+}
+
+const withService = (sofar: PreparedTree, done: EventOf<"serviceDone">): PreparedTree => {
+  const { name, state, port, jobId } = done
+  const ok = state !== "failed"
+  const failure = ok ? {} : (done.failure ?? failureOf(sofar.lastRun))
+  const service: ServiceResult = { name, state, port, jobId, ...failure }
+  return withNotes(
+    { ...sofar, ok, services: [...sofar.services, service] },
+    !ok && { code: "service-failed", name, exitCode: service.exitCode, isReady: done.failure === undefined },
+  )
+}
 
 const DOING = {
   starting: "starting the service",
@@ -170,24 +174,49 @@ const DOING = {
   storing: "caching the output of",
 }
 
-/** Runs a tree's steps from that tree's own files, and starts its services. If all is current, that is one round trip. */
-export const prepare = (place: TreeOnBox, setup: Setup): Effect.Effect<PreparedTree, BoxFault, Caller> =>
+type Preparing<R = never> = Effect.Effect<PreparedTree, BoxFault, Fs | Caller | R>
+
+const converse = (place: TreeOnBox, setup: Setup, isClean: boolean): Preparing<Scope.Scope> =>
   Effect.gen(function* () {
-    const { next, answer } = yield* place.endpoint.prepare(yield* orderFor(place, setup))
-    for (let prepared = NOTHING_YET; ; ) {
+    const { next, answer, release } = yield* place.endpoint.prepare(yield* orderFor(place, setup, isClean))
+    let prepared = NOTHING_YET
+    for (;;) {
       const event = yield* next
-      if (event.type === "prepared") return prepared
-      if (event.type === "stepDone") prepared = withStep(prepared, event, setup)
-      else if (event.type === "serviceDone") prepared = withService(prepared, event, setup)
-      else if (event.type === "stepSkipped")
-        prepared = { ...prepared, notes: [...prepared.notes, { code: "step-skipped", dir: event.dir, cmd: event.cmd }] }
-      else if (event.type === "stepBusy") {
-        const message = `${DOING[event.doing]} "${event.cmd}"`
-        yield* emit({ type: "progress", progress: { phase: "cloning", message }, isTimed: true })
-      } else {
-        const lastRun = yield* runStep(place, setup, event)
-        prepared = { ...prepared, lastRun }
-        yield* answer(lastRun.exitCode === 0)
+      if ("kept" in event) prepared = withNotes(prepared, ...(yield* keptNotes(place.box.id, event.kept)))
+      switch (event.type) {
+        case "stepBusy": {
+          const message = `${DOING[event.doing]} "${event.cmd}"`
+          yield* emit({ type: "progress", progress: { phase: "cloning", message }, isTimed: true })
+          break
+        }
+        case "stepDue": {
+          const lastRun = yield* runStep(place, setup, event)
+          prepared = { ...prepared, lastRun }
+          yield* answer(lastRun.exitCode === 0)
+          break
+        }
+        case "stepDone":
+          prepared = withStep(prepared, event, setup)
+          break
+        case "stepSkipped":
+          prepared = withNotes(prepared, { code: "step-skipped", dir: event.dir, cmd: event.cmd })
+          break
+        case "serviceDone":
+          prepared = withVariables(withService(prepared, event), event.env, setup)
+          break
+        case "prepared":
+          if (isClean) yield* Effect.addFinalizer(() => release)
+          return withVariables({ ...prepared, searchPath: event.searchPath }, event.env, setup)
       }
     }
-  }).pipe(Effect.scoped, withProgressTicks(), (work) => (hasWork(setup) ? work : Effect.succeed(NOTHING_YET)))
+  }).pipe(withProgressTicks())
+
+/** Runs a tree's steps from that tree's own files, and starts its services. If all is current, that is one round trip. */
+export const prepare = (place: TreeOnBox, setup: Setup): Preparing =>
+  hasWork(setup) ? Effect.scoped(converse(place, setup, false)) : Effect.succeed(NOTHING_YET)
+
+/**
+ * As `prepare`, for a tree that is boxsync's alone. What runs have done to the steps' output is undone, and the output
+ * of a step that is gone is removed. Its services start with empty data, and end with the scope.
+ */
+export const prepareClean = (place: TreeOnBox, setup: Setup): Preparing<Scope.Scope> => converse(place, setup, true)

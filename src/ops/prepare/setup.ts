@@ -1,5 +1,5 @@
 import type { RelPath } from "../../domain/path.ts"
-import type { Project, ServiceDefinition, Step, VariableMap } from "../../domain/project.ts"
+import type { Project, Service, Step, VariableMap } from "../../domain/project.ts"
 import { deriveInstalls, installerOf } from "../../ecosystems/all.ts"
 import type { Manifests } from "../../ecosystems/ecosystem.ts"
 import { keyOf } from "../../fs/disk.ts"
@@ -12,7 +12,7 @@ export interface Setup {
   /** Whether each tree gets the installs that its own manifests call for. */
   readonly isDerived: boolean
   /** With none at all, those that the tree has are left as they are. */
-  readonly services?: Readonly<Record<string, ServiceDefinition>> | undefined
+  readonly services?: Readonly<Record<string, Service>> | undefined
   /** The project's variables, for derived installs and services. */
   readonly env: VariableMap
   /** The names of the call's own variables, which win over those of a service. */
@@ -20,6 +20,8 @@ export interface Setup {
   readonly shell: string | undefined
   /** For each step, and each service's start. */
   readonly timeoutSec?: number | undefined
+  /** Somebody's work in an `out` may go without a copy, if it is too large to keep. */
+  readonly force?: boolean | undefined
   /** Whether the step is itself what the caller asked to run. */
   readonly isOwnCommand?: boolean
 }
@@ -28,6 +30,7 @@ export interface SetupChoice {
   readonly setup?: boolean | undefined
   readonly env?: VariableMap | undefined
   readonly timeoutSec?: number | undefined
+  readonly force?: boolean | undefined
 }
 
 /** A call's variable reaches a step only if the project declares that name, so that `--env DEBUG=1` costs no install. */
@@ -39,7 +42,7 @@ const overridden = (declared: VariableMap = {}, given: VariableMap = {}): Variab
     ]),
   )
 
-export const setupOf = (project: Project, { setup, env, timeoutSec }: SetupChoice): Setup => ({
+export const setupOf = (project: Project, { setup, env, timeoutSec, force }: SetupChoice): Setup => ({
   steps: (setup === false ? [] : (project.steps ?? [])).map((step) => ({
     ...step,
     env: overridden({ ...project.env, ...step.env }, env),
@@ -50,13 +53,14 @@ export const setupOf = (project: Project, { setup, env, timeoutSec }: SetupChoic
   givenNames: Object.keys(env ?? {}),
   shell: project.shell,
   timeoutSec,
+  force,
 })
 
 export const hasWork = ({ steps, isDerived, services = {} }: Setup): boolean =>
   steps.length > 0 || isDerived || Object.keys(services).length > 0
 
 /** The same for two set-ups that do the same to a tree. */
-export const digestOf = ({ timeoutSec: _, ...setup }: Setup): string => keyOf(setup)
+export const digestOf = ({ timeoutSec: _timeoutSec, force: _force, ...setup }: Setup): string => keyOf(setup)
 
 /** The paths that set-up makes in each tree, so that no tree should borrow another's. */
 export const outputsOf = ({ steps, isDerived }: Setup, manifests: Manifests): ReadonlySet<RelPath> =>

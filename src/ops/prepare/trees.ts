@@ -45,7 +45,11 @@ export const setupResult = ({
   services: ifAny(mine?.services),
   baselineSetup: ifAny(baseline?.setup),
   baselineServices: ifAny(baseline?.services),
-  notes: notesAmong(...(mine?.notes ?? []), baseline?.ok === false && { code: "baseline-not-ready" }),
+  notes: notesAmong(
+    ...(mine?.notes ?? []),
+    ...(baseline?.notes.filter(({ code }) => code === "overwritten") ?? []),
+    baseline?.ok === false && { code: "baseline-not-ready" },
+  ),
 })
 
 /** Whether something ran in a tree, and may have changed any file there. */
@@ -55,7 +59,7 @@ export const hasRunIn = ({ lastRun, services }: PreparedTree): boolean => lastRu
 export const prepareTrees = (
   request: Pick<SyncRequest, "id" | "baseline"> & SetupChoice,
   { opened, snapshot: { selection } }: SyncedTree,
-): Effect.Effect<PreparedTrees, BoxFault, Box | Caller> =>
+): Effect.Effect<PreparedTrees, BoxFault, Box | Fs | Caller> =>
   Effect.gen(function* () {
     const setup = setupOf(selection.project, request)
     if (!hasWork(setup) || selection.mode === "file") return { hasRun: false }
@@ -66,13 +70,16 @@ export const prepareTrees = (
       tree: TreeName,
       folder: RelPath,
       isJustSynced: boolean,
-    ): Effect.Effect<PreparedTree, BoxFault, Caller> => prepare({ box, endpoint, folder, tree, isJustSynced }, setup)
+    ): Effect.Effect<PreparedTree, BoxFault, Fs | Caller> =>
+      prepare({ box, endpoint, folder, tree, isJustSynced }, setup)
     const mine = yield* inTree("mine", opened.folder, selection.staleScope.includes(TOP))
     const isCompared = mine.ok && request.baseline !== undefined
     const baseline = isCompared ? yield* inTree("baseline", baselineOf(opened.folder), true) : undefined
     const result = { ...setupResult({ mine, baseline }), ...(setup.isDerived && { setup: mine.setup }) }
     yield* emit({ type: "prepared", result })
-    return { result, env: mine.env, baselineEnv: baseline?.env, hasRun: hasRunIn(mine) }
+    // The baseline's variables are laid over dest's, whose PATH leads to dest's own tools and installs.
+    const path = "PATH" in mine.env && { PATH: setup.env.PATH ?? baseline?.searchPath ?? "" }
+    return { result, env: mine.env, baselineEnv: baseline && { ...path, ...baseline.env }, hasRun: hasRunIn(mine) }
   }).pipe(Effect.scoped)
 
 /** The request's command, else the project's. It is asked before the sync, so that nothing is sent for want of one. */

@@ -22,7 +22,9 @@ import type { Snapshotting } from "../../domain/snapshot.ts"
 import { DEFAULT_CLONE_TIMEOUT_MS, type SyncRequest, syncAgain } from "../../domain/sync-request.ts"
 import type { SyncResult } from "../../domain/sync-result.ts"
 import type { Tree } from "../../domain/tree.ts"
+import { isInstallFolder, isManifest } from "../../ecosystems/all.ts"
 import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
+import { PACKAGE_FILE } from "../../ecosystems/node/package.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
 import { keptNotes } from "./box-work.ts"
@@ -52,30 +54,32 @@ export const baselineChoice = ({
   within,
 })
 
-const isManifest = (path: RelPath): boolean =>
-  nameOf(path) === "package.json" && !`/${path}`.includes(`/${NODE_MODULES}/`)
+const isPackageFile = (path: RelPath): boolean => nameOf(path) === PACKAGE_FILE && isManifest(path)
 
 /** dest's listing misses an install that was itself synced, or that lies outside `alsoPaths`. */
-const installsOf = (own: SyncedTree, baseline: Tree): Array<RelPath> => {
-  const listed = [...own.extras.keys()].filter((path) => nameOf(path) === NODE_MODULES)
-  const manifests = [own.snapshot.tree, baseline].flatMap((tree) => tree.pathsNamed(isManifest))
+const installsOf = (own: SyncedTree, seeded: Tree, isClean: boolean): Array<RelPath> => {
+  const isLent = (path: RelPath): boolean => (isClean ? isInstallFolder(path) : nameOf(path) === NODE_MODULES)
+  const listed = [...own.extras.keys()].filter(isLent)
+  const manifests = [own.snapshot.tree, seeded].flatMap((tree) => tree.pathsNamed(isPackageFile))
   return [...new Set([...listed, ...manifests.map((path) => child(parentOf(path), NODE_MODULES))])].sort()
 }
 
 const cloneRequest = (
   request: SyncRequest,
   own: SyncedTree,
-  baseline: Tree,
+  seeded: Tree,
   madeLater: ReadonlySet<RelPath>,
-): CloneRequest => ({
-  from: own.opened.folder,
-  nodeModules:
-    request.baselineDeps === false
-      ? []
-      : installsOf(own, baseline).filter((path) => enclosing(path, madeLater) === undefined),
-  copy: (request.baselineCopy ?? []).flatMap((typed) => parseRelPath(typed) ?? []),
-  timeoutMs: request.cloneTimeoutMs ?? DEFAULT_CLONE_TIMEOUT_MS,
-})
+  isClean: boolean,
+): CloneRequest => {
+  const isLeft = (path: RelPath): boolean => enclosing(path, madeLater) === undefined
+  return {
+    from: own.opened.folder,
+    installs: request.baselineDeps === false ? [] : installsOf(own, seeded, isClean).filter(isLeft),
+    copy: (request.baselineCopy ?? []).flatMap((typed) => parseRelPath(typed) ?? []).filter(isLeft),
+    isClean,
+    timeoutMs: request.cloneTimeoutMs ?? DEFAULT_CLONE_TIMEOUT_MS,
+  }
+}
 
 const baselineNotes = (request: SyncRequest, synced: SyncedTree): Array<Note> => {
   const { error, skipped = [], kept = [], withPrisma = [] } = synced.applied.clone ?? {}
@@ -112,7 +116,7 @@ export const syncSeeded = (
     const dest = scratch === undefined ? baselineOf(own.dest) : scratchOf(own.dest, scratch)
     const madeLater = yield* findMadeLater
     const clone = (tree: Tree): CloneRequest | undefined =>
-      request.dryRun ? undefined : cloneRequest(request, own, tree, madeLater)
+      request.dryRun ? undefined : cloneRequest(request, own, tree, madeLater, scratch !== undefined)
     const synced = yield* syncTree({
       ...task,
       snapshot,

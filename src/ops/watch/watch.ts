@@ -111,7 +111,7 @@ export const keepSynced = (
         return runWasLost.open
       }),
     )
-    const runAfter = (outcome: SyncOutcome, cmd: string): Effect.Effect<unknown, never, Box | Caller> =>
+    const runAfter = (outcome: SyncOutcome, cmd: string): Effect.Effect<unknown, never, Box | Fs | Caller> =>
       Effect.gen(function* () {
         const prepared = yield* prepareTrees(request, outcome.own)
         const { result: setup, baselineEnv } = prepared

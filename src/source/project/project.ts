@@ -16,7 +16,7 @@ import { findHome } from "../../fs/home.ts"
 import { changePreferences, type Preferences, preferencesFile, readPreferences } from "../../fs/preferences.ts"
 import { onDisk } from "../../fs/service.ts"
 import { compileGlob } from "../select/exclusion.ts"
-import { compileSteps, SettingFault } from "./steps.ts"
+import { compileServices, compileSteps, SettingFault } from "./steps.ts"
 
 const MOST_KB = 256
 
@@ -75,11 +75,20 @@ export const readProject = (folder: string): Effect.Effect<Project, InvalidReque
       try: () => readPreferences(findHome(callerEnv), folder),
       catch: (cause) => refusal(messageOf(cause)),
     })
-    const settle = async ({ $schema: _, setup, include, git, keep, ...plain }: ProjectFile): Promise<Project> => {
+    const settle = async ({
+      $schema: _,
+      setup,
+      include,
+      git,
+      keep,
+      services,
+      ...plain
+    }: ProjectFile): Promise<Project> => {
       await compileGlobs("include", include)
       const steps = setup && (await compileSteps(setup))
       const kept = keep && (await compileGlobs("keep", keep))
-      return { file, ...plain, steps, keep: kept, ...sortByConsent({ include, git }, allowed) }
+      const compiled = { steps, keep: kept, services: services && (await compileServices(services)) }
+      return { file, ...plain, ...compiled, ...sortByConsent({ include, git }, allowed) }
     }
     return yield* Effect.tryPromise({
       try: async () => (await import("./parse.ts")).parseProject(textOf(folder, file), settle),

@@ -1,5 +1,5 @@
-import { child, isWithin, parseRelPath, type RelPath } from "../../domain/path.ts"
-import type { Step, StepDefinition, StepInput } from "../../domain/project.ts"
+import { child, isWithin, parseRelPath, type RelPath, TOP } from "../../domain/path.ts"
+import type { Service, ServiceDefinition, Step, StepDefinition, StepInput } from "../../domain/project.ts"
 import { messageOf } from "../../domain/text.ts"
 import { installerOf } from "../../ecosystems/all.ts"
 import { compileGlob } from "../select/exclusion.ts"
@@ -31,21 +31,35 @@ const compileInput = async (dir: RelPath, text: string): Promise<StepInput> => {
   return { text, base, glob: rest === "" ? undefined : await compileGlob(fixed === "" ? rest : `./${rest}`) }
 }
 
+const compileInputs = async (
+  dir: RelPath,
+  texts: ReadonlyArray<string> | undefined,
+  at: KeyPath,
+): Promise<Array<StepInput> | undefined> => {
+  const compile = (text: string, index: number): Promise<StepInput> =>
+    compileInput(dir, text).catch((cause) => {
+      const complaint = `must be a glob of files inside the tree, but ${messageOf(cause)}`
+      throw new SettingFault([...at, "inputs", index], complaint)
+    })
+  return texts && Promise.all(texts.map(compile))
+}
+
 /** `at` is the step's own key. It rejects with a `SettingFault`. */
 export const compileStep = async (definition: StepDefinition, at: KeyPath = []): Promise<Step> => {
   const { cmd, env = {} } = definition
   const dir = parseRelPath(definition.dir ?? ".") as RelPath
   const installer = installerOf(cmd)
   const out = definition.out?.map((path) => parseRelPath(path) as RelPath) ?? (installer ? [installer.folder] : [])
-  const inputs = definition.inputs?.map((text, index) =>
-    compileInput(dir, text).catch((cause) => {
-      throw new SettingFault(
-        [...at, "inputs", index],
-        `must be a glob of files inside the tree, but ${messageOf(cause)}`,
-      )
-    }),
-  )
-  return { dir, cmd, out, env, inputs: inputs && (await Promise.all(inputs)) }
+  return { dir, cmd, out, env, inputs: await compileInputs(dir, definition.inputs, at) }
+}
+
+export const compileServices = async (
+  definitions: Readonly<Record<string, ServiceDefinition>>,
+): Promise<Record<string, Service>> => {
+  const services: Array<[string, Service]> = []
+  for (const [name, service] of Object.entries(definitions))
+    services.push([name, { ...service, inputs: await compileInputs(TOP, service.inputs, ["services", name]) }])
+  return Object.fromEntries(services)
 }
 
 /** What the steps say that they make, counted from the top. */

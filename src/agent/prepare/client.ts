@@ -1,5 +1,8 @@
+// What set-up needs of its client while it works: patience, and to run a line as it runs any command.
 import { rmdirSync } from "node:fs"
 import { quietly, randomId } from "../../fs/disk.ts"
+import { type Message, parse } from "../../wire/fields.ts"
+import { Answered, type StepDue } from "../../wire/prepare-messages.ts"
 import type { Agent } from "../context.ts"
 import { Lock } from "../sync/lock.ts"
 
@@ -27,4 +30,10 @@ export const holding = async <A>(
     // This fails, as it should, if the next holder has come.
     for (const empty of [`${folder}/lock`, folder]) quietly(() => rmdirSync(empty))
   }
+}
+
+/** Tells whether the line succeeded. */
+export const runByClient = async ({ channel }: Agent, due: Omit<Message<typeof StepDue>, "type">): Promise<boolean> => {
+  await channel.send({ type: "stepDue", ...due })
+  return parse(await channel.receive(), Answered).ok
 }
