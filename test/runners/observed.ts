@@ -6,6 +6,7 @@ import { probes } from "../../scripts/probes.mjs"
 import { attach } from "../../src/runners/attach.ts"
 import { OBSERVING_SHELL } from "../../src/runners/shell/runner.ts"
 import { scratch, write } from "../support/disk.ts"
+import { accountOf } from "./observe.ts"
 
 /** `tape red` prints TAP with a failure, `tape cut` breaks off after it, and any other word passes. */
 const TAPE = `#!/bin/sh
@@ -69,5 +70,14 @@ export const observed = async (line, files = {}, { input = "", ...options } = {}
   const all = events()
   const ofType = (wanted) => all.filter(({ type }) => type === wanted)
   const doubts = ofType("partDoubt")
-  return { code, ...output, tree, ofType, parts: partsIn(all), doubts, codes: doubts.map(({ code }) => code).join(" ") }
+  return {
+    code,
+    ...output,
+    tree,
+    ofType,
+    account: accountOf(all.filter((event) => "run" in event)),
+    parts: partsIn(all),
+    doubts,
+    codes: doubts.map(({ code }) => code).join(" "),
+  }
 }

@@ -18,13 +18,20 @@ describe.concurrent("a package's script", () => {
 
   it("goes on past failed tests, and the first failure comes back before a typed step", async ({ expect }) => {
     const { code, parts, codes } = await observed(
-      "npm test -- c && touch deployed",
+      "set -e; npm test -- c; touch deployed",
       { "package.json": scripts(chain) },
       goesOn,
     )
     expect([code, codes]).toEqual([3, ""])
     expect(parts).toEqual([
-      ...["npm test -- c = 3", "touch deployed = never", "tape red 3 = 3", "npm run unit = 1", "tape a c = 0"],
+      ...[
+        "set -e = 0",
+        "npm test -- c = 3",
+        "touch deployed = never",
+        "tape red 3 = 3",
+        "npm run unit = 1",
+        "tape a c = 0",
+      ],
       ...["tape red = 1", "tape = 0", "tape b = 0"],
     ])
   })
@@ -99,7 +106,9 @@ describe.concurrent("a package's script", () => {
 describe.concurrent("each member of a workspace", () => {
   const workspace = (more = {}) => ({
     "package.json": JSON.stringify({ name: "top", private: true, workspaces: ["p/*"], ...more }),
-    "pnpm-workspace.yaml": "packages:\n  - p/*\n",
+    "pnpm-workspace.yaml":
+      "packages:\n  - p/*\noffline: true\npmOnFail: ignore\nverifyDepsBeforeRun: false\nupdateNotifier: false\n",
+    ".npmrc": "offline=true\nupdate-notifier=false",
     "turbo.json": JSON.stringify({ tasks: { test: { dependsOn: ["^test"] } } }),
     "p/a/package.json": scripts({ test: "tape red && tape" }, { name: "a", version: "1.0.0" }),
     "p/b/package.json": scripts({ test: "tape red" }, { name: "b", version: "1.0.0", dependencies: { a: "1.0.0" } }),
@@ -121,6 +130,13 @@ describe.concurrent("each member of a workspace", () => {
       cure: "--continue",
       more: { packageManager: "npm@10.0.0" },
       isMissing: lacksTools,
+    },
+    {
+      name: "Turborepo and pnpm 12",
+      line: "turbo run test",
+      more: { packageManager: "pnpm@12.0.0" },
+      env: { PATH: `${TEST_SCRIPT_TOOLS_PATH}:${newest.env.PATH}` },
+      isMissing: lacksTools || lacksNewest(),
     },
   ]
   for (const { name, line, cure, more, isMissing, ...tool } of TOOLS)

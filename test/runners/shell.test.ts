@@ -3,10 +3,11 @@
 import { spawnSync } from "node:child_process"
 import { once } from "node:events"
 import { existsSync } from "node:fs"
+import { resolve } from "node:path"
 import { describe, expect, it } from "vitest"
 import { scratch, write } from "../support/disk.ts"
 import { lacks } from "../support/needs.ts"
-import { observed, startObserved } from "./observed.ts"
+import { observed, scripts, startObserved } from "./observed.ts"
 
 const executable = (text) => ({ text, mode: 0o755 })
 const FILES = {
@@ -117,6 +118,50 @@ describe.concurrent("the parts of a line", () => {
   })
 })
 
+describe.concurrent("a runner with a probe", () => {
+  const failing = 'require("node:test")("a", () => { throw 1 })'
+  const node_modules = { link: resolve("node_modules") }
+
+  it("is not read again from its TAP, and is in doubt only below a program that may run more", async () => {
+    const files = {
+      "a.test.js": failing,
+      "all.js": 'require("child_process").execFileSync("node", ["--test", "a.test.js"], { stdio: "inherit" })',
+    }
+    const line = `NODE_OPTIONS= ${process.execPath} --test --test-reporter=tap a.test.js; node all.js`
+    const { account, doubts } = await observed(line, files)
+    expect(account.runners).toEqual(["node --test", "node --test"])
+    expect(doubts).toMatchObject([{ code: "stopped-early", message: expect.stringContaining("`node all.js`") }])
+  })
+
+  it("is ended if it has finished and never exits, and the script goes on", async () => {
+    const files = {
+      node_modules,
+      "package.json": scripts({ test: "mocha a.js && tape" }),
+      "a.js": 'it("a", () => { setInterval(() => {}, 1000) })',
+    }
+    const { code, parts, ofType } = await observed("npm test", files, { goesOn: true, idleSec: 0.3 })
+    expect([code, parts, ofType("neverExits").length]).toEqual([
+      143,
+      ["npm test = 143", "mocha a.js = 143", "tape = 0"],
+      1,
+    ])
+  })
+
+  it("goes on behind npx and a launcher, with no doubt", async () => {
+    const files = {
+      node_modules,
+      "package.json": scripts({ test: "npx --offline mocha a.js && tape" }),
+      "a.js": 'it("a", () => { throw 1 })',
+    }
+    const { code, parts, codes } = await observed("timeout 100 npm test && touch on", files, { goesOn: true })
+    expect([code, codes, parts.slice(1, 4)]).toEqual([
+      1,
+      "",
+      ["touch on = never", "npx --offline mocha a.js = 1", "tape = 0"],
+    ])
+  })
+})
+
 describe.concurrent("the doubts about", () => {
   const hush = { hush: executable("#!/usr/bin/awk -f\nBEGIN { exit 0 }") }
   // biome-ignore format: a table
@@ -144,8 +189,10 @@ describe.concurrent("the doubts about", () => {
     ["make test", { Makefile: "test:\n\ttape red\n\n\ttape\n" }, "stopped-early"],
     ["make test", { Makefile: "test:\n\ttape red && tape\n" }, "stopped-early"],
     ["make test", { Makefile: "test: a b\na:\n\ttape red\nb:\n\ttape\n" }, "stopped-early"],
+    ["./t", { t: executable('#!/bin/bash -e\n: "$BASH_SOURCE"; tape red; tape') }, "stopped-early"],
+    ["tape; git --version | wc -l", {}, ""],
     ["tape 'open", {}, "stopped-early"],
-  ])("%s with %j are %j", async ([line, files, codes], { expect }) => {
+  ])("%s (%#)", async ([line, files, codes], { expect }) => {
     expect((await observed(line, files)).codes).toBe(codes)
   })
 })

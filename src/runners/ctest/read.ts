@@ -83,7 +83,7 @@ const readCtest = (tally: Tally): LineReader => {
 
 export const ctestFormat: Format = {
   name: ctest.name,
-  cue: /^(?:[ \d/]{0,16} Test +#\d| {4,16}Start +\d|\d+% tests passed|No tests were found!!!|\d+: )/m,
+  cue: { starts: /[ \d/]{0,16} Test +#\d| {4,16}Start +\d|\d+% tests passed|No tests were found!!!|\d+: / },
   quotesOthers: true,
   read: readCtest,
 }

@@ -37,6 +37,7 @@ const readEslint = (tally: Tally): LineReader => {
 
 export const eslintFormat: Format = {
   name: eslint.name,
-  cue: /\.(?:[cm]?[jt]sx?|vue|svelte|astro|json[c5]?|mdx?|ya?ml|html|css)$|^ +\d+:\d+ +(?:error|warning) |^✖ \d+ problem/m,
+  // The paths are absolute.
+  cue: { starts: /\/| {1,9}\d+:\d+ +(?:error|warning) |✖ \d+ problem/ },
   read: readEslint,
 }

@@ -58,11 +58,18 @@ const matcherFor = ({ tree, folder }: ReportSearch, glob: string): ((path: strin
   return (path) => [path, ...foldersOf(path as RelPath)].some((one) => pattern.test(one))
 }
 
+export interface FoundReport {
+  /** Within the tree. */
+  readonly path: string
+  readonly writtenMs: number
+}
+
 /** `shortfalls` say why reports may be missing, in words that follow "because". */
-export const findReports = (search: ReportSearch): { paths: Array<string>; shortfalls: Array<string> } => {
+export const findReports = (search: ReportSearch): { reports: Array<FoundReport>; shortfalls: Array<string> } => {
   const { tree, globs, sinceMs } = search
   const matchers = globs.map((glob) => matcherFor(search, glob))
   const isNamed = globs.length > 0
+  const times = new Map<string, number>()
   let room = MOST_REPORT_BYTES
   let isTooLarge = false
 
@@ -73,6 +80,7 @@ export const findReports = (search: ReportSearch): { paths: Array<string>; short
     if (stats === undefined || Math.min(stats.mtimeMs, stats.ctimeMs) < sinceMs) return false
     if (!isReport(`${tree}/${path}`, isNamed ? path.endsWith(".xml") : REPORT_NAME.test(posix.basename(path))))
       return false
+    times.set(path, stats.ctimeMs)
     const fits = stats.size <= room
     if (fits) room -= stats.size
     else isTooLarge = true
@@ -83,5 +91,6 @@ export const findReports = (search: ReportSearch): { paths: Array<string>; short
   const shortfalls = missing.map((glob) => `it wrote no JUnit report that matches ${glob}`)
   if (found.isCut || isTooLarge || found.paths.length > MOST_REPORTS)
     shortfalls.push("it wrote more JUnit reports than can be read")
-  return { paths: found.paths.sort().slice(0, MOST_REPORTS), shortfalls }
+  const paths = found.paths.sort().slice(0, MOST_REPORTS)
+  return { reports: paths.map((path) => ({ path, writtenMs: times.get(path) ?? sinceMs })), shortfalls }
 }

@@ -2,6 +2,7 @@ import type { StreamName } from "../../domain/events.ts"
 import type { RunEvent } from "../emit.ts"
 import type { OutputLines } from "../events.ts"
 import { ALARMING, LineCollector } from "./collector.ts"
+import { CueSearch } from "./cues.ts"
 import { LineSplitter, withoutColours } from "./splitter.ts"
 import { type Ending, type Format, type LineReader, Tally } from "./tally.ts"
 
@@ -13,6 +14,7 @@ export interface ReadRun {
 
 interface Listener {
   readonly format: Format
+  readonly search: CueSearch
   readonly tally: Tally
   readonly readers: Readonly<Record<StreamName, LineReader>>
 }
@@ -21,6 +23,7 @@ interface Listener {
 export class OutputReader {
   private readonly collector = new LineCollector()
   private readonly listeners: ReadonlyArray<Listener>
+  private readonly anyCue: CueSearch
   private readonly splitters = { stdout: this.splitterFor("stdout"), stderr: this.splitterFor("stderr") }
 
   /** `clean` takes the tree's own path out of a line. */
@@ -28,9 +31,15 @@ export class OutputReader {
     formats: ReadonlyArray<Format>,
     private readonly clean: (line: string) => string,
   ) {
+    this.anyCue = new CueSearch(formats.map(({ cue }) => cue))
     this.listeners = formats.map((format) => {
       const tally = new Tally(format.name)
-      return { format, tally, readers: { stdout: format.read(tally), stderr: format.read(tally) } }
+      return {
+        format,
+        search: new CueSearch([format.cue]),
+        tally,
+        readers: { stdout: format.read(tally), stderr: format.read(tally) },
+      }
     })
   }
 
@@ -49,23 +58,29 @@ export class OutputReader {
 
   private splitterFor(stream: StreamName): LineSplitter {
     return new LineSplitter(
-      (line) => this.read(stream, this.clean(line)),
+      (line) => this.read(stream, line),
       (lines) => this.isDull(stream, lines),
     )
   }
 
   /** Large outputs are mostly chatter, and one search of a whole chunk is far cheaper than one of each line. */
   private isDull(stream: StreamName, lines: Buffer): boolean {
-    if (!this.collector.isFull("other") || this.listeners.some(({ readers }) => readers[stream].isBusy())) return false
+    if (!this.collector.isFull("other") || this.isBusy(stream)) return false
     const text = withoutColours(lines.toString())
     const isAlarming = !this.collector.isFull("alarming") && ALARMING.test(text)
-    return !isAlarming && !this.listeners.some(({ format }) => format.cue.test(text))
+    return !isAlarming && !this.anyCue.isInLines(text)
   }
 
-  private read(stream: StreamName, line: string): void {
+  private isBusy(stream: StreamName): boolean {
+    return this.listeners.some(({ readers }) => readers[stream].isBusy())
+  }
+
+  private read(stream: StreamName, shown: string): void {
+    const line = this.clean(shown)
     this.collector.add(line)
+    if (!this.anyCue.isIn(shown) && !this.isBusy(stream)) return
     const quoting = this.listeners.find(({ format, readers }) => format.quotesOthers && readers[stream].isBusy())
-    for (const { format, readers } of quoting === undefined ? this.listeners : [quoting])
-      if (readers[stream].isBusy() || format.cue.test(line)) readers[stream].line(line)
+    for (const { search, readers } of quoting === undefined ? this.listeners : [quoting])
+      if (readers[stream].isBusy() || search.isIn(shown)) readers[stream].line(line)
   }
 }

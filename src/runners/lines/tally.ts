@@ -1,14 +1,15 @@
 // What the formats have in common: how they are given lines, and how they make events of them.
 import type { RunEvent } from "../emit.ts"
 import { type Fault, MOST_MESSAGE_LENGTH, type TestName, type TestOutcome } from "../events.ts"
+import type { Cue } from "./cues.ts"
 import { normalise } from "./normalise.ts"
 
 /** Results that a program prints, for where no probe is inside it. */
 export interface Format {
   /** Of its row in `all.ts`. */
   readonly name: string
-  /** Finds the lines that matter to a reader that is not busy, also within many lines. */
-  readonly cue: RegExp
+  /** The lines that matter to a reader that is not busy, as they are printed. Others are not shown to it. */
+  readonly cue: Cue
   /** While its reader is busy, the lines are a test's output, in which no other results count. */
   readonly quotesOthers?: boolean
   /** The order of lines between stdout and stderr is lost on the way, so each has a reader. They share the tally. */

@@ -10,29 +10,32 @@ const FILTER = /^(?:head|tail|[ef]?grep|rg|sed|awk|cut|wc|uniq)$/
 
 /** With one of these, a runner tests nothing, or tells its results in some other way. */
 const OTHER_PURPOSE =
-  / (?:-[hvVQN]|--(?:version|help|list\S*|count|collect-only|co|no-run|show-only|output-junit))(?:[ =]|$)|junit|xunit/
+  /^\S+ (?:list|-v)$| (?:-[chQN]|--(?:version|help|list\S*|count|collect-only|co|no-run|show-only|output-junit))(?:[ =]|$)|junit|xunit/
 
 /** A line as it has run. */
 export interface Course {
   readonly plan: Plan
   readonly exitCode: number
+  /** It is meant to test something, and no results at all have come from it. */
+  readonly isUnproven: boolean
   /** Whether any results are known of the part with this id, or from below it. */
   readonly hasResults: (id: string) => boolean
 }
 
 /** Tests by their name, or else the last thing that the line does, which is what it is for. */
-const matters = (part: Part, { parts }: Plan): boolean =>
-  part.commands.some(looksLikeTests) || part === parts.findLast(({ words }) => !isChore(words))
+const matters = (part: Part, { plan, isUnproven }: Course): boolean =>
+  part.commands.some(looksLikeTests) || (isUnproven && part === plan.parts.findLast(({ words }) => !isChore(words)))
 
 const isAwaited = (part: Part, { parts }: Plan): boolean =>
   parts.slice(parts.indexOf(part)).some(({ words }) => words[0] === "wait")
 
-const inBackground = ({ part, name }: Ended, { plan }: Course): string | undefined => {
+const inBackground = ({ part, name }: Ended, course: Course): string | undefined => {
+  const { plan } = course
   const isLeft = part.shape === "background" ? !isAwaited(part, plan) : /\bsetsid +(?:-f|--fork)\b/.test(part.text)
   // A server beside the tests may have "test" in its name.
   const isWork =
     part.commands.some(isRunner) || !plan.parts.some((other) => other.from > part.from && looksLikeTests(other.words))
-  return isLeft && isWork && matters(part, plan)
+  return isLeft && isWork && matters(part, course)
     ? `${shown(name)} is started in the background, so its result is not awaited. Run it in the foreground.`
     : undefined
 }
@@ -41,7 +44,7 @@ const inBackground = ({ part, name }: Ended, { plan }: Course): string | undefin
 const losesExitCode = (part: Part, { line }: Plan): boolean => {
   if (part.shape === "background") return true
   if (/\bpipefail\b|PIPESTATUS/.test(line)) return false
-  if (part.shape === "pipeline") return part.words !== part.commands.at(-1)
+  if (part.shape === "pipeline") return part.words !== part.commands.at(-1) && part.commands.at(-1)?.[0] !== "xargs"
   return (
     part.shape === "compound" &&
     part.commands.some(looksLikeTests) &&
@@ -49,9 +52,10 @@ const losesExitCode = (part: Part, { line }: Plan): boolean => {
   )
 }
 
-const hiddenExit = (ended: Ended, { plan, exitCode, hasResults }: Course): string | undefined => {
+const hiddenExit = (ended: Ended, course: Course): string | undefined => {
+  const { plan, exitCode, hasResults } = course
   const { part, name, id, runs, notes } = ended
-  if (isChore(part.words) || !matters(part, plan)) return undefined
+  if (isChore(part.words) || !matters(part, course)) return undefined
   const filter =
     part.shape === "pipeline"
       ? part.commands.slice(part.commands.indexOf(part.words) + 1).find(([program = ""]) => FILTER.test(program))
@@ -69,7 +73,7 @@ const hiddenExit = (ended: Ended, { plan, exitCode, hasResults }: Course): strin
     (part.shape !== "background" || isAwaited(part, plan))
   )
     return `The exit code of the work in ${shown(name)} is lost, and no results were seen. Run it plainly.`
-  if (hasFailed && part.isRedirected && isRunner(part.words))
+  if (hasFailed && part.isRedirected && isTestRunner(part.words))
     return `${shown(name)} failed, and its output is sent away. Run it without the redirection.`
   return undefined
 }

@@ -1,7 +1,7 @@
 // How the shells of one command find each other, and what they tell each other, through files in its folder.
 import { execFileSync } from "node:child_process"
 import { createHash } from "node:crypto"
-import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { appendFileSync, existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { quietly } from "../../fs/disk.ts"
 import { processInfo } from "../../fs/processes.ts"
 import type { Words } from "./programs.ts"
@@ -20,6 +20,17 @@ export type Note =
   | { readonly type: "began"; readonly folder: string; readonly script: string | undefined }
   /** `isByTests`: all that failed in it ran to its end, and failed by its tests or diagnostics. */
   | { readonly type: "failed"; readonly exitCode: number; readonly isByTests: boolean; readonly isHandedUp: boolean }
+
+/** When a part ran, for the shell that will ask who wrote a JUnit report. */
+export interface Span {
+  readonly part: string
+  readonly fromMs: number
+  readonly toMs: number
+  /** A `reporter` is known to write reports. `other` is a chore, or a part that has parts of its own. */
+  readonly role: "reporter" | "heard" | "unheard" | "other"
+  /** Why its reports may lack tests, in words that follow "because". */
+  readonly gaps: ReadonlyArray<string>
+}
 
 export interface Ancestor {
   readonly pid: number
@@ -70,9 +81,11 @@ export class Family {
     return undefined
   }
 
-  /** To be said before the part can start anything. */
-  announce(running: Running): void {
-    quietly(() => writeFileSync(`${this.folder}/running-${process.pid}`, JSON.stringify(running)))
+  /** To be said before the part can start anything. Gives the time by the clock that stamps files, which lags. */
+  announce(running: Running): number {
+    const file = `${this.folder}/running-${process.pid}`
+    quietly(() => writeFileSync(file, JSON.stringify(running)))
+    return quietly(() => statSync(file).mtimeMs) ?? Date.now()
   }
 
   leave(): void {
@@ -100,12 +113,12 @@ export class Family {
     return linesIn(`${this.folder}/notes-${part}`)
   }
 
-  /** Keeps reasons why JUnit reports may lack tests, for the shell that will read them. */
-  addReportGaps(gaps: ReadonlyArray<string>): void {
-    for (const why of gaps) quietly(() => appendFileSync(`${this.folder}/report-gaps`, `${JSON.stringify(why)}\n`))
+  addSpan(span: Span): void {
+    quietly(() => appendFileSync(`${this.folder}/spans`, `${JSON.stringify(span)}\n`))
   }
 
-  reportGaps(): Array<string> {
-    return linesIn(`${this.folder}/report-gaps`)
+  /** In the order in which their parts ended. */
+  spans(): Array<Span> {
+    return linesIn(`${this.folder}/spans`)
   }
 }

@@ -1,7 +1,7 @@
 // Follows the file of events, to learn what the runners and shells below a part have said.
 import { fstatSync, openSync, readSync } from "node:fs"
 import { quietly } from "../../fs/disk.ts"
-import type { Event, PartEvent, RunnerEvent } from "../events.ts"
+import type { Event, RunnerEvent } from "../events.ts"
 
 const CHUNK_BYTES = 1024 * 1024
 const MOST_FAILURE_NAMES = 5000
@@ -16,18 +16,9 @@ export interface HeardRun extends Started {
   readonly failures: Array<string>
 }
 
-export interface HeardPart {
-  readonly id: string
-  readonly parent: string | undefined
-  readonly name: string
-  readonly isBuiltin: boolean
-  exitCode?: number
-}
-
 export class Heard {
   readonly runs = new Map<string, HeardRun>()
-  /** In the order in which they were found. */
-  readonly parts = new Map<string, HeardPart>()
+  private readonly parents = new Map<string, string | undefined>()
   private readonly counts = new Map<string | undefined, number>()
   private readonly file: number
   private position: number
@@ -61,7 +52,7 @@ export class Heard {
   /** Those, and the runs of the scripts that it started. */
   runsWithin(part: string): Array<HeardRun> {
     const isWithin = (id: string | undefined): boolean =>
-      id !== undefined && (id === part || isWithin(this.parts.get(id)?.parent))
+      id !== undefined && (id === part || isWithin(this.parents.get(id)))
     return [...this.runs.values()].filter((run) => isWithin(run.part))
   }
 
@@ -72,19 +63,7 @@ export class Heard {
 
   private take(event: Event): void {
     if ("run" in event) this.takeOfRun(event)
-    else this.takeOfPart(event)
-  }
-
-  private takeOfPart(event: PartEvent): void {
-    const known = this.parts.get(event.part)
-    if (event.type === "partFound")
-      this.parts.set(event.part, {
-        id: event.part,
-        parent: event.parent,
-        name: event.name,
-        isBuiltin: event.isBuiltin === true,
-      })
-    else if (event.type === "partExited" && known !== undefined) known.exitCode = event.exitCode
+    else if (event.type === "partFound") this.parents.set(event.part, event.parent)
   }
 
   private takeOfRun(event: RunnerEvent): void {

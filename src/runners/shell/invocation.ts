@@ -47,8 +47,7 @@ export const invocationOf = (shell: string, args: Words): Invocation | undefined
 
 /** Of a command that is a shell, or a file whose first line names one. */
 export const invocationThrough = ([program = "", ...args]: Words): Invocation | undefined => {
-  if (isShell(program) && !program.startsWith("."))
-    return /zsh$/.test(program) ? undefined : invocationOf(program, args)
+  if (isShell(program) && !program.startsWith(".")) return invocationOf(program, args)
   const isExecutable = quietly(() => accessSync(program, constants.X_OK) ?? true)
   const [, shell, option] =
     /^#! *(?:\/usr\/bin\/env +)?(\S*\b(?:ba|da)?sh)(?: +(-\w+))? *\n/.exec(smallText(program) ?? "") ?? []

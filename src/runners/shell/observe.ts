@@ -9,7 +9,7 @@ import { type Invocation, MOST_LINE_BYTES } from "./invocation.ts"
 import { OpenPart, type Surroundings } from "./open-part.ts"
 import { packageAround, scriptOf, scriptsAfter } from "./packages.ts"
 import { foundParts, type Place } from "./place.ts"
-import { type Plan, planOf, readsExitCode, wholePlan } from "./plan.ts"
+import { mayChangeState, type Plan, planOf, readsExitCode, wholePlan } from "./plan.ts"
 import { isShell } from "./programs.ts"
 import { type Exit, runWatched } from "./real-shell.ts"
 import { addReports } from "./reports.ts"
@@ -53,10 +53,9 @@ export class Observer {
     const found = foundParts(place, this.callOf(place.script), parts, clean)
     // Whatever reads an exit code must get the true one.
     const goesOn = place.goesOn && !parts.some(readsExitCode)
-    this.steps = found.map(({ part: id, name, isBuiltin }, at) => {
+    this.steps = found.map(({ part: id, name }, at) => {
       const part = parts[at] as Step["part"]
-      const isSkipped =
-        !isBuiltin && !/^(?:\.|source|eval)$/.test(part.words[0] ?? "") && settings.skippedParts?.includes(id) === true
+      const isSkipped = !mayChangeState(part) && settings.skippedParts?.includes(id) === true
       return { part, id, name, isSkipped, mayGoOn: goesOn && !part.isTested && part.shape === "simple" }
     })
     emit(...found)
@@ -103,8 +102,6 @@ export class Observer {
   private start(index: number, folder: string): void {
     const step = this.steps[index]
     this.open = step && new OpenPart(this.around, step, folder)
-    const { open } = this
-    if (open !== undefined) this.around.family.announce({ part: open.step.id, collects: open.collects })
   }
 
   private end(seenCode: number): Ended | undefined {
@@ -135,7 +132,13 @@ export class Observer {
     const exitCode = isSignalled ? exit.code : (this.owed ?? exit.code)
     if (place.kind === "typed") await addReports(around, this.here, place.startedMs)
     heard.catchUp()
-    const course = { plan, exitCode, hasResults: (id: string) => heard.runsWithin(id).length > 0 }
+    const purpose = place.script ?? this.invocation.operands[0] ?? ""
+    const course = {
+      plan,
+      exitCode,
+      isUnproven: heard.runs.size === 0 && (place.kind === "typed" || /test/i.test(purpose)),
+      hasResults: (id: string) => heard.runsWithin(id).length > 0,
+    }
     for (const one of ended)
       emit(...doubtsAbout(one, course).map((doubt) => ({ type: "partDoubt" as const, part: one.id, ...doubt })))
     if (exitCode === 0) return exit

@@ -1,9 +1,9 @@
 // Follows the parts of one line as they start and end, and decides whether the line goes on.
-import { posix } from "node:path"
 import type { StreamName } from "../../domain/events.ts"
 import { ctestFormat } from "../ctest/read.ts"
 import { eslintFormat } from "../eslint/read.ts"
 import type { Event } from "../events.ts"
+import { JUNIT_PROGRAM } from "../junit/runner.ts"
 import { gapsInReports } from "../junit/stoppers.ts"
 import { besideResults } from "../lines/collector.ts"
 import { OutputReader, type ReadRun } from "../lines/output.ts"
@@ -11,16 +11,18 @@ import type { Settings } from "../settings.ts"
 import { batsFormat } from "../tap/bats.ts"
 import { tapFormat } from "../tap/read.ts"
 import { tscFormat } from "../tsc/read.ts"
-import type { Family, Note } from "./family.ts"
+import type { Family, Note, Span } from "./family.ts"
 import type { Heard, HeardRun } from "./heard.ts"
 import { IdleWatch } from "./idle.ts"
-import { runsScripts } from "./programs.ts"
+import type { Part } from "./plan.ts"
+import { isChore, runsScripts } from "./programs.ts"
 import type { Step } from "./rewrite.ts"
 import type { Ended } from "./stops.ts"
 
 export const FORMATS = [ctestFormat, tapFormat, batsFormat, tscFormat, eslintFormat]
 
 const LAST_WORDS_BYTES = 2000
+const MOST_READ_TWICE = 4_000_000
 /** Above it, a shell's exit code tells of a signal. */
 const MOST_OWN_CODE = 128
 
@@ -57,11 +59,23 @@ const failedByTests = (exitCode: number, runs: ReadonlyArray<HeardRun>, notes: R
   )
 }
 
+/** Whether the scripts below it may hand it a failure in place of an exit code. After `exec`, no shell is left to tell. */
+const collects = ({ shape, substitutes, isNegated, words, text }: Part): boolean =>
+  shape === "simple" && !substitutes && !isNegated && !/^(?:\S+=\S* +)*exec /.test(text) && runsScripts(words)
+
+const roleOf = ({ words }: Part, isHeard: boolean, isParent: boolean): Span["role"] => {
+  if (JUNIT_PROGRAM.test(words[0] ?? "")) return "reporter"
+  return isHeard ? "heard" : isParent || isChore(words) ? "other" : "unheard"
+}
+
 /** A part between its start and its end. */
 export class OpenPart {
   private readonly output: OutputReader
   private readonly idle: IdleWatch
+  private readonly startedMs: number
   private bytes = 0
+  /** Its scripts' shells read its output, and there is too much to do that twice. */
+  private isReadBelow = false
   private lastWords = ""
 
   /** `folder` is absolute. */
@@ -70,30 +84,26 @@ export class OpenPart {
     readonly step: Step & { readonly name: string },
     private readonly folder: string,
   ) {
-    const { settings, emit, clean } = around
+    const { settings, family, emit, clean } = around
     this.output = new OutputReader(FORMATS, clean)
     this.idle = new IdleWatch(settings.idleSec * 1000, ({ run }) => emit({ type: "neverExits", run }))
+    this.startedMs = family.announce({ part: step.id, collects: collects(step.part) })
     emit({ type: step.isSkipped ? "partSkipped" : "partStarted", part: step.id })
-  }
-
-  /** Whether the scripts below it may hand it a failure in place of an exit code. */
-  get collects(): boolean {
-    const { shape, substitutes, isNegated, words, text } = this.step.part
-    // With `exec`, the shell is not there to be told.
-    return shape === "simple" && !substitutes && !isNegated && !/^(?:\S+=\S* +)*exec /.test(text) && runsScripts(words)
   }
 
   see(stream: StreamName, bytes: Buffer): void {
     this.bytes += bytes.length
-    this.output.add(stream, bytes)
+    if (!this.isReadBelow) this.output.add(stream, bytes)
     if (/^g?make$/.test(this.step.part.words[0] ?? ""))
       this.lastWords = (this.lastWords + bytes.subarray(-LAST_WORDS_BYTES).toString()).slice(-LAST_WORDS_BYTES * 10)
   }
 
   look(): void {
-    const { heard } = this.around
+    const { heard, family } = this.around
+    const { part, id } = this.step
+    this.isReadBelow ||= this.bytes > MOST_READ_TWICE && runsScripts(part.words) && family.notesTo(id).length > 0
     heard.catchUp()
-    this.idle.look(heard.runsOf(this.step.id), this.bytes + heard.eventCountOf(this.step.id))
+    this.idle.look(heard.runsOf(id), this.bytes + heard.eventCountOf(id))
   }
 
   end(seenCode: number, shellPid: number | undefined): Ended | undefined {
@@ -105,8 +115,7 @@ export class OpenPart {
     const notes = family.notesTo(id)
     heard.catchUp()
     // A path in the output has lost the tree's own, and so counts from its top if it was absolute, as ESLint's are.
-    const folderOf = ({ runner }: ReadRun): string =>
-      runner === eslintFormat.name ? posix.resolve(settings.tree) : folder
+    const folderOf = ({ runner }: ReadRun): string => (runner === eslintFormat.name ? settings.tree : folder)
     if (heard.runsWithin(id).length === 0)
       for (const [at, run] of read.entries()) emitRun(around, `${id}-${at}`, id, folderOf(run), run)
     heard.catchUp()
@@ -120,9 +129,15 @@ export class OpenPart {
       type: "partExited",
       part: id,
       exitCode,
-      lines: isExplainedBelow ? undefined : runs.length > 0 ? besideResults(lines) : lines,
+      lines: isExplainedBelow || this.isReadBelow ? undefined : runs.length > 0 ? besideResults(lines) : lines,
     })
-    if (seenCode !== 0 && notes.length === 0) family.addReportGaps(gapsInReports(part.words.join(" "), folder, lines))
+    family.addSpan({
+      part: id,
+      fromMs: this.startedMs,
+      toMs: Date.now() + 1,
+      role: roleOf(part, runs.length > 0, notes.length > 0),
+      gaps: seenCode === 0 ? [] : gapsInReports(part.words.join(" "), folder, lines),
+    })
     const isByTests = failedByTests(seenCode, runs, notes) && (isExplainedBelow || runs.length > 0)
     return {
       part,

@@ -1,6 +1,7 @@
 // What a project's own files say about its packages and their scripts.
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs"
 import { posix } from "node:path"
+import { type PackageJson, parsePackage } from "../../ecosystems/node/package.ts"
 import { quietly } from "../../fs/disk.ts"
 
 const MOST_TEXT_BYTES = 1_000_000
@@ -16,18 +17,15 @@ export const smallText = (path: string): string | undefined =>
       : new TextDecoder().decode(bytes).replaceAll("\r\n", "\n")
   })
 
-export interface NodePackage {
+export interface NodePackage extends PackageJson {
   /** Absolute. */
   readonly folder: string
-  readonly name?: unknown
-  readonly version?: unknown
-  readonly scripts?: Readonly<Record<string, unknown>> | null
-  readonly workspaces?: unknown
-  readonly packageManager?: unknown
 }
 
-const packageIn = (folder: string): NodePackage | undefined =>
-  quietly(() => ({ ...JSON.parse(smallText(`${folder}/package.json`) ?? ""), folder }))
+const packageIn = (folder: string): NodePackage | undefined => {
+  const text = smallText(`${folder}/package.json`)
+  return text === undefined ? undefined : { ...parsePackage(text), folder }
+}
 
 /** A folder and those above it, innermost first. */
 export const upwardFrom = (folder: string): Array<string> =>
@@ -43,10 +41,8 @@ const nearest = <Found>(folder: string, look: (folder: string) => Found | undefi
 
 export const packageAround = (folder: string): NodePackage | undefined => nearest(folder, packageIn)
 
-export const scriptOf = (owner: NodePackage | undefined, name: string): string | undefined => {
-  const text = owner?.scripts?.[name]
-  return typeof text === "string" && text !== "" ? text : undefined
-}
+export const scriptOf = (owner: NodePackage | undefined, name: string): string | undefined =>
+  (owner !== undefined && Object.hasOwn(owner.scripts, name) && owner.scripts[name]) || undefined
 
 /** The scripts that a package manager runs after this one, if it succeeds. */
 export const scriptsAfter = (owner: NodePackage | undefined, name: string): Array<string> => {
@@ -66,12 +62,7 @@ export const globPattern = (glob: string, anyName = "[^/]*"): RegExp =>
 
 const workspaceGlobsIn = (folder: string): Array<string> => {
   const list = /^packages:(.*(?:\n(?:[ \t#-].*)?)*)/m.exec(smallText(`${folder}/pnpm-workspace.yaml`) ?? "")?.[1] ?? ""
-  const { workspaces } = packageIn(folder) ?? {}
-  const named = Array.isArray(workspaces) ? workspaces : (workspaces as { packages?: unknown } | undefined)?.packages
-  return [
-    ...(Array.isArray(named) ? named.map(String) : []),
-    ...(list.replace(/#.*|^\s*- /gm, "").match(/[^\s'",[\]]+/g) ?? []),
-  ]
+  return [...(packageIn(folder)?.workspaces ?? []), ...(list.replace(/#.*|^\s*- /gm, "").match(/[^\s'",[\]]+/g) ?? [])]
 }
 
 /** The members of the workspace that holds this folder. Nothing if they cannot all be told. */
@@ -93,17 +84,19 @@ export const membersAround = (folder: string): Array<NodePackage> | undefined =>
   return paths.flatMap((path) => (isMember(path.slice(0, -1)) && packageIn(posix.resolve(top, path))) || [])
 }
 
-/** Yarn 2 and later run scripts in a shell of their own, and so does pnpm if it is told to. */
+/** Bun, and Yarn 2 and later, run scripts in a shell of their own, and so does pnpm if it is told to. */
 export const hasOwnShell = (folder: string): boolean =>
-  upwardFrom(folder).some(
-    (one) =>
-      existsSync(`${one}/.yarnrc.yml`) ||
-      /^yarn@(?!1\.)/.test(String(packageIn(one)?.packageManager)) ||
-      (existsSync(`${one}/.yarn`) && !existsSync(`${one}/.yarnrc`)) ||
-      /^shell-?emulator *[=:] *true/im.test(
-        `${smallText(`${one}/.npmrc`)}\n${smallText(`${one}/pnpm-workspace.yaml`)}`,
-      ),
-  )
+  upwardFrom(folder).some((one) => {
+    const owner = packageIn(one)
+    if (owner === undefined) return false
+    const settings = [".npmrc", "pnpm-workspace.yaml"].map((name) => smallText(`${one}/${name}`) ?? "").join("\n")
+    const isModernYarn = [".yarnrc.yml", ".yarn/install-state.gz"].some((name) => existsSync(`${one}/${name}`))
+    return (
+      isModernYarn ||
+      /^(?:yarn@(?!1\.)|bun@)/.test(owner.packageManager ?? "") ||
+      /^shell-?emulator *[=:] *true/im.test(settings)
+    )
+  })
 
 /** Before 2.3 it knows no TURBO_CACHE. */
 export const hasOldTurbo = (folder: string): boolean =>

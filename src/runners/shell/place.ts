@@ -47,11 +47,7 @@ export const placeOf = (folder: string, family: Family, settings: Settings, env:
     kind: isFile ? "file" : "script",
     parent,
     script,
-    package: !isMember
-      ? undefined
-      : typeof owner.name === "string"
-        ? owner.name
-        : posix.relative(settings.tree, owner.folder),
+    package: isMember ? (owner.name ?? posix.relative(settings.tree, owner.folder)) : undefined,
     // What npx is given was typed, or stands in a script that goes on by itself.
     goesOn: settings.goesOn && script !== undefined && script !== "npx",
     handsUp: isCollected && above.between.every(onlyRunsScripts) && !hasOwnShell(here) && !hasOldTurbo(here),

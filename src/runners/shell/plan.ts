@@ -154,3 +154,8 @@ export const isMissedIfLeftOut = (part: Part): boolean =>
 
 /** pnpm 12 puts a trap for INT before each chain, which reads one only after that signal. */
 export const readsExitCode = ({ text }: Part): boolean => /\$\{?\?/.test(text) && !/^trap '[^']*' INT$/.test(text)
+
+/** The parts after it may depend on what it does to the shell. */
+export const mayChangeState = ({ commands, shape }: Part): boolean =>
+  shape !== "pipeline" &&
+  (commands.length === 0 || commands.some((words) => isBuiltin(words) || /^(?:\.|source|eval)$/.test(words[0] ?? "")))

@@ -1,31 +1,33 @@
-// The outermost shell's last duty: to read JUnit reports, where nothing else accounts for a part.
-import type { HeardPart } from "./heard.ts"
+// The outermost shell's last duty: to read the JUnit reports, each as a run of the part that wrote it.
+import type { Span } from "./family.ts"
 import { emitRun, type Surroundings } from "./open-part.ts"
-import { planOf } from "./plan.ts"
-import { isChore } from "./programs.ts"
 
-const isWork = ({ name }: HeardPart): boolean => planOf(name).parts.some(({ words }) => !isChore(words))
+/** Where parts ran side by side or one within another, the likeliest writer comes first. */
+const LIKELIEST: ReadonlyArray<Span["role"]> = ["reporter", "heard", "unheard", "other"]
 
 /** `folder` is the one that the command ran in. */
 export const addReports = async (around: Surroundings, folder: string, sinceMs: number): Promise<void> => {
   const { heard, settings, family, clean } = around
+  const { tree, reports: globs = [] } = settings
+  const spans = family.spans().sort((a, b) => LIKELIEST.indexOf(a.role) - LIKELIEST.indexOf(b.role))
   heard.catchUp()
-  const parts = [...heard.parts.values()]
-  const parents = new Set(parts.map(({ parent }) => parent))
-  const leaves = parts.filter(({ id, isBuiltin, exitCode }) => exitCode !== undefined && !isBuiltin && !parents.has(id))
-  const unheard = leaves.filter(({ id }) => heard.runsOf(id).length === 0)
-  const globs = settings.reports ?? []
-  const candidates = unheard.length > 0 || globs.length === 0 ? unheard : leaves
-  const owner =
-    candidates.findLast(({ exitCode }) => exitCode !== 0) ?? candidates.findLast(isWork) ?? candidates.at(-1)
+  const isWanted = ({ role }: Span): boolean =>
+    globs.length > 0 || role === "reporter" || role === "unheard" || heard.runs.size === 0
   // Looking for them takes a walk through the tree.
-  if (owner === undefined || (!isWork(owner) && heard.runs.size > 0 && globs.length === 0)) return
-  const { readReports } = await import("../junit/read.ts")
-  const run = readReports(
-    { tree: settings.tree, folder, globs, sinceMs },
-    clean,
-    [...heard.runs.values()],
-    family.reportGaps(),
-  )
-  if (run !== undefined) emitRun(around, `${owner.id}-reports`, owner.id, folder, run)
+  const likeliest = spans.find(isWanted)
+  if (likeliest === undefined) return
+  const [{ findReports }, { ReportsReader }] = await Promise.all([
+    import("../junit/find.ts"),
+    import("../junit/read.ts"),
+  ])
+  const { reports, shortfalls } = findReports({ tree, folder, globs, sinceMs })
+  const writerOf = (writtenMs: number): Span =>
+    spans.find(({ fromMs, toMs }) => fromMs <= writtenMs && writtenMs <= toMs) ?? likeliest
+  const writers = reports.map(({ writtenMs }) => writerOf(writtenMs))
+  const reader = new ReportsReader(tree, clean)
+  for (const span of new Set([...writers, likeliest].filter(isWanted))) {
+    const paths = reports.filter((_, at) => writers[at] === span).map(({ path }) => path)
+    const run = reader.read(paths, heard.runsWithin(span.part), span === likeliest ? shortfalls : [], span.gaps)
+    if (run !== undefined) emitRun(around, `${span.part}-reports`, span.part, folder, run)
+  }
 }

@@ -1,9 +1,11 @@
 // Puts a call to the observer before and after each part of a line. No newline is added, so line numbers stay.
+import { posix } from "node:path"
+import { RUNNERS } from "../all.ts"
 import { JUNIT_PROGRAM } from "../junit/runner.ts"
 import { callerFor, type Descriptors } from "./calls.ts"
 import type { Part, Plan } from "./plan.ts"
-import { isRunner, isShell } from "./programs.ts"
-import { THROUGH } from "./runner.ts"
+import { isRunner } from "./programs.ts"
+import { SHIMMED, THROUGH } from "./runner.ts"
 
 export interface Step {
   readonly part: Part
@@ -16,20 +18,32 @@ export interface Step {
 /** A script of the project's own, whose steps the observer may be able to see. */
 const mayBeShellScript = ({ program, words, text }: Part): boolean =>
   program !== undefined &&
-  (isShell(program.word) || /^[^/].*\/[^.]*$|^\.?\.\/[^.]*$|\/.*\.(?:ba)?sh$/.test(program.word)) &&
+  (/(?:^|\/)(?:ba|da)?sh$/.test(program.word) ||
+    /^[^/].*\/[^.]*$|^\.?\.\/[^.]*$|\/.*\.(?:ba)?sh$/.test(program.word)) &&
   !/node_modules\/|venv\/|\$/.test(program.word) &&
   !isRunner(words) &&
   !JUNIT_PROGRAM.test(words[0] ?? "") &&
   // Further descriptors would not reach it.
   !/\b[3-9][<>]/.test(text)
 
+const SHIMS: ReadonlyMap<string, string> = new Map(RUNNERS.flatMap(({ shims = {} }) => Object.entries(shims)))
+
+/** What the stub is told, if it is to start the part's program. */
+const detourFor = (part: Part, line: string): string | undefined => {
+  const word = part.program?.word ?? ""
+  const probe = word.includes("/") ? SHIMS.get(posix.basename(word)) : undefined
+  if (probe !== undefined) return `${SHIMMED} ${probe}`
+  return mayBeShellScript(part) && !/\bexec +[3-9][<>]/.test(line) ? THROUGH : undefined
+}
+
 const commandOf = (line: string, { part, isSkipped }: Step, stub: string): string => {
   const { from, to, program } = part
   const text = line.slice(from, to)
   // The text stays, since a here-document may belong to it.
   if (isSkipped) return `: || { ${text}${part.shape === "background" ? "" : ";"} }`
-  if (program === undefined || !mayBeShellScript(part) || /\bexec +[3-9][<>]/.test(line)) return text
-  return `${line.slice(from, program.at)}${stub} ${THROUGH} ${line.slice(program.at, to)}`
+  const detour = detourFor(part, line)
+  if (program === undefined || detour === undefined) return text
+  return `${line.slice(from, program.at)}${stub} ${detour} ${line.slice(program.at, to)}`
 }
 
 /** `&& :` keeps `set -e` from acting on an exit code, and `2>/dev/null` keeps the calls out of `set -x`. */

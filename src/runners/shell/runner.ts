@@ -11,6 +11,12 @@ export const START_FILE = "shell/start.json"
 /** Given first, the words after it are a command that may turn out to be a shell's script. */
 export const THROUGH = "--through"
 
+/** Given first, the words after it are a shim's probe and a command that is named by its path, so no shim sees it. */
+export const SHIMMED = "--shimmed"
+
+/** Below the command's folder. It is put on PATH for Turborepo. */
+export const TURBO_SHIMS = "shell/bin"
+
 /** Has the program only print the path of the real shell. */
 export const WHICH = "--which"
 
@@ -35,7 +41,15 @@ observe() {
   unset ${names.join(" ")}
   ${exports.join("")}exec ${shellLine([...words, `${folder}/shell/shell.cjs`])} "$@"
 }
-if [ "$1" != ${THROUGH} ] && [ -e ${folder}/${START_FILE} ]; then
+if [ "$1" = ${SHIMMED} ]; then
+  . "${folder}/$2"
+  shift 2
+  exec "$@"
+elif [ "$1" = ${THROUGH} ]; then
+  case /$2 in */sh | */bash | */dash) observe "$@" ;; esac
+  { IFS= read -r _boxsync_first <"$2"; } 2>/dev/null
+  case "$_boxsync_first " in '#!'*'sh '*) ;; *) shift; exec "$@" ;; esac
+elif [ -e ${folder}/${START_FILE} ]; then
   case \${${INSIDE_TEST_VARIABLE}:+inside}:\${npm_lifecycle_event-} in
     inside:* | :${INSTALL_SCRIPTS.join(" | :")}) exec "$(observe ${WHICH})" "$@" ;;
   esac
@@ -44,13 +58,23 @@ observe "$@"
 `
 }
 
+/** Turborepo drops the script shell's variable. Node's preload puts it back, but pnpm 12 is no Node program. */
+const pnpmShimFor = (folder: string): string => `#!/bin/sh
+export pnpm_config_script_shell=${folder}/${OBSERVING_SHELL}
+PATH=\${PATH%%${folder}/${TURBO_SHIMS}:*}\${PATH#*${folder}/${TURBO_SHIMS}:}
+exec pnpm "$@"
+`
+
 /** Makes the observer the shell of every package script, and keeps task runners from their caches. */
 export const shell: Runner = {
   name: "shell",
   entry: withinScope,
   programs: [],
   narrows: false,
-  files: (folder, { interpreter }) => ({ [OBSERVING_SHELL]: stubFor(folder, interpreter) }),
+  files: (folder, { interpreter }) => ({
+    [OBSERVING_SHELL]: stubFor(folder, interpreter),
+    [`${TURBO_SHIMS}/pnpm`]: pnpmShimFor(folder),
+  }),
   attach: (folder) => ({
     ...Object.fromEntries(SCRIPT_SHELL_VARIABLES.map((name) => [name, `${folder}/${OBSERVING_SHELL}`])),
     // With TURBO_FORCE it would read nothing, but store all the same.

@@ -10,13 +10,10 @@ import { Family } from "./family.ts"
 import { Heard } from "./heard.ts"
 import { invocationOf, invocationThrough, MOST_LINE_BYTES, scriptShellOf } from "./invocation.ts"
 import { Observer } from "./observe.ts"
-import { hasOldTurbo } from "./packages.ts"
 import { placeOf } from "./place.ts"
 import { type Exit, leaveAs, runPlainly } from "./real-shell.ts"
 import { START_FILE, THROUGH, WHICH } from "./runner.ts"
-
-/** Together they keep a Turborepo from before 2.3 away from its caches. */
-const OLD_TURBO = { TURBO_FORCE: "true", TURBO_REMOTE_ONLY: "true", TURBO_REMOTE_CACHE_READ_ONLY: "true" }
+import { forTurbo } from "./turbo.ts"
 
 /** The stub gives each variable that it took away as `NAME=value`, or as `NAME` if it was not set. */
 const restored = (taken: ReadonlyArray<string>): Record<string, string | undefined> => {
@@ -33,8 +30,9 @@ const main = async (): Promise<Exit> => {
   const folder = dirname(dirname(process.argv[1] ?? ""))
   const divider = process.argv.indexOf("--", 2)
   const args = process.argv.slice(divider + 1)
-  const env = restored(process.argv.slice(2, divider))
   const settings = readSettings(folder)
+  // Turborepo drops the variables that it does not know.
+  const env = { ...settings.attached, ...restored(process.argv.slice(2, divider)) }
   putShimFirst(env, settings)
   const isFile = args[0] === THROUGH
   const shell = existsSync(`${folder}/${START_FILE}`) ? scriptShellOf(settings, env) : settings.shell
@@ -50,8 +48,7 @@ const main = async (): Promise<Exit> => {
   const clean = cleanerFor(dirname(settings.tree), [basename(settings.tree) as RelPath])
   const around = { settings, family, clean, heard: new Heard(`${folder}/${EVENTS_FILE}`), emit: eventWriter(folder) }
   const observer = new Observer(around, placeOf(folder, family, settings, env, isFile), invocation)
-  const hasOldCache = invocation.line.includes("turbo") && hasOldTurbo(process.cwd())
-  const exit = await observer.run(folder, hasOldCache ? { ...env, ...OLD_TURBO } : env)
+  const exit = await observer.run(folder, /\bturbo\b/.test(invocation.line) ? forTurbo(folder, env) : env)
   family.leave()
   return exit
 }

@@ -1,4 +1,5 @@
 // Whether a part's failure may have kept something from running that no shell could list.
+import { posix } from "node:path"
 import type { Note } from "./family.ts"
 import type { HeardRun } from "./heard.ts"
 import {
@@ -73,7 +74,10 @@ const begunOf = ({ notes }: Ended): Array<Extract<Note, { type: "began" }>> =>
 
 const ranEveryMember = (ended: Ended): boolean => {
   const begun = begunOf(ended)
-  const members = membersAround(ended.folder)
+  const all = membersAround(ended.folder)
+  const filters = [...ended.part.words.join(" ").matchAll(/ (?:-F|--filter)[ =](\S+)/g)].map(([, name]) => name)
+  const picked = all?.filter(({ name }) => filters.includes(name))
+  const members = filters.length > 0 && picked?.length === filters.length ? picked : all
   const scripts = [...begun.flatMap(({ script }) => script ?? []), ...ended.part.words]
   const hasBegun = (folder: string, script: string): boolean =>
     begun.some((one) => one.folder === folder && one.script === script)
@@ -97,12 +101,8 @@ const ranEveryListed = (ended: Ended): boolean => {
 /** The commands of a line that something else ran, unless they are just one runner with nothing after it. */
 const chainIn = (line: string): Array<string> | undefined => {
   const parts = planOf(line).parts.filter((part) => isMissedIfLeftOut(part))
-  const work = parts.slice(
-    Math.max(
-      0,
-      parts.findIndex(({ words }) => !isChore(words)),
-    ),
-  )
+  const first = parts.findIndex(({ words }) => !isChore(words))
+  const work = parts.slice(Math.max(0, first))
   const [only] = work
   const isAlone =
     work.length === 1 &&
@@ -118,13 +118,11 @@ const failedAtLastRecipe = ({ part, folder, lastWords }: Ended): boolean => {
   const goals = part.words.slice(1).filter((word) => !/^-[sj]\d*$|=/.test(word))
   if (failures.length !== 1 || nesting !== undefined || goals.length !== 1 || goals[0] !== target) return false
   const text = smallText(`${folder}/${file}`) ?? ""
-  const [recipe = "", ...later] = text
-    .replace(/\\\n/g, "\0\n")
+  const fromFailure = text
     .split("\n")
     .slice(Number(number) - 1)
     .join("\n")
-    .replace(/\0\n/g, " ")
-    .split("\n")
+  const [recipe = "", ...later] = fromFailure.replaceAll("\\\n", " ").split("\n")
   const next = later.find((line) => !/^\s*(?:#|$)/.test(line)) ?? ""
   if (/^(?:\t|if|else|endif)/.test(next) || /::|\.ONESHELL/.test(text) || recipe.includes("$")) return false
   return chainIn(recipe.replace(/^\t[@+ ]*/, "")) === undefined
@@ -145,6 +143,12 @@ const whyScriptStopped = (ended: Ended, script: string): string | undefined => {
   return `${shown(ended.name)} runs its script in a shell of its own, which stops at a step that fails. Name the steps in boxsync.json: ${checks}.`
 }
 
+/** One that was not observed, so that nothing is known of its steps. */
+const callsShellScript = ({ part, folder }: Ended): boolean => {
+  const path = part.text.split(/["'\s]+/).find((word) => word.endsWith(`/${part.words[0]}`))
+  return path !== undefined && (path.includes("$") || /^#!.*sh\b/.test(smallText(posix.resolve(folder, path)) ?? ""))
+}
+
 /** Whether all that the part could run is known: it is a runner, or it gave each of its scripts to this shell. */
 const isSeenWhole = (ended: Ended): boolean => {
   const { part, runs, folder, shellPid } = ended
@@ -154,6 +158,7 @@ const isSeenWhole = (ended: Ended): boolean => {
   if (scripts.length === 0)
     return (
       !runsSteps(part.words) &&
+      !callsShellScript(ended) &&
       runs.every(({ pid, parentPid }) => [undefined, shellPid].includes(pid) || parentPid === shellPid)
     )
   if (runs.length > 0) return false
@@ -174,11 +179,11 @@ export const whyItStopped = (ended: Ended): string | undefined => {
   const { part, name, seenCode, runsWithin, notes, folder } = ended
   const hasFailedRun = runsWithin.some(({ failures }) => failures.length > 0)
   if (seenCode === 0 && (ended.exitCode !== 0 || !hasFailedRun)) return undefined
-  // With no results it is compared by its lines, which acquit nothing.
-  if (runsWithin.length === 0 && notes.length === 0) return undefined
   const command = part.shape === "compound" ? "" : part.words.join(" ")
   const tool = WORKSPACE_TOOLS.find((one) => one.command.test(command))
   if (tool !== undefined) return whyToolStopped(ended, tool)
+  // With no results it is compared by its lines, which acquit nothing.
+  if (runsWithin.length === 0 && notes.length === 0) return undefined
   if (listsScripts(part.words) && !/ (?:-c|--continue-on-error)\b/.test(command) && !ranEveryListed(ended))
     return `${shown(name)} stops at the first script that fails. Pass --continue-on-error to it.`
   if (isSeenWhole(ended) || (/^g?make /.test(command) && failedAtLastRecipe(ended))) return undefined

@@ -41,6 +41,6 @@ const readBats = (tally: Tally): LineReader => {
 /** The format that Bats has for a terminal, or with --pretty. Otherwise it prints TAP. */
 export const batsFormat: Format = {
   name: bats.name,
-  cue: /^(?: [✓✗-] |\d+ tests?, \d+ failure)|\.bats/m,
+  cue: { starts: / [✓✗-] |\d+ tests?, \d+ failure/, holds: [".bats"] },
   read: readBats,
 }

@@ -162,6 +162,6 @@ class TapReader implements LineReader {
 
 export const tapFormat: Format = {
   name: tap.name,
-  cue: /^(?: {0,64}(?:(?:not )?ok \d|# )|1\.\.\d|TAP version|Bail out!|Node\.js v|(?:[A-Z]\w{0,30})?Error\b)/m,
+  cue: { starts: / {0,64}(?:(?:not )?ok \d|# )|1\.\.\d|TAP version|Bail out!|Node\.js v|(?:[A-Z]\w{0,30})?Error\b/ },
   read: (tally) => new TapReader(tally),
 }

@@ -35,4 +35,8 @@ const readTsc = (tally: Tally): LineReader => {
   return { line, end, isBusy: () => current !== undefined }
 }
 
-export const tscFormat: Format = { name: tsc.name, cue: /error TS|^Found \d+ error/m, read: readTsc }
+export const tscFormat: Format = {
+  name: tsc.name,
+  cue: { starts: /Found \d+ error/, holds: ["error TS"] },
+  read: readTsc,
+}
