@@ -73,6 +73,14 @@ describe.concurrent("a package's script", () => {
     expect([stdout, parts.length]).toEqual(["bash\nbash\n", 3])
   })
 
+  it.skipIf(lacksNewest())(
+    "under node --run is in doubt, since Node gives it to the plain shell",
+    async ({ expect }) => {
+      const files = { "package.json": scripts({ test: "tape red && tape" }) }
+      expect((await observed("node --run test", files, { env: newest.env })).codes).toBe("stopped-early")
+    },
+  )
+
   it.skipIf(lacksTools)(
     "goes on under run-s, which otherwise is in doubt if it left a script out",
     async ({ expect }) => {

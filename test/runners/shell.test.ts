@@ -29,6 +29,7 @@ describe.concurrent("a line does what it does in the real shell", () => {
     'false | true; echo "$_" | wc -l; exec >/dev/null; echo gone; exec sh -c "echo last >&2; exit 4"',
     "./t a 'b c'; sh t; ./own.sh; ./bare; ./missing 2>/dev/null; echo $?",
     'echo "$NODE_V8_COVERAGE" "${UV_THREADPOOL_SIZE-unset}"; ls /dev/fd/9 2>/dev/null',
+    "set -x; echo a && echo b",
     "",
   ]
   for (const shell of ["/bin/sh", "/bin/bash"])

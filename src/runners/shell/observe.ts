@@ -9,7 +9,7 @@ import { type Invocation, MOST_LINE_BYTES } from "./invocation.ts"
 import { OpenPart, type Surroundings } from "./open-part.ts"
 import { packageAround, scriptOf, scriptsAfter } from "./packages.ts"
 import { foundParts, type Place } from "./place.ts"
-import { mayChangeState, type Plan, planOf, readsExitCode, wholePlan } from "./plan.ts"
+import { definesFunction, mayChangeState, type Plan, planOf, readsExitCode, wholePlan } from "./plan.ts"
 import { isShell } from "./programs.ts"
 import { type Exit, runWatched } from "./real-shell.ts"
 import { addReports } from "./reports.ts"
@@ -55,7 +55,8 @@ export class Observer {
     const goesOn = place.goesOn && !parts.some(readsExitCode)
     this.steps = found.map(({ part: id, name }, at) => {
       const part = parts[at] as Step["part"]
-      const isSkipped = !mayChangeState(part) && settings.skippedParts?.includes(id) === true
+      const isSkipped =
+        !mayChangeState(part) && !definesFunction(this.plan.line) && settings.skippedParts?.includes(id) === true
       return { part, id, name, isSkipped, mayGoOn: goesOn && !part.isTested && part.shape === "simple" }
     })
     emit(...found)

@@ -113,7 +113,10 @@ const partsOfList = (line: string, statements: ReadonlyArray<Statement>, outer: 
     const isLast = nth === statements.length - 1
     if (statement.background) return [partOf(line, statement, outer)]
     const { commands, operators } = command.type === "AndOr" ? command : { commands: [command], operators: [] }
-    const isIf = !isLast && operators[0] === "&&" && isCondition(partOf(line, commands[0] as PipelineNode, FREE).words)
+    const isIf =
+      (!isLast || operators.some((one) => one === "||")) &&
+      operators[0] === "&&" &&
+      isCondition(partOf(line, commands[0] as PipelineNode, FREE).words)
     return commands.flatMap((node, at) => {
       return partsOfNode(line, node, {
         isOptional: outer.isOptional || operators[at - 1] === "||" || (isIf && at === 1),
@@ -154,6 +157,8 @@ export const isMissedIfLeftOut = (part: Part): boolean =>
 
 /** pnpm 12 puts a trap for INT before each chain, which reads one only after that signal. */
 export const readsExitCode = ({ text }: Part): boolean => /\$\{?\?/.test(text) && !/^trap '[^']*' INT$/.test(text)
+
+export const definesFunction = (line: string): boolean => /\(\)\s*[{(]|\bfunction /.test(line)
 
 /** The parts after it may depend on what it does to the shell. */
 export const mayChangeState = ({ commands, shape }: Part): boolean =>

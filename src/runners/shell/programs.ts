@@ -88,6 +88,7 @@ export const runsScripts = (words: Words): boolean => {
 export const runsSteps = (words: Words): boolean =>
   /^(?:g?make|just|task|tox|nox|nx|rake|lerna|turbo|xargs|bun|eval|source|\.)$/.test(nameOf(words)) ||
   isShell(nameOf(words)) ||
+  words.join(" ").startsWith("node --run") ||
   runsScripts(words)
 
 export const looksLikeTests = (words: Words): boolean =>

@@ -3,7 +3,7 @@ import { posix } from "node:path"
 import { RUNNERS } from "../all.ts"
 import { JUNIT_PROGRAM } from "../junit/runner.ts"
 import { callerFor, type Descriptors } from "./calls.ts"
-import type { Part, Plan } from "./plan.ts"
+import { definesFunction, type Part, type Plan } from "./plan.ts"
 import { isRunner } from "./programs.ts"
 import { SHIMMED, THROUGH } from "./runner.ts"
 
@@ -46,7 +46,9 @@ const commandOf = (line: string, { part, isSkipped }: Step, stub: string): strin
   return `${line.slice(from, program.at)}${stub} ${detour} ${line.slice(program.at, to)}`
 }
 
-/** `&& :` keeps `set -e` from acting on an exit code, and `2>/dev/null` keeps the calls out of `set -x`. */
+/** Keeps `set -e` from acting on an exit code. Here and below, `2>/dev/null` keeps a command out of `set -x`. */
+const UNCHECKED = " && { :; } 2>/dev/null"
+
 const bracketed = (
   command: string,
   { part, id, mayGoOn }: Step,
@@ -55,11 +57,11 @@ const bracketed = (
   line: string,
 ): string => {
   // It would also turn `set -e` off within a function, which a file that was read with `.` may have defined.
-  const isCaught = mayGoOn && !/\(\) *[{(]|\bfunction /.test(line) && !/^(?:\.|source|eval)$/.test(part.words[0] ?? "")
+  const isCaught = mayGoOn && !definesFunction(line) && !/^(?:\.|source|eval)$/.test(part.words[0] ?? "")
   const isBackground = part.shape === "background" && command.endsWith("&")
-  const start = `{ _boxsync start ${at} ${id}; } 2>/dev/null && :`
-  const work = `{ ${command}${isBackground ? "" : ";"} } ${calls}>&- ${answers}<&-${isCaught || part.isNegated ? " && :" : ""}`
-  const end = `{ _boxsync end ${at}; } 2>/dev/null${part.isNegated ? " && :" : ""}`
+  const start = `{ _boxsync start ${at} ${id}; } 2>/dev/null${UNCHECKED}`
+  const work = `{ ${command}${isBackground ? "" : ";"} } ${calls}>&- ${answers}<&-${isCaught || part.isNegated ? UNCHECKED : ""}`
+  const end = `{ _boxsync end ${at}; } 2>/dev/null${part.isNegated ? UNCHECKED : ""}`
   return `{ ${start}; ${work}; ${end}; }${part.shape === "background" ? ";" : ""}`
 }
 

@@ -27,7 +27,10 @@ const RUNTIME_VARIABLES = ["NODE_OPTIONS", "NODE_V8_COVERAGE", "NODE_DEBUG", "NO
 
 const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare"]
 
-/** The program is told what each variable held, as `NAME=value` or a bare `NAME`, and then `--` and the arguments. */
+/**
+ * `observe` tells the program what each variable held, as `NAME=value` or a bare `NAME`, and then `--` and the arguments.
+ * `start` leaves a missing program to another shell, whose complaint does not hold this file's path.
+ */
 const stubFor = (folder: string, { words, variables: own }: Settings["interpreter"]): string => {
   // Each pipe that is waited on takes a thread, and Bun has only one for each core.
   const variables = { ...own, UV_THREADPOOL_SIZE: "6" }
@@ -41,14 +44,18 @@ observe() {
   unset ${names.join(" ")}
   ${exports.join("")}exec ${shellLine([...words, `${folder}/shell/shell.cjs`])} "$@"
 }
+start() {
+  [ -x "$1" ] && exec "$@"
+  exec /bin/sh -c '"$@"' sh "$@"
+}
 if [ "$1" = ${SHIMMED} ]; then
   . "${folder}/$2"
   shift 2
-  exec "$@"
+  start "$@"
 elif [ "$1" = ${THROUGH} ]; then
   case /$2 in */sh | */bash | */dash) observe "$@" ;; esac
   { IFS= read -r _boxsync_first <"$2"; } 2>/dev/null
-  case "$_boxsync_first " in '#!'*'sh '*) ;; *) shift; exec "$@" ;; esac
+  case "$_boxsync_first " in '#!'*'sh '*) ;; *) shift; start "$@" ;; esac
 elif [ -e ${folder}/${START_FILE} ]; then
   case \${${INSIDE_TEST_VARIABLE}:+inside}:\${npm_lifecycle_event-} in
     inside:* | :${INSTALL_SCRIPTS.join(" | :")}) exec "$(observe ${WHICH})" "$@" ;;
