@@ -16,6 +16,8 @@ const VARIANTS = [
   "resident/life",
   "box/runtime",
   "box/podman",
+  "runners/python",
+  "runners/go",
   ...["node", "vitest", "jest", "mocha", "ava"].map((runner) => `runners/${runner}`),
 ]
 

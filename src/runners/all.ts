@@ -1,6 +1,9 @@
+import { cargo } from "./cargo/runner.ts"
 import { ctest } from "./ctest/runner.ts"
 import { eslint } from "./eslint/runner.ts"
+import { go } from "./go/runner.ts"
 import { junit } from "./junit/runner.ts"
+import { nextest } from "./nextest/runner.ts"
 import { NODE_RUNNERS } from "./preload/runners.ts"
 import { pytest } from "./pytest/runner.ts"
 import type { Runner } from "./runner.ts"
@@ -16,6 +19,9 @@ export const RUNNERS: ReadonlyArray<Runner> = [
   pytest,
   unittest,
   // Wrapped test binaries.
+  go,
+  cargo,
+  nextest,
   // Formats.
   tap,
   bats,

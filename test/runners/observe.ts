@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers"
 import { probes } from "../../scripts/probes.mjs"
 import { RUNNERS } from "../../src/runners/all.ts"
 import { attach } from "../../src/runners/attach.ts"
-import type { Fault, RunnerEvent, TestName } from "../../src/runners/events.ts"
+import type { Event, Fault, RunnerEvent, TestName } from "../../src/runners/events.ts"
 import type { Variables } from "../../src/runners/runner.ts"
 import { EVENTS_FILE, type Picked } from "../../src/runners/settings.ts"
 import { scratch } from "../support/disk.ts"
@@ -16,6 +16,8 @@ export interface Command {
   readonly tree: string
   /** For `sh -c`. */
   readonly line: string
+  /** What starts the wrappers. */
+  readonly runtime?: string
   readonly env?: Variables | undefined
   readonly only?: ReadonlyArray<Picked> | undefined
 }
@@ -40,20 +42,21 @@ export const runBare = (command: Command) => launch(command, variablesOf(command
 export const startObserved = (command: Command) => {
   const folder = scratch()
   const { tree, only } = command
-  const interpreter = { words: [process.execPath], variables: {} }
+  const interpreter = { words: [command.runtime ?? process.execPath], variables: {} }
   const settings = { tree, only, interpreter, shell: "/bin/sh", goesOn: false, idleSec: 20 }
-  const events = (): RunnerEvent[] =>
+  const written = (): Event[] =>
     readFileSync(join(folder, EVENTS_FILE), "utf8")
       .split("\n")
       .slice(0, -1)
       .map((line) => JSON.parse(line))
-      .filter((event) => "run" in event)
-  return { ...launch(command, attach(folder, probes, settings, variablesOf(command))), events }
+  const events = () => written().filter((event) => "run" in event)
+  const doubts = () => written().flatMap((event) => (event.type === "partDoubt" ? [event.code] : []))
+  return { ...launch(command, attach(folder, probes, settings, variablesOf(command))), events, doubts }
 }
 
 export const observe = async (command: Command) => {
-  const { result, events } = startObserved(command)
-  return { ...(await result), ...accountOf(events()) }
+  const { result, events, doubts } = startObserved(command)
+  return { ...(await result), ...accountOf(events()), doubts: doubts() }
 }
 
 /** Tests go by their entries. One that ended twice has both outcomes, as in "failed, passed". */

@@ -25,7 +25,7 @@ export interface Watcher {
   readonly answer: (call: Call) => number
 }
 
-const exitOf = (child: ChildProcess): Promise<Exit> =>
+export const exitOf = (child: ChildProcess): Promise<Exit> =>
   new Promise((resolve) => {
     for (const name of PASSED_SIGNALS) process.on(name, () => child.kill(name))
     child.on("error", ({ message }) => {
@@ -50,7 +50,7 @@ export const leaveAs = ({ code, signal }: Exit): never => {
 }
 
 /** Two outputs that are one file share a pipe, which keeps their order. */
-const streamsToRelay = (): Array<StreamName> => {
+export const streamsToRelay = (): Array<StreamName> => {
   const out = fstatSync(1)
   const err = fstatSync(2)
   return out.ino !== 0 && out.ino === err.ino && out.dev === err.dev ? ["stdout"] : ["stdout", "stderr"]
@@ -66,7 +66,9 @@ export const runWatched = async (
   const pipe = (name: string): string => `${folder}/${name}-${process.pid}`
   const pipes = ["stdout", "stderr", "calls", "answers"].map(pipe)
   execFileSync("mkfifo", pipes, { env: SYSTEM_ENV, stdio: "ignore" })
-  const relays = streamsToRelay().map((name, at) => new Relay(pipe(name), at + 1, (bytes) => watcher.see(name, bytes)))
+  const relays = streamsToRelay().map(
+    (name, at) => new Relay(pipe(name), at + 1, (bytes) => void watcher.see(name, bytes)),
+  )
   const board = new Switchboard(pipe("calls"), pipe("answers"))
   for (const one of pipes) rmSync(one)
 

@@ -24,7 +24,7 @@ const writeSome = promisify((descriptor: number, bytes: Buffer, done: (error: Er
 )
 
 /** Whether anybody is still reading. Another process may have made the descriptor non-blocking. */
-const writeAll = async (descriptor: number, bytes: Buffer): Promise<boolean> => {
+export const writeAll = async (descriptor: number, bytes: Buffer): Promise<boolean> => {
   for (let done = 0; done < bytes.length; )
     try {
       done += await writeSome(descriptor, bytes.subarray(done))
@@ -52,7 +52,8 @@ export class Relay {
   constructor(
     pipe: string,
     private readonly target: number,
-    private readonly see: (bytes: Buffer) => void,
+    /** What it gives is passed on instead. */
+    private readonly see: (bytes: Buffer) => Buffer | undefined,
   ) {
     this.peephole = openSync(pipe, O_RDONLY | O_NONBLOCK)
     this.inlet = openSync(pipe, O_WRONLY)
@@ -91,9 +92,7 @@ export class Relay {
       const bytes = this.buffer.subarray(0, await readSome(this.outlet, this.buffer))
       const at = this.onMark === undefined ? -1 : bytes.indexOf(this.mark)
       const own = at === -1 ? bytes : Buffer.concat([bytes.subarray(0, at), bytes.subarray(at + this.mark.length)])
-      const written = writeAll(this.target, own)
-      this.see(own)
-      if (!(await written)) return this.breakOff()
+      if (!(await writeAll(this.target, this.see(own) ?? own))) return this.breakOff()
       if (at === -1) continue
       this.onMark?.()
       this.onMark = undefined

@@ -1,0 +1,48 @@
+// Stands in for one test binary of Go, in its package's folder.
+import { basename, dirname, join, relative } from "node:path"
+import type { Exit } from "../shell/real-shell.ts"
+import { leave, runFiltered } from "../wrapped/child.ts"
+import { sourceOf } from "../wrapped/source.ts"
+import { BinaryRun, SUCCESS } from "../wrapped/tool.ts"
+import { narrowedPattern } from "./arguments.ts"
+import type { GoFacts } from "./tool.probe.ts"
+import { Transcript } from "./transcript.ts"
+
+const importPathOf = (folder: string): string => {
+  for (let top = folder; top !== "/"; top = dirname(top)) {
+    const module = /^\s*module\s+(?:\(\s*)?"?([^\s"]+)/m.exec(sourceOf(join(top, "go.mod")))?.[1]
+    if (module !== undefined) return join(module, relative(top, folder))
+  }
+  return /\/src\/(.+)/.exec(folder)?.[1] ?? basename(folder)
+}
+
+const VERBOSE = /^--?test\.v(?:=(.*))?$/
+const RUN = /^--?test\.run=(.*)$/s
+
+const lastValue = (args: ReadonlyArray<string>, flag: RegExp): string | undefined =>
+  args.flatMap((arg) => (flag.test(arg) ? (flag.exec(arg)?.[1] ?? "true") : [])).pop()
+
+const test = async (run: BinaryRun<GoFacts>, [binary = "", ...given]: ReadonlyArray<string>): Promise<Exit> => {
+  let args = given
+  // After `-args`, a pattern can come as a word of its own, which is left as it is.
+  if (run.picked !== undefined && !args.some((arg) => /^--?test\.run$/.test(arg))) {
+    const pattern = narrowedPattern(lastValue(args, RUN) ?? "", run.picked)
+    if (run.picked.length === 0 || pattern === "") return SUCCESS
+    args = [`-test.run=${pattern}`, ...args.filter((arg) => !RUN.test(arg))]
+  }
+  // Only a verbose binary names the tests that pass or are skipped.
+  const asked = lastValue(args, VERBOSE) ?? "false"
+  const isQuiet = asked === "false"
+  const verbosity = isQuiet ? (run.facts.canFrame ? "test2json" : "true") : asked
+  const transcript = new Transcript(run.scope, run.report, { isQuiet, isFramed: verbosity === "test2json" })
+  const words = [...run.facts.exec, binary, `-test.v=${verbosity}`, ...args.filter((arg) => !VERBOSE.test(arg))]
+  const exit = await runFiltered(words, run.env, transcript)
+  transcript.finish(exit)
+  return exit
+}
+
+const run = new BinaryRun<GoFacts>(importPathOf(process.cwd()))
+test(run, process.argv.slice(2)).then((exit) => {
+  run.close(exit)
+  leave(exit)
+})
