@@ -2,6 +2,7 @@ import { defineConfig } from "vitest/config"
 
 export default defineConfig({
   test: {
+    chaiConfig: { truncateThreshold: 600 },
     include: ["test/**/*.test.ts"],
     exclude: ["test/**/fixtures/**"],
     setupFiles: ["test/support/seal.ts"],

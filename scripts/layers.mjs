@@ -6,7 +6,7 @@ import { dirname, join } from "node:path"
 const LAYERS = [
   ["front"],
   ["ops"],
-  ["results", "verdict"],
+  ["verdict"],
   ["source"],
   ["git", "box"],
   ["agent"],
@@ -21,11 +21,11 @@ const BANNED_IMPORTS = [
   [/./, /^(effect|@effect\/[^/]+)$/, "Import by subpath: a package's index slows start-up."],
   [/^ops$/, /^(node:)?(fs|child_process)\b|^src\/wire\//, "An operation works through the services."],
   [
-    /^(results|verdict|ecosystems|domain)$/,
+    /^(verdict|ecosystems|domain)$/,
     /^node:(fs|child_process|https?|net|tls|os)\b|^@effect\/platform/,
     "This layer does no I/O.",
   ],
-  [/^results$/, /^src\/(source|git|box|agent|fs)\//, "This layer does no I/O."],
+  [/^verdict$/, /^src\/(source|git|box|agent|fs)\//, "This layer does no I/O."],
   [
     /^(agent|wire|runners)$/,
     /^(effect\/(?!Micro$)|@effect\/)/,
@@ -35,12 +35,8 @@ const BANNED_IMPORTS = [
 
 /** Where, what may not be written there, and why. */
 const BANNED_CODE = [
-  [/^(ops|results|source|git|box|domain)$/, /\bprocess\.(env|cwd)\b|"node:process"/, "Use Caller or Config."],
-  [
-    /^(results|verdict|ecosystems|domain)$/,
-    /\b(process\.std(in|out|err)|console\.\w+\(|fetch\()/,
-    "This layer does no I/O.",
-  ],
+  [/^(ops|verdict|source|git|box|domain)$/, /\bprocess\.(env|cwd)\b|"node:process"/, "Use Caller or Config."],
+  [/^(verdict|ecosystems|domain)$/, /\b(process\.std(in|out|err)|console\.\w+\(|fetch\()/, "This layer does no I/O."],
 ]
 
 const IMPORT = /(?:^(?:import|export|\}).* from |^import |\bimport\()"([^"]+)"/g
@@ -75,7 +71,7 @@ const faultsOf = (file) => {
     )
 }
 
-const MAY_HAVE_CIRCLES = /^src\/(results|ops\/(check|exec)|agent\/(prepare|jobs))\//
+const MAY_HAVE_CIRCLES = /^src\/agent\/(prepare|jobs)\//
 
 const importsOf = (file) =>
   readFileSync(file, "utf8")

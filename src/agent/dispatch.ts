@@ -4,7 +4,8 @@ import { WireError } from "../domain/wire-error.ts"
 import { closeToOthers, quietly } from "../fs/disk.ts"
 import type { Channel } from "../wire/channel.ts"
 import { Check, Ping } from "../wire/check-messages.ts"
-import { CompareTrees, SurveyTree } from "../wire/compare-messages.ts"
+import { CleanTree, HoldTrees } from "../wire/check-tree-messages.ts"
+import { CompareTrees } from "../wire/compare-messages.ts"
 import { ClaimDest, FindGone, ListDests, RemoveDest } from "../wire/dest-messages.ts"
 import { Exec, FindBaseline } from "../wire/exec-messages.ts"
 import { type MessageSchema, parse, type Received, typeOf } from "../wire/fields.ts"
@@ -13,8 +14,6 @@ import { ListJobs, ReadJob, StartJob, StopJob } from "../wire/job-messages.ts"
 import { Dial, WhichNetwork } from "../wire/port-messages.ts"
 import { Prepare } from "../wire/prepare-messages.ts"
 import { Adopt, Fetch, List, Look, Survey } from "../wire/pull-messages.ts"
-import { FindReports } from "../wire/report-messages.ts"
-import { HoldScratch, WatchTree } from "../wire/scratch-messages.ts"
 import { Open } from "../wire/sync-messages.ts"
 import { type Agent, type AgentState, Refusal } from "./context.ts"
 import { ParsedFiles } from "./deps/parsed-files.ts"
@@ -43,12 +42,10 @@ const OPERATIONS: ReadonlyMap<unknown, OperationRow[1]> = new Map([
   operation(StopJob, async () => (await import("./jobs/jobs.ts")).answerStopJob),
   operation(ClaimDest, async () => (await import("./dests/claim.ts")).claimDest),
   operation(FindBaseline, async () => (await import("./exec/places.ts")).findBaseline),
-  operation(SurveyTree, async () => (await import("./compare/survey.ts")).surveyTree),
   operation(CompareTrees, async () => (await import("./compare/survey.ts")).compareTrees),
-  operation(HoldScratch, async () => (await import("./scratch.ts")).holdScratch),
-  operation(WatchTree, async () => (await import("./scratch.ts")).watchTree),
+  operation(HoldTrees, async () => (await import("./check-trees.ts")).holdTrees),
+  operation(CleanTree, async () => (await import("./check-trees.ts")).cleanTree),
   operation(Prepare, async () => (await import("./prepare/prepare.ts")).prepare),
-  operation(FindReports, async () => (await import("./compare/reports.ts")).findReports),
   operation(List, async () => (await import("./pull.ts")).list),
   operation(Fetch, async () => (await import("./pull.ts")).fetch),
   operation(ListDests, async () => (await import("./dests/trees.ts")).listDests),

@@ -1,7 +1,9 @@
 // All that depends on whether the agent runs on the box's Node or on the runtime that boxsync brought.
+
 import { readFileSync } from "node:fs"
 import { userInfo } from "node:os"
 import { dirname, isAbsolute } from "node:path"
+import type { Variables } from "../runners/runner.ts"
 import { HELD_PREFIX, RUNTIME_FLAGS, RUNTIME_FOLDER, RUNTIME_VARIABLES } from "../wire/install.ts"
 
 const isBrought = dirname(process.argv0).endsWith(`/${RUNTIME_FOLDER}`)
@@ -57,3 +59,9 @@ export const interpreter = (): Interpreter =>
         variables: RUNTIME_VARIABLES,
       }
     : { program: process.execPath, words: ["-"], variables: {} }
+
+/** Starts this runtime on a file, whose path is to follow. */
+export const fileInterpreter = (): { words: ReadonlyArray<string>; variables: Variables } =>
+  isBrought
+    ? { words: [process.argv0, ...RUNTIME_FLAGS], variables: RUNTIME_VARIABLES }
+    : { words: [process.execPath], variables: {} }

@@ -40,3 +40,23 @@ export const writeStatus = (root: string, dest: RelPath, status: Omit<DestStatus
 /** The status's time is that of the last good sync. */
 export const touchStatus = (root: string, dest: RelPath): void =>
   quietly(() => utimesSync(`${stateFolderOf(root, dest)}/status.json`, new Date(), new Date()))
+
+interface TreeWithStatus {
+  readonly dest: RelPath
+  readonly status: DestStatus
+}
+
+/** For a baseline or a tree of a check, the dest that boxsync made it for. A user's own dest may have a like name. */
+export const ownerOf = ({ dest, status }: TreeWithStatus): RelPath | undefined => {
+  const suffix = /-(?:baseline|check-(?:mine|base|mix)|scratch-[0-9a-f]{16})$/
+  return status.isBaseline && suffix.test(dest) ? (dest.replace(suffix, "") as RelPath) : undefined
+}
+
+/** Whether only boxsync's own commands work in it. */
+export const isCheckTree = (tree: TreeWithStatus): boolean =>
+  ownerOf(tree) !== undefined && !tree.dest.endsWith("-baseline")
+
+export const isCheckTreeAt = (root: string, dest: RelPath): boolean => {
+  const status = readStatus(root, dest)
+  return status !== undefined && isCheckTree({ dest, status })
+}

@@ -11,13 +11,14 @@ import type { BoxError, FsError, InvalidRequestError } from "../domain/errors.ts
 import type { StreamName } from "../domain/events.ts"
 import type { Glob } from "../domain/glob.ts"
 import type { HistoryUpdate } from "../domain/history.ts"
-import type { RelPath } from "../domain/path.ts"
+import type { CheckTree, RelPath } from "../domain/path.ts"
 import type { LocalPlace, SelectError } from "../domain/selection.ts"
 import type { Snapshot } from "../domain/snapshot.ts"
 import type { TerminalSize } from "../domain/terminal.ts"
 import type { Changes, Tree } from "../domain/tree.ts"
 import type { Checked } from "../wire/check-messages.ts"
-import type { CompareTrees, SurveyTree, TreeSurveyed, TreesCompared } from "../wire/compare-messages.ts"
+import type { CleanTree } from "../wire/check-tree-messages.ts"
+import type { CompareTrees, TreesCompared } from "../wire/compare-messages.ts"
 import type { DestHasWork, DestList, DestRemoved } from "../wire/dest-messages.ts"
 import type { BaselineFound, Exec, Exited, Started } from "../wire/exec-messages.ts"
 import type { Message, MessageSchema } from "../wire/fields.ts"
@@ -25,7 +26,6 @@ import type { Repository } from "../wire/history-messages.ts"
 import type { JobState, ReadJob, StartJob } from "../wire/job-messages.ts"
 import type { PREPARE_EVENTS, Prepare } from "../wire/prepare-messages.ts"
 import type { Listed, Look, Survey, Surveyed } from "../wire/pull-messages.ts"
-import type { FindReports } from "../wire/report-messages.ts"
 import type { Compare, Deletion, Finished, Opened, Overwritten } from "../wire/sync-messages.ts"
 import type { Stalled } from "./stall.ts"
 
@@ -60,21 +60,14 @@ export interface Endpoint {
   readonly prepare: (order: PrepareOrder) => Effect.Effect<Preparation, BoxError, Scope.Scope>
   /** The baseline of the dest that a command's folder lies in. */
   readonly findBaseline: (place: Pick<BoxCommand, "cwd" | "orRoot">) => Effect.Effect<FoundBaseline, BoxFault>
-  /** What a command would run in a tree, by that tree's own files, and whether that is the tree's own code. */
-  readonly surveyTree: (question: FieldsOf<typeof SurveyTree>) => Effect.Effect<TreeSurvey, BoxFault>
   /** How a dest differs from its baseline, in files and in dependencies. */
   readonly compareTrees: (
     question: FieldsOf<typeof CompareTrees>,
   ) => Effect.Effect<FieldsOf<typeof TreesCompared>, BoxFault>
-  /** Pours the JUnit reports that a command wrote into `reader`, one after another. `isCut`: there may be more. */
-  readonly readReports: (
-    search: FieldsOf<typeof FindReports>,
-    reader: { readonly open: (path: string) => void; readonly add: (bytes: Buffer) => void },
-  ) => Effect.Effect<{ readonly count: number; readonly isCut: boolean }, BoxFault>
-  /** Has the box remove this scratch tree of a dest when the scope closes, or the connection does. */
-  readonly holdScratch: (dest: RelPath, id: string) => Effect.Effect<void, BoxFault, Scope.Scope>
-  /** Gives a way to ask whether a sync has changed a tree since now. */
-  readonly watchTree: (tree: RelPath) => Effect.Effect<Effect.Effect<boolean, BoxFault>, BoxFault, Scope.Scope>
+  /** Waits until no other check of this dest is going on, and keeps others waiting for as long as the scope lasts. */
+  readonly holdCheckTrees: (dest: RelPath) => Effect.Effect<void, BoxFault, Scope.Scope>
+  /** Removes from one of a check's trees what its last sync did not write, and is not to be kept. */
+  readonly cleanTree: (order: FieldsOf<typeof CleanTree>) => Effect.Effect<void, BoxFault>
 }
 
 export type Capabilities = FieldsOf<typeof Checked> & { readonly roundTripMs: number }
@@ -145,8 +138,6 @@ export interface TwoVersions {
 
 export type FoundBaseline = FieldsOf<typeof BaselineFound>
 
-export type TreeSurvey = FieldsOf<typeof TreeSurveyed>
-
 export type BoxCommand = FieldsOf<typeof Exec>
 
 export type CommandExit = FieldsOf<typeof Exited>
@@ -179,6 +170,8 @@ export interface Process {
   /** Hands each piece of output to `take`, and gives how the command ended. Output waits for as long as `take` does. */
   readonly drain: <R>(
     take: (stream: StreamName, bytes: Buffer) => Effect.Effect<void, never, R>,
+    /** For a command with `observe`: gets each line of its events. */
+    onEvent?: (line: string) => void,
   ) => Effect.Effect<CommandExit, BoxFault, R>
 }
 
@@ -239,7 +232,7 @@ export interface WorkspaceSpec {
   /** The workspace beside which it lies, and from which it copies what it can. */
   readonly seed: RelPath | undefined
   /** Names it, if it is a scratch tree of its seed and not the baseline. */
-  readonly scratch?: string | undefined
+  readonly scratch?: CheckTree | undefined
   /** Another workspace will be seeded from this one, so its place is checked now. */
   readonly willSeed: boolean
   /** The same in every attempt of one sync. */

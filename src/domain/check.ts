@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { ExecResult, RunRequest } from "./exec.ts"
+import { ExecResult, RunRequest, Totals } from "./exec.ts"
 import { wholeNumber } from "./jobs.ts"
 import { noteFields } from "./notes.ts"
 import { changeFields } from "./pull.ts"
@@ -16,6 +16,13 @@ export const checkFields = {
     wholeNumber(0, 100, "must be a whole number, from 0 to 100"),
     `Run each failing test this many more times in each tree, to tell flaky ones. The default is ${DEFAULT_RERUNS}.`,
   ),
+  expect: optional(Strings, "Tests that must now pass, even if they failed before: any part of each one's name."),
+  strict: optional(
+    Schema.Boolean,
+    "For gates and agents: be in doubt if tests were rewritten to fit, or none was seen.",
+  ),
+  accept: optional(Strings, "With strict: tests whose rewrite is meant, by any part of their names, or all."),
+  only: optional(Strings, "Run only these of the checks in boxsync.json."),
   blame: optional(Schema.Boolean, "Find the hunks that bring each new failure about."),
   prove: optional(Schema.Boolean, "Run your new and changed tests on the code as it was."),
   fresh: optional(Schema.Boolean, "Run the baseline again, though its results are remembered."),
@@ -65,10 +72,10 @@ export const CheckResult = Schema.Struct({
   ok: field(Schema.Boolean, "The verdict is passed or no-new-failures, and no pull failed."),
   verdict: field(Schema.Literal(...VERDICTS), "What the runs show about your change."),
   doubts: ExecResult.fields.doubts,
-  tests: optional(
-    Schema.Struct({ passed: Schema.Number, failed: Schema.Number, skipped: Schema.Number }),
-    "The totals of your first run, if its runners print them.",
-  ),
+  warning: optional(Schema.String, "What to read before you trust the verdict."),
+  tests: optional(Totals, "The totals of your first run, if any test was seen."),
+  comparedBy: ExecResult.fields.comparedBy,
+  parts: ExecResult.fields.parts,
   onlyMine: field(Strings, "Failures that the baseline does not have: the first 50."),
   alreadyFailing: field(Strings, "Failures that both trees have: the first 50."),
   fixedByMine: field(Strings, "Failures of the baseline that your run passed: the first 50."),
@@ -78,6 +85,15 @@ export const CheckResult = Schema.Struct({
   ),
   flaky: field(Schema.Array(FlakyTest), "Tests with mixed outcomes: the first 50."),
   failures: field(Schema.Array(NewFailure), "The first 20 new failures, each with its own message."),
+  oldTests: optional(
+    Schema.Struct({
+      silenced: Strings,
+      rewritten: Schema.Array(NewFailure),
+      removed: Schema.Number,
+      unrunnable: Schema.optional(Schema.String),
+    }),
+    "What the base's tests show on your code: those that no longer run, those that fail in their old version, and how many are gone.",
+  ),
   culprits: optional(
     Schema.Array(Culprit),
     "With blame: for each of the first 10 new failures, a smallest set of hunks that brings it about.",

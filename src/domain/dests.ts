@@ -6,6 +6,7 @@ export type ListDestsRequest = typeof ListDestsRequest.Type
 
 export const ListedDest = Schema.Struct({
   dest: Schema.String,
+  checkOf: Schema.optional(Schema.String),
   source: Schema.optional(Schema.String),
   syncedAt: Schema.String,
   MB: Schema.Number,
@@ -14,7 +15,7 @@ export const ListedDest = Schema.Struct({
 export const DestList = Schema.Struct({
   dests: field(
     Schema.Array(ListedDest),
-    "The folders that syncs made, latest first: each with the machine and checkout of its last sync, that time, and its size.",
+    "The folders that syncs made, latest first: each with the machine and checkout of its last sync, that time, and its size. A tree that check keeps names its dest in checkOf.",
   ),
 })
 export type DestList = typeof DestList.Type
@@ -29,7 +30,7 @@ export type RemoveDestRequest = typeof RemoveDestRequest.Type
 export const RemoveDestResult = Schema.Struct({
   ok: field(Schema.Boolean, "The dest is gone."),
   dest: field(Schema.String, "The dest, relative to the root."),
-  removed: field(Strings, "The trees that went: dest, the dests inside it, its baseline and its scratch trees."),
+  removed: field(Strings, "The trees that went: dest, the dests inside it, its baseline and the trees of its checks."),
   stoppedJobs: field(Schema.Number, "How many jobs were still running there."),
 })
 export type RemoveDestResult = typeof RemoveDestResult.Type

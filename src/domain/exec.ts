@@ -47,6 +47,8 @@ export const ExecRequest = Schema.Struct({
 })
 export type ExecRequest = typeof ExecRequest.Type
 
+export const Totals = Schema.Struct({ passed: Schema.Number, failed: Schema.Number, skipped: Schema.Number })
+
 export const ExecResult = Schema.Struct({
   ok: field(Schema.Boolean, "The command exited with 0."),
   exitCode: field(
@@ -78,6 +80,12 @@ export const ExecResult = Schema.Struct({
     "What the comparison cannot tell, and how to settle it.",
   ),
   comparedBy: optional(Schema.String, "The test runners whose failures were compared, or `lines` for other output."),
+  parts: optional(
+    Schema.Array(
+      Schema.Struct({ name: Schema.String, verdict: Schema.Literal(...VERDICTS), tests: Schema.optional(Totals) }),
+    ),
+    "Where the tests are several commands, the verdict on each.",
+  ),
   onlyMine: optional(Strings, "Failures that the baseline's run does not have: the first 50."),
   alreadyFailing: optional(Strings, "Failures that both runs have: the first 50."),
   fixedByMine: optional(Strings, "Failures of the baseline's run that yours passed: the first 50."),

@@ -110,6 +110,8 @@ export interface NoteFacts {
 
   "no-culprit": { readonly tests: ReadonlyArray<string> }
   "no-changed-tests": object
+  "changed-by-tests": object
+  "old-tests-unrunnable": { readonly because: string }
   "proof-unnamed": { readonly hasFailed: boolean }
   "not-explained": { readonly because: string }
 

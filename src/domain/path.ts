@@ -84,4 +84,9 @@ export const destNameFor = (folderName: string): string => folderName.replace(/^
 
 export const baselineOf = (dest: RelPath): RelPath => `${dest}-baseline` as RelPath
 
-export const scratchOf = (dest: RelPath, id: string): RelPath => `${dest}-scratch-${id}` as RelPath
+/** The trees that `check` keeps beside a dest: for the user's files, for the base's, and for mixtures of the two. */
+export const CHECK_TREES = ["mine", "base", "mix"] as const
+
+export type CheckTree = (typeof CHECK_TREES)[number]
+
+export const checkTreeOf = (dest: RelPath, tree: CheckTree): RelPath => `${dest}-check-${tree}` as RelPath

@@ -50,3 +50,12 @@ export const messageOf = (cause: unknown): string => (cause instanceof Error ? c
 /** The OS error code, such as `ENOENT`. */
 export const codeOf = (cause: unknown): string | undefined =>
   cause instanceof Error && "code" in cause && typeof cause.code === "string" ? cause.code : undefined
+
+export const groupBy = <A>(items: ReadonlyArray<A>, keyOf: (item: A) => string): Map<string, Array<A>> => {
+  const groups = new Map<string, Array<A>>()
+  for (const item of items) {
+    const key = keyOf(item)
+    groups.get(key)?.push(item) ?? groups.set(key, [item])
+  }
+  return groups
+}

@@ -2,6 +2,13 @@ export const VERDICTS = ["passed", "no-new-failures", "broken", "inconclusive"] 
 
 export type Verdict = (typeof VERDICTS)[number]
 
+/** The worst has the lowest. */
+export const rankOf = (verdict: Verdict = "broken"): number =>
+  ["broken", "inconclusive", "no-new-failures", "passed"].indexOf(verdict)
+
+export const worstVerdict = (verdicts: ReadonlyArray<Verdict>): Verdict =>
+  verdicts.reduce((worst, verdict) => (rankOf(verdict) < rankOf(worst) ? verdict : worst), "passed")
+
 /** A code is public: add to these, and rename none. */
 export const DOUBT_CODES = [
   "missing-box",
@@ -13,10 +20,16 @@ export const DOUBT_CODES = [
   "unknown-trees",
   "no-baseline",
   "baseline-unfit",
+  "setup-failed",
+  "wrong-tool",
+  "left-home",
+  "untested-project",
+  "tests-changed",
   "background",
   "hidden-exit",
   "no-tests",
   "stopped-early",
+  "never-exits",
   "load-failure",
   "flaky",
   "different-failure",

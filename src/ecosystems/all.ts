@@ -57,6 +57,14 @@ export const isTestFile = (path: RelPath): boolean =>
  */
 export const isTestSide = (path: RelPath): boolean => TEST_SIDE.test(path)
 
+const TEST_SETTINGS = anyOf(...ECOSYSTEMS.map((one) => one.testSupport))
+
+/** Whether a runner takes a file up by itself, so that it acts on tests which never name it. */
+export const isTestSettings = (path: RelPath): boolean => TEST_SETTINGS.test(path)
+
+export const testSettingsBack: NonNullable<Ecosystem["testSettingsBack"]> = (...file) =>
+  ECOSYSTEMS.map((one) => one.testSettingsBack?.(...file)).find((text) => text !== undefined)
+
 /** The paths that may outlast a run in a clean room: installed dependencies, and caches that check their own inputs. */
 export const keptInCleanRoom = (manifests: Manifests): Array<RelPath> =>
   ECOSYSTEMS.flatMap(({ folders, kept }) =>

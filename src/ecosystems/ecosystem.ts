@@ -33,6 +33,16 @@ export interface Ecosystem {
   readonly testFiles: RegExp
   /** Matches the paths of its runners' settings, and of what else only tests use. */
   readonly testSupport?: RegExp
+  /**
+   * For a file that holds a runner's settings or test scripts among other things: its new text, with those as they were.
+   * Nothing if they are unchanged. `lines` are the commands that start the tests.
+   */
+  readonly testSettingsBack?: (
+    path: RelPath,
+    before: string,
+    after: string,
+    lines: ReadonlyArray<string>,
+  ) => string | undefined
   /** The folders that hold a project or a member of one. */
   readonly folders: (manifests: Manifests) => Array<RelPath>
   /** For a language that needs no manifest: the folder of the project that a test file belongs to. */

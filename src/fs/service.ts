@@ -119,6 +119,13 @@ export interface FsService {
   ) => Effect.Effect<Checkout, never, Caller>
   /** The settings of the checkout at this real folder. They are empty if it has no project file. */
   readonly project: (folder: string) => Effect.Effect<Project, InvalidRequestError | FsError, Caller>
+  /** The settings in another version of a project file. Nothing in them widens what is sent. */
+  readonly projectFrom: (bytes: Buffer) => Effect.Effect<Project, InvalidRequestError>
+  /** Those of these paths that a local folder has, each with itself or, for a folder, one file in it. */
+  readonly filesAt: (
+    folder: string,
+    paths: ReadonlyArray<RelPath>,
+  ) => Array<{ readonly path: RelPath; readonly file: RelPath }>
   /** Writes a new project file, and gives its path. */
   readonly createProject: (folder: string, settings: ProjectFile) => Effect.Effect<string, FsError>
   /** The manifests among these files of a checkout. */

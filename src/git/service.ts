@@ -22,6 +22,12 @@ export interface GitService {
     base: string | undefined,
     head: string | undefined,
   ) => Effect.Effect<string, InvalidRequestError | SelectError, Caller>
+  /** The tracked files that differ between a commit and another or, with none, the working tree. */
+  readonly trackedChanges: (
+    folder: string,
+    since: string,
+    until: string | undefined,
+  ) => Effect.Effect<ReadonlyArray<RelPath>, GitError, Caller>
   /** Which of these local files, counted from `folder`, have exactly HEAD's content. None do outside git. */
   readonly committed: (
     folder: string,

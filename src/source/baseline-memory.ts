@@ -7,8 +7,8 @@ import { keyOf, lstatIfPresent, quietly, removeAll, writeWhole } from "../fs/dis
 import { findHome } from "../fs/home.ts"
 import type { FsService } from "../fs/service.ts"
 
-/** Raise it when what is remembered changes its shape, or a runner's reader its meaning. */
-const VERSION = 1
+/** Raise it when what is remembered changes its shape, or a probe's event its meaning. */
+const VERSION = 2
 const KEPT_MS = 24 * 3600 * 1000
 const MOST_FILES = 20
 const MOST_BYTES = 16 * MB

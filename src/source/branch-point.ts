@@ -1,9 +1,13 @@
 // Where a change began: the merge base with the branch that it is meant for.
+
 import * as Effect from "effect/Effect"
 import { callerTerms } from "../domain/caller.ts"
 import { refuse } from "../domain/errors.ts"
+import type { RelPath } from "../domain/path.ts"
+import { distinct } from "../domain/text.ts"
 import { resolveCommit, sidesOf } from "../git/commits.ts"
 import { callerGit } from "../git/process.ts"
+import { recordsOf } from "../git/records.ts"
 import { findRepository, type Repository } from "../git/repository.ts"
 import type { GitService } from "../git/service.ts"
 import type { Selecting } from "./select/draft.ts"
@@ -49,4 +53,15 @@ export const branchPoint: GitService["branchPoint"] = (localPath, base, head = "
     const branch = base ?? (yield* defaultBranch(repository)) ?? head
     const revision = branch === head || sidesOf(branch) ? branch : `${branch}...${head}`
     return yield* Effect.as(requireCommit({ terms, revisionField: "base" }, repository, revision), revision)
+  })
+
+export const trackedChanges: GitService["trackedChanges"] = (folder, since, until) =>
+  Effect.gen(function* () {
+    const git = yield* callerGit
+    const how = ["-z", "--no-renames"]
+    const committed = yield* git.run(folder, ["diff-tree", "-r", "--name-only", ...how, since, until ?? "HEAD"])
+    // `git diff` would rewrite the index.
+    const status = ["--no-optional-locks", "status", "--porcelain", "--untracked-files=no", ...how]
+    const uncommitted = until === undefined ? recordsOf((yield* git.run(folder, status)).stdout) : []
+    return distinct([...recordsOf(committed.stdout), ...uncommitted.map((record) => record.slice(3))]) as Array<RelPath>
   })

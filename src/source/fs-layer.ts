@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs"
+import { readdirSync, readFileSync } from "node:fs"
 import * as Cache from "effect/Cache"
 import * as Data from "effect/Data"
 import * as Duration from "effect/Duration"
@@ -8,15 +8,16 @@ import type * as Scope from "effect/Scope"
 import * as ScopedCache from "effect/ScopedCache"
 import { Caller } from "../domain/caller.ts"
 import type { RelPath } from "../domain/path.ts"
+import { child, under } from "../domain/path.ts"
 import type { LocalPlace } from "../domain/selection.ts"
-import { keyOf } from "../fs/disk.ts"
+import { keyOf, lstatIfPresent, quietly } from "../fs/disk.ts"
 import { HashCache } from "../fs/hash-cache.ts"
 import { findHome } from "../fs/home.ts"
 import { isJournalOn } from "../fs/journal.ts"
 import { Fs, type FsService, inSlices } from "../fs/service.ts"
 import { nearestMarker } from "../git/repository.ts"
 import { baselineMemory } from "./baseline-memory.ts"
-import { createProject, manifestsOf, readProject, storePreferences } from "./project/project.ts"
+import { createProject, manifestsOf, projectFrom, readProject, storePreferences } from "./project/project.ts"
 import { compareLocal, obstaclesTo } from "./pull/compare.ts"
 import { neverMoved, pullsFolder, recordPulled, tidyPulls } from "./pull/folders.ts"
 import { openInbox } from "./pull/inbox.ts"
@@ -89,6 +90,22 @@ const makeCheckouts = ({ isLongLived }: FsOptions): Effect.Effect<FsService["che
       })
   })
 
+const fileAt = (folder: string, path: RelPath): RelPath | undefined => {
+  const stats = quietly(() => lstatIfPresent(under(folder, path)))
+  if (!stats?.isDirectory()) return stats && path
+  for (const name of quietly(() => readdirSync(under(folder, path))) ?? []) {
+    const file = fileAt(folder, child(path, name))
+    if (file !== undefined) return file
+  }
+  return undefined
+}
+
+const filesAt: FsService["filesAt"] = (folder, paths) =>
+  paths.flatMap((path) => {
+    const file = fileAt(folder, path)
+    return file === undefined ? [] : { path, file }
+  })
+
 const contents: FsService["contents"] = (snapshot, paths) =>
   Effect.flatMap(snapshot.open(paths), (sourceOf) =>
     inSlices(async (slices) => {
@@ -111,6 +128,8 @@ export const makeFsLayer = (options: FsOptions): Layer.Layer<Fs> =>
       checkout,
       project: readProject,
       createProject,
+      projectFrom,
+      filesAt,
       manifests: manifestsOf,
       storePreferences,
       repositoryAround: (folder) => nearestMarker(folder) ?? folder,

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { committed } from "../git/committed.ts"
 import { Git, type GitService } from "../git/service.ts"
-import { branchPoint } from "./branch-point.ts"
+import { branchPoint, trackedChanges } from "./branch-point.ts"
 import { select } from "./select/select.ts"
 import { explain } from "./why.ts"
 
@@ -14,4 +14,11 @@ const history: GitService["history"] = (...call) =>
   )
 
 /** `Git`, answered by the `git` on the caller's PATH. */
-export const gitLayer: Layer.Layer<Git> = Layer.succeed(Git, { select, explain, branchPoint, committed, history })
+export const gitLayer: Layer.Layer<Git> = Layer.succeed(Git, {
+  select,
+  explain,
+  branchPoint,
+  trackedChanges,
+  committed,
+  history,
+})

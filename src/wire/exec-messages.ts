@@ -2,7 +2,7 @@ import * as v from "valibot"
 import { Count, Id, message, Path } from "./fields.ts"
 import { BaselineAhead, SourceName } from "./sync-messages.ts"
 
-// exec → started, output…, exited. Meanwhile the client may send input, which inputTaken answers, resize and stop.
+// exec → started, output…, observed…, exited. Meanwhile the client may send input, which inputTaken answers, resize and stop.
 //   An exec whose jobId the box has seen gets begun. If the box cannot record the id, it first asks: confirm → confirm.
 // findBaseline → baselineFound.
 
@@ -24,12 +24,33 @@ export const commandFields = {
 const Cells = v.pipe(Count, v.minValue(1), v.maxValue(65_535))
 const sizeFields = { rows: Cells, columns: Cells }
 
+/** How a command's tests are observed. `runners/settings.ts` says what each of these means. */
+const Observe = v.object({
+  /** The tree that it runs in, and the one whose code it must not run. */
+  tree: Path,
+  other: Path,
+  goesOn: v.boolean(),
+  /** Whatever it leaves running is ended with it. */
+  isSealed: v.boolean(),
+  /** Folders count from the tree's top. */
+  only: v.optional(
+    v.array(v.object({ runner: v.string(), folder: v.string(), scope: v.string(), name: v.optional(v.string()) })),
+  ),
+  skippedParts: v.optional(v.array(v.string())),
+  reports: v.optional(v.array(v.string())),
+})
+export type Observe = v.InferOutput<typeof Observe>
+
+/** Whole lines of events are in the body. */
+export const Observed = message("observed", {})
+
 export const Exec = message("exec", {
   ...commandFields,
   jobId: v.optional(Id),
   hasInput: v.optional(v.boolean()),
   /** It runs in a terminal of this size, and its input is the keyboard. */
   terminal: v.optional(v.object(sizeFields)),
+  observe: v.optional(Observe),
 })
 
 export const Begun = message("begun", {})
@@ -67,8 +88,7 @@ export const exitFields = {
   isLogCut: v.optional(v.boolean()),
 }
 
-/** `startedAtMs` is by the box's clock. No file that was written before the command has so late a time. */
-export const Exited = message("exited", { ...exitFields, startedAtMs: v.optional(Count) })
+export const Exited = message("exited", exitFields)
 
 export const FindBaseline = message("findBaseline", place)
 

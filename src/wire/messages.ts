@@ -1,5 +1,6 @@
 import * as v from "valibot"
 import type * as CheckMessages from "./check-messages.ts"
+import type * as CheckTreeMessages from "./check-tree-messages.ts"
 import type * as CompareMessages from "./compare-messages.ts"
 import type * as DestMessages from "./dest-messages.ts"
 import type * as ExecMessages from "./exec-messages.ts"
@@ -9,8 +10,6 @@ import type * as JobMessages from "./job-messages.ts"
 import type * as PortMessages from "./port-messages.ts"
 import type * as PrepareMessages from "./prepare-messages.ts"
 import type * as PullMessages from "./pull-messages.ts"
-import type * as ReportMessages from "./report-messages.ts"
-import type * as ScratchMessages from "./scratch-messages.ts"
 import type * as SyncMessages from "./sync-messages.ts"
 
 /** The agent prints this before its first frame. Whatever precedes it is the box's shell talking. */
@@ -30,8 +29,7 @@ export const FEATURES: ReadonlyArray<string> = [
   "setup",
   "jobs",
   "changes",
-  "reports",
-  "scratch",
+  "probes",
   "safe-sync",
   "inventories",
 ]
@@ -78,6 +76,5 @@ export type WireMessage =
   | MessagesIn<typeof JobMessages>
   | MessagesIn<typeof PrepareMessages>
   | MessagesIn<typeof PullMessages>
-  | MessagesIn<typeof ReportMessages>
-  | MessagesIn<typeof ScratchMessages>
+  | MessagesIn<typeof CheckTreeMessages>
   | MessagesIn<typeof SyncMessages>

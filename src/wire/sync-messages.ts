@@ -3,6 +3,7 @@ import * as v from "valibot"
 import type { Difference, Extra } from "../domain/comparison.ts"
 import { PATHS_SHOWN } from "../domain/limits.ts"
 import type { RelPath } from "../domain/path.ts"
+import { CHECK_TREES } from "../domain/path.ts"
 import { decodeKinds, encodeKinds } from "../domain/rows.ts"
 import { CloneOutcome, CloneRequest, DepsTrouble } from "./clone-messages.ts"
 import { Count, EntryPath, Id, message, Path } from "./fields.ts"
@@ -39,7 +40,7 @@ export const Open = message("open", {
   /** For a baseline: the dest that it belongs to. */
   baselineOf: v.optional(Path),
   /** With that: it is this scratch tree of the dest, and not its baseline. */
-  scratch: v.optional(Id),
+  scratch: v.optional(v.picklist(CHECK_TREES)),
   /** A baseline will follow, so its place is checked now. */
   hasBaseline: v.optional(v.boolean()),
   /** On the client's own machine: the ids of localPath and of each folder above it. */

@@ -1,4 +1,4 @@
-import { existsSync, linkSync, readdirSync, utimesSync, writeFileSync } from "node:fs"
+import { existsSync, linkSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs"
 import { basename } from "node:path"
 import { describe, expect, it } from "vitest"
 import { sync } from "../../src/front/operations/sync.ts"
@@ -23,7 +23,7 @@ describe("the verdict", () => {
       failures: [],
       exec: { exitCode: 0 },
     })
-    expect(trees()).toEqual(["dest"])
+    expect(trees()).toEqual(["dest", "dest-check-mine"])
   })
 
   it("is not green when no test ran", async () => {
@@ -68,7 +68,13 @@ describe("the verdict", () => {
     })
     expect(result.exec).toBeUndefined()
     write(folder, { [commit(folder)]: "" })
-    expect(await check(quick)).toMatchObject({ verdict: "inconclusive", baselineSetup: [{ state: "failed" }] })
+    expect(await check(quick)).toMatchObject({
+      verdict: "inconclusive",
+      doubts: [{ code: "setup-failed", message: expect.stringContaining("error: bad source") }],
+      onlyMine: [],
+      alreadyFailing: [],
+      baselineSetup: [{ state: "failed" }],
+    })
   })
 
   it("calls a change broken that crashes a TAP program, beside an old failure", async () => {
@@ -97,12 +103,14 @@ describe("the verdict", () => {
     expect(codesOf(await check({ localPath: `${folder}/new`, cmd: "false" }))).toEqual(["no-baseline"])
   })
 
-  it("is in doubt if another checkout syncs to dest between two of its runs", async () => {
-    const { check, folder, run, request } = project({ ...SUITE, ...rules({ old: "fail" }) }, EDIT)
-    const other = { id: request().id, localPath: write(scratch(), { "notes.txt": "theirs" }), dest: basename(folder) }
-    const onOutput = ({ tree }) => (tree === "baseline" ? run(sync(other)) : undefined)
-    const result = await check(quick, { onOutput })
-    expect([result.verdict, codesOf(result)]).toEqual(["inconclusive", ["tree-changed"]])
+  it("is about the files that it began with, whatever is edited or synced to dest meanwhile", async () => {
+    const { check, folder, run, request } = project({ ...SUITE, ...rules({ mine: "pass" }) }, rules({ mine: "fail" }))
+    const other = { id: request().id, localPath: folder, dest: basename(folder) }
+    const onOutput = ({ tree }) => {
+      write(folder, rules({ mine: "pass", old: "fail" }))
+      return tree === "baseline" ? run(sync(other)) : undefined
+    }
+    expect(await check(quick, { onOutput })).toMatchObject({ verdict: "broken", onlyMine: ["mine"], flaky: [] })
   })
 
   it("sees an edit that raises no event, in a warm process", async () => {
@@ -170,23 +178,23 @@ describe("flaky tests", () => {
 })
 
 describe("the baseline's memory", () => {
-  it("makes the next check cost one run, until something that matters changes", async () => {
-    const files = { ...SUITE, ...rules({ old: "fail" }), ".gitignore": "*.env\n" }
-    const { check, folder, runsOf } = project(files, { ...EDIT, "a.env": "1" })
+  const NARROWABLE = { ...nodeTests("bystander", "old", "mine"), ...rules({ old: "fail" }) }
+  const byName = { cmd: "node --test", reruns: 1, setup: false }
+
+  it("spares the whole run, until something that matters changes", async () => {
+    const { check, folder, runsOf } = project({ ...NARROWABLE, ".gitignore": "*.env\n" }, { ...EDIT, "a.env": "1" })
+    const counts = () => [runsOf("mine", "old"), runsOf("baseline", "old"), runsOf("baseline", "bystander")]
     const runsFor = async (more = {}) => {
-      const before = [runsOf("mine", "old"), runsOf("baseline", "old")]
-      const result = await check({ ...quick, include: ["a.env"], ...more })
-      expect(result).toMatchObject({ verdict: "no-new-failures", alreadyFailing: ["old"] })
-      return [runsOf("mine", "old") - before[0], runsOf("baseline", "old") - before[1], result.base.isRemembered]
+      const before = counts()
+      const result = await check({ ...byName, include: ["a.env"], ...more })
+      expect(result).toMatchObject({ verdict: "no-new-failures", alreadyFailing: ["a.test.js > old"] })
+      return [...counts().map((count, at) => count - before[at]), result.base.isRemembered]
     }
-    const [afresh, remembered] = [
-      [2, 2, undefined],
-      [1, 0, true],
-    ]
+    const afresh = [1, 2, 1, undefined]
     expect(await runsFor()).toEqual(afresh)
     write(folder, { "notes.txt": "another edit" })
-    expect(await runsFor()).toEqual(remembered)
-    for (const more of [{ fresh: true }, { env: { A: "1" } }, { stdin: "x" }, { cmd: "sh ./tests.sh" }])
+    expect(await runsFor()).toEqual([1, 1, 0, true])
+    for (const more of [{ fresh: true }, { env: { A: "1" } }])
       expect(await runsFor(more), JSON.stringify(more)).toEqual(afresh)
     write(folder, { "a.env": "2" })
     expect(await runsFor()).toEqual(afresh)
@@ -198,27 +206,44 @@ describe("the baseline's memory", () => {
     expect(readdirSync(cache)).toHaveLength(1)
     writeFileSync(`${cache}/${readdirSync(cache)[0]}`, "{ damaged")
     expect(await runsFor()).toEqual(afresh)
-  })
 
-  it("still sees a new failure", async () => {
-    const { check, folder } = project({ ...SUITE, ...rules({ old: "fail" }) }, EDIT)
-    await check(quick)
     write(folder, rules({ mine: "fail" }))
-    expect(await check(quick)).toMatchObject({
+    expect(await check({ ...byName, include: ["a.env"] })).toMatchObject({
       verdict: "broken",
-      onlyMine: ["mine"],
+      onlyMine: ["a.test.js > mine"],
       base: { isRemembered: true },
     })
   })
 
-  it("does not keep a doubt that has since been mended", async () => {
+  it("never acquits by itself", async () => {
+    const mode = `${scratch()}/legacy`
+    const test = `const { test } = require("node:test")
+test("fine", () => {})
+test("adds", () => require("node:assert").ok(!require("node:fs").existsSync(${JSON.stringify(mode)}) && require("./lib.js")))`
+    const { check, folder } = project({ "a.test.js": test, "lib.js": "module.exports = true" }, EDIT)
+    writeFileSync(mode, "")
+    expect((await check(byName)).verdict).toBe("no-new-failures")
+    rmSync(mode)
+    write(folder, { "lib.js": "module.exports = false" })
+    expect(await check(byName)).toMatchObject({ verdict: "broken", flaky: [], base: { isRemembered: undefined } })
+  })
+
+  it("holds nothing of a run that cannot be narrowed", async () => {
+    const { check, runsOf } = project({ ...SUITE, ...rules({ old: "fail" }) }, EDIT)
+    for (const runs of [1, 2]) {
+      expect((await check({ ...quick, reruns: 0 })).verdict).toBe("no-new-failures")
+      expect(runsOf("baseline", "bystander")).toBe(runs)
+    }
+  })
+})
+
+describe("what was made by hand in dest", () => {
+  it("reaches both trees through baselineCopy, and neither without it", async () => {
     const { check, dest } = project({ ...SUITE, ...rules({ old: "fail" }), ".gitignore": "tool\n" }, EDIT)
     const cmd = "./tool tests.sh"
-    const tool = { tool: { text: '#!/bin/sh\nexec sh "$@"', mode: 0o755 } }
-    write(dest, tool)
+    write(dest, { tool: { text: '#!/bin/sh\nexec sh "$@"', mode: 0o755 } })
     expect(codesOf(await check({ cmd, reruns: 0 }))).toContain("baseline-unfit")
-    write(`${dest}-baseline`, tool)
-    expect((await check({ cmd, reruns: 0 })).verdict).toBe("no-new-failures")
+    expect((await check({ cmd, reruns: 0, baselineCopy: ["tool"] })).verdict).toBe("no-new-failures")
   })
 })
 
@@ -227,9 +252,9 @@ describe("what is sent", () => {
     const sub = { "sub/.boxsyncignore": "secret\n", "sub/secret": "", "sub/big/data": "", "sub/kept": "" }
     const { check, folder, dest } = project({ ...sub, secret: "", "big/data": "" }, EDIT)
     const result = await check({ localPath: `${folder}/sub`, exclude: ["big/data"], cmd: "ls; exit 1" })
-    expect(result.exec).toMatchObject({ stdout: "kept\n", cwd: `${basename(folder)}/sub` })
+    expect(result.exec).toMatchObject({ stdout: "kept\n", cwd: `${basename(folder)}-check-mine/sub` })
     const sent = ["big/data", "secret", "sub/.boxsyncignore", "sub/kept"]
-    expect(Object.keys(read(`${dest}-baseline`)).sort()).toEqual(sent)
+    expect(Object.keys(read(`${dest}-check-base`)).sort()).toEqual(sent)
     expect(Object.keys(read(dest)).sort()).toEqual([...sent, "notes.txt"].sort())
   })
 

@@ -1,8 +1,8 @@
 import { expect, it } from "vitest"
 import { Tree } from "../../src/domain/tree.ts"
 import { testCommandIn } from "../../src/ecosystems/test-command.ts"
-import { hunksOf } from "../../src/results/change/hunks.ts"
-import { isTestHunk } from "../../src/results/change/proof.ts"
+import { hunksOf } from "../../src/verdict/change/hunks.ts"
+import { isTestHunk } from "../../src/verdict/change/test-side.ts"
 
 const TESTED = '{"scripts":{"test":"vitest run"}}'
 const PYTEST = "python3 -m pytest"

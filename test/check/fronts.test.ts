@@ -27,7 +27,7 @@ it("exits with 3, 0 and 1, and keeps stdout for a short report that ends with th
   expect(await check()).toMatchObject({ code: 0, stdout: expect.stringMatching(/Verdict: no-new-failures\n$/) })
   write(folder, rules({ mine: "fail" }))
   const { code, stdout, stderr } = await check("--blame")
-  expect(stderr).toMatch(/not ok.*Running 1 failing test again.*Searching 2 hunks/s)
+  expect(stderr).toMatch(/not ok.*Running the whole command again.*Searching 2 hunks/s)
   expect([code, ...stdout.split("\n").slice(1)]).toEqual([
     1,
     "Already failing:",

@@ -64,3 +64,16 @@ export const project = (committed, edits = {}, options = {}) => {
 }
 
 export const codesOf = ({ doubts = [] }) => doubts.map(({ code }) => code)
+
+export const gist = (result) => [result.verdict, ...new Set(codesOf(result))].join(" ")
+
+export const HEAD = 'const { test } = require("node:test"), assert = require("node:assert"), fs = require("node:fs")\n'
+
+/** A `node --test` file, from the body of each test by its name. */
+export const nodeFile = (bodies: Record<string, string>) =>
+  HEAD +
+  Object.entries(bodies)
+    .map(([name, body]) => `test(${JSON.stringify(name)}, async (t) => {\n  ${body}\n})\n`)
+    .join("")
+
+export const manifest = (scripts, more = {}) => ({ "package.json": JSON.stringify({ scripts, ...more }, undefined, 2) })

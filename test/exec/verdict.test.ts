@@ -34,7 +34,7 @@ const gist = (result) => [result.verdict, ...codesOf(result)].join(" ")
 const tap = (...failing) => ({
   results: `1..3\n${["fine", "old", "new"].map((name, at) => `${failing.includes(name) ? "not " : ""}ok ${at + 1} - ${name}\n`).join("")}`,
 })
-const TAP = "cat results; ! grep -q '^not' results"
+const TAP = "awk '{ print } /^not/ { failed = 1 } END { exit failed }' results"
 
 describe.concurrent("a dependency that is raised to a version that breaks a test", () => {
   const tarballs = scratch()

@@ -14,14 +14,14 @@ import { driftOf, readMade } from "../prepare/made.ts"
 import { StepTree } from "../prepare/tree.ts"
 import { askForJson, type Variables } from "./ask.ts"
 import { type Project, packageIn, smallText, upwardFrom } from "./project.ts"
-import type { PlacedStep } from "./steps.ts"
 
 export interface InstallQuestion {
   readonly agent: Agent
   readonly trees: readonly [mine: Project, baseline: Project]
   /** Where the command ran, counted from the trees' top. */
   readonly cwd: RelPath
-  readonly steps: ReadonlyArray<PlacedStep>
+  /** The commands that were seen to run. */
+  readonly lines: ReadonlyArray<string>
   readonly env: Variables
 }
 
@@ -173,8 +173,8 @@ const python: Ecosystem = {
   installs:
     /^(?:uv (?:run|sync)|(?:uv |python\S* -m )?pip3? install|(?:poetry|pdm|pipenv) (?:install|sync)|pixi run|tox|nox)\b/,
   examine: async (question, dir) => {
-    const { steps, env, trees } = question
-    const settings = [...steps.flatMap(({ words, variables }) => [words[0] ?? "", ...variables]), env.PATH ?? ""]
+    const { lines, env, trees } = question
+    const settings = [...lines, env.PATH ?? ""]
     for (const folder of new Set([TOP, ...foldersOf(dir), dir]))
       for (const name of namesIn(under(trees[0].folder, folder))) {
         if (!settings.some((text) => text.includes(`${name}/bin`))) continue
@@ -218,7 +218,7 @@ export const sharedInstalls = async (
   const shared: Array<SharedInstall> = []
   let examined = 0
   for (const { isManifest, essence, ownerOf, installs, examine } of ECOSYSTEMS) {
-    if (question.steps.some(({ line, launcher }) => installs.test(line) || installs.test(launcher))) continue
+    if (question.lines.some((line) => installs.test(line))) continue
     const byOwner = new Map<RelPath, Array<RelPath>>()
     for (const path of changed.filter(isManifest)) {
       const [ours, theirs] = question.trees.map(({ folder }) => essence?.(under(folder, path)))

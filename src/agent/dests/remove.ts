@@ -15,11 +15,11 @@ import { type Agent, Refusal } from "../context.ts"
 import { allJobs, jobFolder, stopJob } from "../jobs/store.ts"
 import { hasKeptCopies } from "../kept.ts"
 import { realPlace } from "../place.ts"
-import { stateFolderOf, writeStatus } from "../status.ts"
+import { ownerOf, stateFolderOf, writeStatus } from "../status.ts"
 import { Lock } from "../sync/lock.ts"
 import { findBoxWork } from "./box-work.ts"
 import { discardState, isGone, sweepStates } from "./states.ts"
-import { type BoxTree, MOST_FOLDERS_WALKED, ownerOf, syncedTrees } from "./trees.ts"
+import { type BoxTree, MOST_FOLDERS_WALKED, syncedTrees } from "./trees.ts"
 
 const PULSE_MS = 500
 

@@ -6,7 +6,7 @@ import { lstatIfPresent, quietly } from "../../fs/disk.ts"
 import type { FindGone } from "../../wire/dest-messages.ts"
 import type { Message } from "../../wire/fields.ts"
 import type { Agent } from "../context.ts"
-import { type DestStatus, readStatus, stateFolderOf } from "../status.ts"
+import { type DestStatus, isCheckTree, ownerOf, readStatus, stateFolderOf } from "../status.ts"
 import { Dest } from "../sync/dest.ts"
 import { isGone, namedPlaces, sweepStates } from "./states.ts"
 
@@ -30,12 +30,6 @@ export const syncedTrees = (root: string): Array<BoxTree> =>
       return { dest, status, syncedAtMs: Math.round(Math.max(0, timeOf("status.json"), timeOf("sent"))) }
     })
     .sort((a, b) => b.syncedAtMs - a.syncedAtMs)
-
-/** For a baseline or a scratch tree, the dest that boxsync made it for. A user's own dest may have a like name. */
-export const ownerOf = ({ dest, status }: BoxTree): RelPath | undefined => {
-  const suffix = status.isBaseline ? /-(baseline|scratch-[^/]+)$/ : /-scratch-[0-9a-f]{16}$/
-  return suffix.test(dest) ? (dest.replace(suffix, "") as RelPath) : undefined
-}
 
 /** The dests that a new one may copy from, likeliest first. They are not kept warm, since each is read once. */
 export const lendersFor = (root: string, place: RelPath): Array<Dest> =>
@@ -74,8 +68,11 @@ export const listDests = async (agent: Agent): Promise<void> => {
   const places = new Set<RelPath | undefined>(trees.map(({ dest }) => dest))
   const dests = []
   // A baseline whose dest was deleted by hand is listed, or nobody would know to remove it.
-  for (const { dest, status, syncedAtMs } of trees.filter((tree) => !places.has(ownerOf(tree))))
-    dests.push({ dest, source: status.source, syncedAtMs, bytes: await bytesOf(agent, dest, slices) })
+  for (const tree of trees.filter((one) => isCheckTree(one) || !places.has(ownerOf(one)))) {
+    const { dest, status, syncedAtMs } = tree
+    const checkOf = isCheckTree(tree) ? ownerOf(tree) : undefined
+    dests.push({ dest, checkOf, source: status.source, syncedAtMs, bytes: await bytesOf(agent, dest, slices) })
+  }
   await agent.channel.send({ type: "destList", dests })
 }
 

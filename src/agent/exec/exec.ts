@@ -8,9 +8,11 @@ import type { WireMessage } from "../../wire/messages.ts"
 import { type Agent, Refusal } from "../context.ts"
 import { claimJob } from "../jobs/store.ts"
 import { type JobPlan, type SupervisedJob, supervise } from "../jobs/supervise.ts"
+import { isCheckTreeAt } from "../status.ts"
 import { commandPath, findShell, ownEnvironment } from "./environment.ts"
 import { fenceGit } from "./git-fence.ts"
 import { destAround, workingFolder } from "./places.ts"
+import { redirectInto } from "./redirect.ts"
 import { checkTerminal } from "./terminal.ts"
 
 /** Works out where and how a command is to run, or refuses it. */
@@ -22,18 +24,23 @@ export const planJob = async (
   const { jobId = randomId(), cmd, shell, timeoutSec, hasInput = false, terminal } = request
   const cwd = workingFolder(root, request)
   const folder = under(root, cwd)
-  const own = Object.fromEntries(request.env)
-  const PATH = await commandPath(root)
+  const dest = destAround(root, cwd)
+  const isCompared = dest !== undefined && (request.observe !== undefined || isCheckTreeAt(root, dest.folder))
+  const redirected = isCompared ? redirectInto(root, dest.folder) : String
+  const inTree = (env: Iterable<[string, string | undefined]>): Record<string, string> =>
+    Object.fromEntries([...env].map(([name, value = ""]) => [name, redirected(value)]))
+  const own = inTree(request.env)
+  const PATH = redirected(await commandPath(root))
   const path = own.PATH ?? PATH
   if (terminal) checkTerminal(PATH)
   return {
     root,
-    facts: { jobId, cmd, cwd, dest: destAround(root, cwd), shell, timeoutSec, isBackground },
+    facts: { jobId, cmd, cwd, dest, shell, timeoutSec, isBackground },
     launch: {
       cmd,
       shell: shell === undefined ? "/bin/sh" : findShell(shell, `${path}:${PATH}`, folder),
       folder,
-      env: { ...fenceGit(root, ownEnvironment(), own), PATH, PWD: folder },
+      env: { ...fenceGit(root, inTree(Object.entries(ownEnvironment())), own), PATH, PWD: folder },
       path,
       hasInput,
     },
@@ -59,19 +66,8 @@ const listen = async (channel: Channel, { stdin, resize }: SupervisedJob, over: 
   }
 }
 
-export const exec = async ({ root, channel, pace }: Agent, request: Message<typeof Exec>): Promise<void> => {
-  const plan = await planJob(root, request, false)
-  const { jobId, cwd, dest } = plan.facts
-  const claim = claimJob(root, jobId)
-  if (claim === "taken") return void (await channel.send({ type: "begun" }))
-  if (claim !== "claimed" && request.jobId !== undefined) {
-    await channel.send({ type: "confirm" })
-    if (parse(await channel.receive(), Confirm, Stop).type === "stop") return
-  }
-  channel.ended.throwIfAborted()
-
-  pace()
-  const startedAtMs = Date.now() + 1
+const runToEnd = async (channel: Channel, plan: JobPlan, events?: () => AsyncIterable<Buffer>): Promise<void> => {
+  const { cwd, dest } = plan.facts
   const send = (head: WireMessage, bytes?: Buffer): Promise<unknown> =>
     channel.send(head, bytes).catch(() => job.stop())
   let isAnnounced = false
@@ -92,8 +88,28 @@ export const exec = async ({ root, channel, pace }: Agent, request: Message<type
     const exit = await job.exit.finally(() => over.abort())
     // A command that was stopped because the agent is leaving has no exit code of its own to report.
     channel.ended.throwIfAborted()
-    await channel.send({ type: "exited", ...exit, startedAtMs })
+    for await (const lines of events?.() ?? []) await channel.send({ type: "observed" }, lines)
+    await channel.send({ type: "exited", ...exit })
   } finally {
     await job.finish()
+  }
+}
+
+export const exec = async ({ root, channel, pace }: Agent, request: Message<typeof Exec>): Promise<void> => {
+  const plan = await planJob(root, request, false)
+  const claim = claimJob(root, plan.facts.jobId)
+  if (claim === "taken") return void (await channel.send({ type: "begun" }))
+  if (claim !== "claimed" && request.jobId !== undefined) {
+    await channel.send({ type: "confirm" })
+    if (parse(await channel.receive(), Confirm, Stop).type === "stop") return
+  }
+  channel.ended.throwIfAborted()
+
+  pace()
+  const observation = request.observe && (await import("./observe.ts")).observe(plan, request.observe)
+  try {
+    await runToEnd(channel, observation?.plan ?? plan, observation?.events)
+  } finally {
+    observation?.discard()
   }
 }

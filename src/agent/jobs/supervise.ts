@@ -38,6 +38,8 @@ export interface JobPlan {
   readonly facts: JobFacts
   readonly launch: Launch
   readonly terminal?: TerminalSize | undefined
+  /** Whatever outlives its shell is ended. */
+  readonly leavesNothing?: boolean
   /** Only a service has one. */
   readonly lease?: Lease
 }
@@ -52,7 +54,7 @@ export interface SupervisedJob extends Pick<Shell, "stdin" | "resize"> {
 
 /** Runs a command under its timeout, and keeps its record and its log. Its output waits for as long as `take` does. */
 export const supervise = async (
-  { root, facts, launch, terminal }: JobPlan,
+  { root, facts, launch, terminal, leavesNothing }: JobPlan,
   take?: (stream: StreamName, bytes: Buffer) => Promise<unknown>,
 ): Promise<SupervisedJob> => {
   const folder = jobFolder(root, facts.jobId)
@@ -109,6 +111,7 @@ export const supervise = async (
       leftRunning: (stopping === undefined && shell.hasProcesses()) || undefined,
       isLogCut: log.isCut || undefined,
     }
+    if (leavesNothing && exit.leftRunning) await shell.stop()
     recordExit(folder, exit)
     // The missing program may be one that a profile has just begun to provide.
     if (code === NOT_FOUND) forgetLoginPath(root)

@@ -1,12 +1,12 @@
 import { statSync } from "node:fs"
 import {
   baselineOf,
+  checkTreeOf,
   child,
   nameOf,
   parentOf,
   type RelPath,
   STATE_FOLDER,
-  scratchOf,
   TOP,
   under,
 } from "../../domain/path.ts"
@@ -50,7 +50,7 @@ const placeBeside = (root: string, dest: RelPath, { lineage, scratch }: Message<
   const own = realPlace(root, dest, "dest")
   if (own === TOP)
     throw new Refusal("baseline", "A baseline lies beside dest, so dest cannot be the root. Pass a folder as dest.")
-  const place = scratch === undefined ? baselineOf(own) : scratchOf(own, scratch)
+  const place = scratch === undefined ? baselineOf(own) : checkTreeOf(own, scratch)
   if (place !== realPlace(root, place, "baseline"))
     throw new Refusal("baseline", `${under(root, place)} is a link. Remove it, or pass another dest.`)
   refuseOverlap(root, place, lineage, "baseline")

@@ -5,7 +5,8 @@ import { callerTerms } from "../../domain/caller.ts"
 import { BoxError, refuse } from "../../domain/errors.ts"
 import { parseBoxPath } from "../../domain/path.ts"
 import { Checked, Ping } from "../../wire/check-messages.ts"
-import { TreeSurveyed, TreesCompared } from "../../wire/compare-messages.ts"
+import { TreeCleaned, TreesHeld } from "../../wire/check-tree-messages.ts"
+import { TreesCompared } from "../../wire/compare-messages.ts"
 import { BaselineFound } from "../../wire/exec-messages.ts"
 import type { SharedConnection } from "../connection.ts"
 import type { BoxFault, Capabilities, Endpoint } from "../endpoint.ts"
@@ -18,8 +19,6 @@ import { dialOn, sharesLoopback } from "./ports.ts"
 import { prepareOn } from "./prepare.ts"
 import { jobsOn, spawnOn } from "./process.ts"
 import { listFiles, readFiles } from "./read.ts"
-import { readReports } from "./reports.ts"
-import { holdScratchOn, watchTreeOn } from "./scratch.ts"
 import { openWorkspace } from "./workspace.ts"
 
 const PINGS = 5
@@ -75,13 +74,14 @@ export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSy
     prepare: (order) => Effect.flatMap(openStream, (link) => prepareOn(link, order)),
     findBaseline: ({ cwd, orRoot }) =>
       onStream((link) => Effect.andThen(link.send({ type: "findBaseline", cwd, orRoot }), link.receive(BaselineFound))),
-    surveyTree: (question) =>
-      onStream((link) => Effect.andThen(link.send({ type: "surveyTree", ...question }), link.receive(TreeSurveyed))),
     compareTrees: (question) =>
       onStream((link) => Effect.andThen(link.send({ type: "compareTrees", ...question }), link.receive(TreesCompared))),
-    readReports: (search, reader) => onStream((link) => readReports(link, search, reader)),
-    holdScratch: (dest, id) => Effect.flatMap(openStream, (link) => holdScratchOn(link, dest, id)),
-    watchTree: (tree) => Effect.flatMap(openStream, (link) => watchTreeOn(link, tree)),
+    holdCheckTrees: (dest) =>
+      Effect.flatMap(openStream, (link) =>
+        Effect.andThen(link.send({ type: "holdTrees", dest }), link.receive(TreesHeld)),
+      ),
+    cleanTree: (order) =>
+      onStream((link) => Effect.andThen(link.send({ type: "cleanTree", ...order }), link.receive(TreeCleaned))),
     files: {
       list: (path, exclude) => onStream((link) => listFiles(link, path, exclude)),
       read: ({ path, isFile }, wanted, inlet) =>

@@ -4,7 +4,7 @@ import type * as Scope from "effect/Scope"
 import { BoxError } from "../../domain/errors.ts"
 import { MB } from "../../domain/limits.ts"
 import { randomId } from "../../fs/disk.ts"
-import { Begun, Confirm, Exited, GRACE_SEC, InputTaken, Output, Started } from "../../wire/exec-messages.ts"
+import { Begun, Confirm, Exited, GRACE_SEC, InputTaken, Observed, Output, Started } from "../../wire/exec-messages.ts"
 import { JobList, JobState } from "../../wire/job-messages.ts"
 import type { BoxCommand, BoxFault, BoxJob, BoxJobs, Process } from "../endpoint.ts"
 import type { Link } from "../link.ts"
@@ -41,16 +41,16 @@ const HAD_BEGUN = "The box shows that it had begun."
 
 /** Closing the stream would stop the command too, but a caller who cancels may want its port or its files next. */
 const stopAndWait = (link: Link): Effect.Effect<void> =>
-  link
-    .send({ type: "stop" })
-    .pipe(
-      Effect.zipRight(
-        Effect.repeat(link.receive(Started, Output, InputTaken, Exited), { until: ({ type }) => type === "exited" }),
-      ),
-      Effect.interruptible,
-      Effect.timeout(Duration.seconds(GRACE_SEC + 1)),
-      Effect.ignore,
-    )
+  link.send({ type: "stop" }).pipe(
+    Effect.zipRight(
+      Effect.repeat(link.receive(Started, Output, Observed, InputTaken, Exited), {
+        until: ({ type }) => type === "exited",
+      }),
+    ),
+    Effect.interruptible,
+    Effect.timeout(Duration.seconds(GRACE_SEC + 1)),
+    Effect.ignore,
+  )
 
 const inputTo = (link: Link, room: Effect.Semaphore): Process["stdin"] => ({
   write: (bytes) =>
@@ -93,13 +93,14 @@ export const spawnOn = (link: Link, command: BoxCommand): Effect.Effect<Process,
       dest,
       stdin: inputTo(link, room),
       resize: (size) => Effect.ignore(link.send({ type: "resize", ...size })),
-      drain: (take) =>
+      drain: (take, onEvent) =>
         Effect.gen(function* () {
           for (;;) {
-            const reply = yield* inTime(link.receive(Output, InputTaken, Exited))
+            const reply = yield* inTime(link.receive(Output, Observed, InputTaken, Exited))
             isOver = reply.type === "exited"
             if (reply.type === "exited") return reply
-            yield* reply.type === "output" ? take(reply.stream, reply.body) : room.release(reply.count)
+            if (reply.type === "observed") for (const line of reply.body.toString().split("\n")) line && onEvent?.(line)
+            else yield* reply.type === "output" ? take(reply.stream, reply.body) : room.release(reply.count)
           }
         }),
     }

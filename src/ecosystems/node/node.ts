@@ -4,6 +4,7 @@ import { install, installerOf, YARN_STATE } from "./install.ts"
 import { NODE_MODULES } from "./lockfiles.ts"
 import { dependenciesOf, PACKAGE_FILE, PNPM_WORKSPACE, packageAt } from "./package.ts"
 import { scriptCommand } from "./scripts.ts"
+import { testSettingsBack } from "./test-settings.ts"
 
 /** Many a `package.json` only says which kind of module the files beside it are. */
 const isPackage = (manifests: Manifests, dir: RelPath): boolean => {
@@ -21,6 +22,7 @@ export const node: Ecosystem = {
     /(^|\/)(([^/]*[._-](test|spec)s?|test-[^/]*|tests?)\.[cm]?[jt]sx?|[^/]*\.(test|spec)-d\.ts)$|(^|\/)(tests?|__tests__)\/(.*\/)?[^/]+\.[cm]?[jt]sx?$/,
   testSupport:
     /(^|\/)((vitest|jest|ava|playwright|karma)\.([\w-]+\.)*(config|conf|setup|workspace|projects)(\.[\w-]+)*\.\w+|\.mocharc(\.\w+)?|setup-?[tT]ests?\.\w+|test-setup\.\w+|\.taprc)$/,
+  testSettingsBack,
   folders: (manifests) => [
     ...foldersWith(manifests, [PACKAGE_FILE]).filter((dir) => isPackage(manifests, dir)),
     ...foldersWith(manifests, [PNPM_WORKSPACE]),

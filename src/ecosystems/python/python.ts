@@ -12,6 +12,7 @@ import {
   tomlAt,
   valueAt,
 } from "../ecosystem.ts"
+import { testSettingsBack } from "./test-settings.ts"
 
 export const VENV = ".venv" as RelPath
 
@@ -44,6 +45,7 @@ export const python: Ecosystem = {
   sources: /\.pyi?$/,
   testFiles: /(^|\/)(test_[^/]*|[^/]*_test|tests?)\.py$/,
   testSupport: /(^|\/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py)$/,
+  testSettingsBack,
   folders: (manifests) => foldersWith(manifests, [PYPROJECT, "setup.py"]),
   folderOfTest: (path) => parentOf(path).replace(/(^|\/)tests?(\/.*)?$/, "") as RelPath,
   members: (manifests, dir) => {

@@ -5,7 +5,15 @@ export const CHECK_NOTES = {
   "no-culprit": [
     "Blame could not trace a failure to any hunk.",
     ({ tests }) =>
-      `No hunk was found for ${someOf(tests, 3)}: in a fresh tree it does not fail with your change, or fails without it too. Look for what only dest has, such as an ignored file or an old build.`,
+      `No hunk was found for ${someOf(tests, 3)}: run again, it does not fail with your change, or fails without it too. Look for what differs between runs, such as the time or a service outside the tree.`,
+  ],
+  "changed-by-tests": [
+    "The tests changed files in the tree that they ran in.",
+    (_, terms) => `The next check starts without those changes. To bring them here, pass ${terms.set({ pull: true })}.`,
+  ],
+  "old-tests-unrunnable": [
+    "The change touches the tests, and the base's could not be run on it.",
+    ({ because }) => `The old tests could not be run on your code, so read how your change treats them. ${because}`,
   ],
   "no-changed-tests": [
     "Prove found no test among the changed files.",

@@ -1,88 +1,127 @@
 // Traces each new failure to the hunks that bring it about.
 import * as Effect from "effect/Effect"
 import type { Culprit } from "../../domain/check.ts"
-import { type Mixture, searchCulprit } from "../../results/change/culprit.ts"
-import { type Hunk, shownHunk } from "../../results/change/hunks.ts"
-import { trialOutcome } from "../../results/change/trial.ts"
-import { type Failure, labelOf, type RunEvidence } from "../../results/evidence.ts"
-import { sightingsIn } from "../../results/reruns/history.ts"
-import type { Scratch } from "./scratch.ts"
-import type { Checking } from "./site.ts"
+import {
+  type Attempt,
+  canRunAlone,
+  hasFailedIn,
+  labelOf,
+  nameOfPart,
+  type Part,
+  partOf,
+} from "../../verdict/attempt.ts"
+import {
+  type Mixture,
+  type MixtureOutcome,
+  outcomeOfPart,
+  outcomeOfTest,
+  searchCulprit,
+} from "../../verdict/change/culprit.ts"
+import { type Hunk, shownHunk } from "../../verdict/change/hunks.ts"
+import type { Judgement } from "../../verdict/judge.ts"
+import { firstWhole, historyOf, type Ledger } from "../../verdict/ledger.ts"
+import { type Narrowing, narrowingTo } from "../../verdict/next.ts"
+import { counterpartIn, type Seen } from "../../verdict/pairing.ts"
+import type { Checking } from "./clean-room.ts"
 
+const MOST_BLAMED = 10
 const MOST_RUNS = 40
 const MOST_HUNKS_SHOWN = 10
 
-/** What is traced: a failure of the user's run, or else the command's failing. */
+/** Runs the base's files with some hunks. */
+export type MixtureTrial = (hunks: ReadonlyArray<Hunk>, purpose: string, narrowing?: Narrowing) => Checking<Attempt>
+
+/** What is traced. Given the run with every hunk, it says how to read the others, or nothing if that run lacks it. */
 export interface Suspect {
-  readonly test: string
-  readonly failure: Failure | undefined
+  readonly name: string
+  readonly test?: Seen
+  readonly readerFor: (whole: Attempt) => ((attempt: Attempt) => MixtureOutcome) | undefined
 }
 
-/** Runs one line on mixtures, each once, however many searches ask. */
-class Trials {
-  private readonly known = new Map<string, RunEvidence>()
+const ofTest = (test: Seen): Suspect => ({
+  name: labelOf(test.result),
+  test,
+  readerFor: (whole) => {
+    const result = counterpartIn(whole, test, "anything")?.result
+    return result?.failure && ((attempt) => outcomeOfTest({ attempt: whole, result }, attempt))
+  },
+})
 
-  constructor(
-    private readonly scratch: Scratch,
-    readonly hunks: ReadonlyArray<Hunk>,
-    /** None for the whole command. */
-    readonly narrowed: string | undefined,
-  ) {}
+const ofPart = (part: Part): Suspect => ({
+  name: nameOfPart(part),
+  readerFor: (whole) => {
+    const there = partOf(whole, part.id)
+    return there && hasFailedIn(whole, there) ? (attempt) => outcomeOfPart(there, attempt) : undefined
+  },
+})
 
-  of(mixture: Mixture, test: string): Checking<RunEvidence> {
-    const known = this.known.get(mixture.join())
-    if (known !== undefined) return Effect.succeed(known)
-    const purpose = `${mixture.length} of ${this.hunks.length} hunks, to find what broke ${test}`
-    const running = this.scratch.run(this.hunksAt(mixture), purpose, this.narrowed)
-    return Effect.tap(running, (run) => void this.known.set(mixture.join(), run))
-  }
+/** The failures of the user's own run that its change brought about. */
+export const suspectsIn = (ledger: Ledger, { verdict, newFailures, namelessFailures }: Judgement): Array<Suspect> => {
+  const mine = firstWhole(ledger, "mine") as Attempt
+  const parts = verdict === "broken" ? namelessFailures.filter(({ part }) => mine.parts.includes(part)) : []
+  const tests = newFailures.filter((test) => test.attempt === mine && historyOf(ledger, "baseline", test).failed === 0)
+  return [...tests.map(ofTest), ...parts.map(({ part }) => ofPart(part))].slice(0, MOST_BLAMED)
+}
 
-  hunksAt(mixture: Mixture): Array<Hunk> {
-    return mixture.map((at) => this.hunks[at] as Hunk)
+/** Runs each mixture once, however many searches ask. */
+const runnerOf = (run: MixtureTrial, hunks: ReadonlyArray<Hunk>, narrowing?: Narrowing) => {
+  const known = new Map<string, Attempt>()
+  return (mixture: Mixture, name: string): Checking<Attempt> => {
+    const found = known.get(mixture.join())
+    if (found !== undefined) return Effect.succeed(found)
+    const purpose = `${mixture.length} of ${hunks.length} hunks, to find what broke ${name}`
+    const some = mixture.map((at) => hunks[at] as Hunk)
+    return Effect.tap(run(some, purpose, narrowing), (attempt) => void known.set(mixture.join(), attempt))
   }
 }
 
-/** Gives nothing if the failure does not show in the scratch tree, or shows there without any hunk. */
-const trace = ({ test, failure }: Suspect, mine: RunEvidence, trials: Trials): Checking<Culprit | undefined> =>
+/** Gives nothing if the failure does not show with every hunk, or shows without any. */
+const trace = (
+  { name, readerFor }: Suspect,
+  hunks: ReadonlyArray<Hunk>,
+  run: ReturnType<typeof runnerOf>,
+): Checking<Culprit | undefined> =>
   Effect.gen(function* () {
-    const isNarrowed = trials.narrowed !== undefined
-    const whole = yield* trials.of([...trials.hunks.keys()], test)
-    // Later runs are held against this one, since a filter can change how a runner words a failure.
-    const there = failure && sightingsIn(mine, whole, isNarrowed).get(failure)?.failure
-    if (failure ? there === undefined : whole.exitCode !== mine.exitCode) return undefined
-    const search = searchCulprit(trials.hunks.map(({ file }) => file.path))
+    const outcomeOf = readerFor(yield* run([...hunks.keys()], name))
+    if (outcomeOf === undefined) return undefined
+    const search = searchCulprit(hunks.map(({ file }) => file.path))
     let step = search.next("unknown")
     let runs = 1
-    for (; !step.done && runs < MOST_RUNS; runs++)
-      step = search.next(trialOutcome(there, whole, yield* trials.of(step.value.mixture, test), isNarrowed))
+    for (; !step.done && runs < MOST_RUNS; runs++) step = search.next(outcomeOf(yield* run(step.value.mixture, name)))
     const found = step.done ? step.value : step.value.smallest
     if (found === undefined) return undefined
-    const hunks = trials.hunksAt(found.slice(0, MOST_HUNKS_SHOWN)).map(shownHunk)
-    const moreHunks = found.length - hunks.length || undefined
-    return { test, hunks, moreHunks, runs, isPartial: !step.done || undefined }
+    const shown = found.slice(0, MOST_HUNKS_SHOWN).map((at) => shownHunk(hunks[at] as Hunk))
+    return {
+      test: name,
+      hunks: shown,
+      moreHunks: found.length - shown.length || undefined,
+      runs,
+      isPartial: !step.done || undefined,
+    }
   })
 
-export const suspectOf = (failure: Failure): Suspect => ({ test: labelOf(failure), failure })
-
-/** `linesFor` gives the lines that may run a suspect's test alone. Where they show nothing, the whole command is tried. */
+/** Tests are run alone where they can be. Where that shows nothing, the whole command is tried. */
 export const blame = (
-  scratch: Scratch,
-  hunks: ReadonlyArray<Hunk>,
+  ledger: Ledger,
   suspects: ReadonlyArray<Suspect>,
-  mine: RunEvidence,
-  linesFor: (suspect: Suspect) => ReadonlyArray<string>,
+  hunks: ReadonlyArray<Hunk>,
+  run: MixtureTrial,
 ): Checking<Array<Culprit>> =>
   Effect.gen(function* () {
-    const byLine = new Map<string | undefined, Trials>()
+    const failsAlone = (test: Seen): boolean =>
+      canRunAlone(test.result) && (ledger.rules.reruns === 0 || historyOf(ledger, "mine", test).isNarrowingFaithful)
+    const alone = suspects.flatMap(({ test }) => (test && failsAlone(test) ? test : []))
+    const narrowed = runnerOf(
+      run,
+      hunks,
+      narrowingTo(alone, () => false),
+    )
+    const whole = runnerOf(run, hunks)
     const culprits: Array<Culprit> = []
-    for (const suspect of suspects)
-      for (const line of [...linesFor(suspect), undefined]) {
-        const trials = byLine.get(line) ?? new Trials(scratch, hunks, line)
-        byLine.set(line, trials)
-        const culprit = yield* trace(suspect, mine, trials)
-        if (culprit === undefined) continue
-        culprits.push(culprit)
-        break
-      }
+    for (const suspect of suspects) {
+      const quick = suspect.test && alone.includes(suspect.test) ? yield* trace(suspect, hunks, narrowed) : undefined
+      const culprit = quick ?? (yield* trace(suspect, hunks, whole))
+      if (culprit !== undefined) culprits.push(culprit)
+    }
     return culprits
   })

@@ -1,79 +1,80 @@
 // What a check can add to its verdict: the hunks behind each new failure, and whether new tests catch anything.
 import * as Effect from "effect/Effect"
-import type * as Either from "effect/Either"
+import * as Either from "effect/Either"
 import { enterStage } from "../../domain/caller.ts"
 import type { CheckResult } from "../../domain/check.ts"
 import { notesAmong, type Unworded } from "../../domain/notes.ts"
-import type { RelPath } from "../../domain/path.ts"
 import { plural } from "../../domain/text.ts"
-import { isTestHunk, proveTests } from "../../results/change/proof.ts"
-import { failuresOf, hasFailed } from "../../results/evidence.ts"
-import { blame, type Suspect, suspectOf } from "./blame.ts"
-import type { Change } from "./mixture.ts"
-import type { FirstRun, Judged } from "./report.ts"
-import { openScratch, type Scratch } from "./scratch.ts"
-import type { Check, Checking } from "./site.ts"
+import { type Attempt, hasFailed } from "../../verdict/attempt.ts"
+import type { Hunk } from "../../verdict/change/hunks.ts"
+import { proveTests } from "../../verdict/change/proof.ts"
+import { isTestHunk } from "../../verdict/change/test-side.ts"
+import type { Judgement } from "../../verdict/judge.ts"
+import { firstWhole, type Ledger } from "../../verdict/ledger.ts"
+import { blame, type MixtureTrial, suspectsIn } from "./blame.ts"
+import type { Change } from "./change.ts"
+import { type Checking, cleanTrial } from "./clean-room.ts"
+import type { Inquiry } from "./inquiry.ts"
+import { otherFiles, withOwnCommands } from "./versions.ts"
 
-const MOST_BLAMED = 10
+/** Half of a change can loop for ever, so a run gets this many times as long as the user's own took. */
+const PATIENCE = 10
+const LEAST_TIMEOUT_SEC = 120
 
 export type Explained = Unworded<Pick<CheckResult, "culprits" | "proof" | "notes">>
 
-const suspectsOf = (cmd: string, { evidence }: FirstRun, { judgement }: Judged): Array<Suspect> => {
-  if (failuresOf(evidence).length > 0) return judgement.newFailures.slice(0, MOST_BLAMED).map(suspectOf)
-  return judgement.verdict === "broken" ? [{ test: cmd, failure: undefined }] : []
+const mixtureTrial = ({ lead: { box, own }, shards }: Inquiry, change: Change): MixtureTrial => {
+  const usualSec = shards.reduce((sum, { first }) => sum + (first.ran?.durationMs ?? 0), 0) / 1000
+  const most = box.call.command.timeoutSec ?? Number.POSITIVE_INFINITY
+  const timeoutSec = Math.min(most, Math.max(LEAST_TIMEOUT_SEC, PATIENCE * usualSec))
+  return (hunks, purpose, narrowing) =>
+    Effect.gen(function* () {
+      const version = withOwnCommands(own, yield* otherFiles(own, change.mix(hunks)))
+      return (yield* cleanTrial(box, { tree: "mix", version, purpose, narrowing, timeoutSec })).attempt
+    })
 }
 
 const findCulprits = (
-  scratch: Scratch,
-  { hunks }: Change,
-  cmd: string,
-  first: FirstRun,
-  judged: Judged,
+  ledger: Ledger,
+  judgement: Judgement,
+  hunks: ReadonlyArray<Hunk>,
+  run: MixtureTrial,
 ): Checking<Explained> =>
   Effect.gen(function* () {
-    const suspects = suspectsOf(cmd, first, judged)
+    const suspects = suspectsIn(ledger, judgement)
     if (suspects.length === 0 || hunks.length === 0) return { culprits: [] }
     yield* enterStage(`Searching ${plural(hunks.length, "hunk")} for the cause.`)
-    const alone = suspects.flatMap(({ failure }) =>
-      failure?.kind === "test" && !judged.comparison?.needsOthers(failure) ? failure : [],
-    )
-    const lines = alone.length > 0 ? yield* first.site.narrowedTo(alone) : []
-    const linesFor = ({ failure }: Suspect): Array<string> => (failure && alone.includes(failure) ? lines : [])
-    const culprits = yield* blame(scratch, hunks, suspects, first.evidence, linesFor)
-    const tests = suspects.map(({ test }) => test).filter((test) => !culprits.some((found) => found.test === test))
+    const culprits = yield* blame(ledger, suspects, hunks, run)
+    const tests = suspects.map(({ name }) => name).filter((name) => !culprits.some(({ test }) => test === name))
     return { culprits, notes: notesAmong(tests.length > 0 && { code: "no-culprit", tests }) }
   })
 
-const findProof = (scratch: Scratch, change: Change, { evidence }: FirstRun, within: RelPath): Checking<Explained> =>
+const findProof = (ledger: Ledger, { oldTests }: Judgement, run: MixtureTrial): Checking<Explained> =>
   Effect.gen(function* () {
-    const hunks = change.hunks.filter(isTestHunk)
-    const nothing = { failWithoutChange: [], passAnyway: [] }
-    if (hunks.length === 0) return { proof: nothing, notes: [{ code: "no-changed-tests" }] }
+    const side = ledger.testSide
+    const hunks = side?.hunks.filter(isTestHunk) ?? []
+    if (side === undefined || hunks.length === 0)
+      return { proof: { failWithoutChange: [], passAnyway: [] }, notes: [{ code: "no-changed-tests" }] }
     yield* enterStage("Running your new and changed tests on the code as it was.")
-    const old = yield* scratch.run(hunks, "your tests on the code as it was")
-    const { unproven, ...proof } = proveTests(hunks, evidence, old, within)
-    const isUnnamed = old.reports.length === 0 && unproven.length === 0
-    return {
-      proof: { ...proof, unproven: unproven.length > 0 ? unproven : undefined },
-      notes: notesAmong(isUnnamed && { code: "proof-unnamed", hasFailed: hasFailed(old) }),
-    }
+    const before = yield* run(hunks, "your tests on the code as it was")
+    const proof = proveTests(side, firstWhole(ledger, "mine") as Attempt, before, oldTests?.rewritten ?? [])
+    const isUnnamed = before.parts.every(({ runs }) => runs.length === 0) && proof.unproven === undefined
+    return { proof, notes: notesAmong(isUnnamed && { code: "proof-unnamed", hasFailed: hasFailed(before) }) }
   })
 
 /** No trouble here costs the verdict. */
-export const explain = (
-  check: Check,
-  first: FirstRun,
-  judged: Judged,
-  found: Either.Either<Change, { readonly message: string }>,
-): Checking<Explained> =>
+export const explain = (inquiry: Inquiry, judgement: Judgement): Checking<Explained> =>
   Effect.gen(function* () {
-    const change = yield* found
-    const scratch = yield* openScratch(check, change, check.shard.total * (first.exec?.durationMs ?? 0))
-    const blamed = check.plan.blame ? yield* findCulprits(scratch, change, check.call.command.cmd, first, judged) : {}
-    const proved = check.plan.prove && first.exec ? yield* findProof(scratch, change, first, check.plan.within) : {}
+    const { ledger, lead } = inquiry
+    const { blame, prove } = lead.box.plan
+    if (inquiry.isAlwaysSharded) return { notes: [{ code: "no-total" }] } satisfies Explained
+    if (!blame && !prove) return {}
+    const { change } = yield* Either.mapLeft(lead.against, (message) => ({ message }))
+    const run = mixtureTrial(inquiry, change)
+    const blamed = blame ? yield* findCulprits(ledger, judgement, change.hunks, run) : {}
+    const proved = prove && lead.first.ran ? yield* findProof(ledger, judgement, run) : {}
     return { ...blamed, ...proved, notes: [...(blamed.notes ?? []), ...(proved.notes ?? [])] }
   }).pipe(
-    Effect.scoped,
     Effect.catchAll(({ message }) =>
       Effect.succeed<Explained>({ notes: [{ code: "not-explained", because: message }] }),
     ),

@@ -5,13 +5,9 @@ import type { BoxFault } from "../../box/endpoint.ts"
 import type { Box } from "../../box/service.ts"
 import { Caller, callerTerms } from "../../domain/caller.ts"
 import type { CheckRequest } from "../../domain/check.ts"
-import { type FsError, type InvalidRequestError, refuse } from "../../domain/errors.ts"
-import { type RelPath, TOP, under } from "../../domain/path.ts"
-import { PROJECT_FILE, type Project } from "../../domain/project.ts"
+import { type FsError, refuse } from "../../domain/errors.ts"
+import { type RelPath, TOP } from "../../domain/path.ts"
 import type { LocalPlace } from "../../domain/selection.ts"
-import type { Snapshot } from "../../domain/snapshot.ts"
-import { isManifest } from "../../ecosystems/all.ts"
-import { testCommandIn } from "../../ecosystems/test-command.ts"
 import { userHome } from "../../fs/home.ts"
 import { Fs } from "../../fs/service.ts"
 import { chooseDest } from "../choose-dest.ts"
@@ -67,32 +63,4 @@ export const planCheck = (request: CheckRequest): Effect.Effect<CheckPlan, BoxFa
     const within = posix.relative(top, place.folder) as RelPath
     const whole = within === TOP ? request : countedFromTop(request, place, top, within)
     return { ...whole, setup: request.setup ?? true, within, dest: yield* chooseDest(whole) }
-  })
-
-/** The request's command, else the project file's, else the one that is usual for such a project. */
-export const commandOf = (
-  { cmd, within }: CheckPlan,
-  { selection: { folder, project }, tree }: Snapshot,
-): Effect.Effect<string, InvalidRequestError | FsError, Fs | Caller> =>
-  Effect.gen(function* () {
-    const fs = yield* Fs
-    const here = under(folder, within)
-    if (within !== TOP && !tree.holdsFolder(within))
-      return yield* refuse(
-        "localPath",
-        `Nothing in ${here} is part of the repository ${folder}. Use run for that folder.`,
-      )
-    const own: Project = within === TOP ? {} : yield* fs.project(here)
-    if ([own.steps, own.services, own.env, own.shell].some((setting) => setting !== undefined))
-      return yield* refuse(
-        "localPath",
-        `A check sets up the whole repository, so of ${own.file} it can use only "cmd". Move the rest to ${folder}/${PROJECT_FILE}, or use run.`,
-      )
-    const found =
-      cmd ?? own.cmd ?? testCommandIn(within, fs.manifests(folder, tree.pathsNamed(isManifest)), tree, project.cmd)
-    const how =
-      (yield* Caller).voice === "cli" ? "Put the command after --, as in: boxsync check -- make test" : "Pass cmd"
-    return (
-      found ?? (yield* refuse("cmd", `Nothing tells how ${here} is tested. ${how}. Or set "cmd" in ${PROJECT_FILE}.`))
-    )
   })

@@ -1,49 +1,35 @@
-// A check's result, from what its parts found.
+// A check's result, from what its trials showed.
+import * as Either from "effect/Either"
 import type { CheckResult, NewFailure } from "../../domain/check.ts"
 import type { ExecResult } from "../../domain/exec.ts"
-import { type Note, type NoteCode, notesAmong, type Unworded } from "../../domain/notes.ts"
-import { TOP } from "../../domain/path.ts"
-import type { SyncResult } from "../../domain/sync-result.ts"
-import { failuresOf, labelOf, type RunEvidence, type TestOutcome } from "../../results/evidence.ts"
-import type { Judgement } from "../../results/judge/judge.ts"
-import { clipped } from "../../results/judge/words.ts"
-import { worstShard } from "../../results/shards.ts"
-import { baselineFields, comparisonFields } from "../exec/baseline.ts"
+import { type Note, notesAmong, type Unworded } from "../../domain/notes.ts"
+import { plural, printable } from "../../domain/text.ts"
+import { type Attempt, labelOf, nameOfPart, type Result, resultsOf, totalsOf } from "../../verdict/attempt.ts"
+import { unaccepted } from "../../verdict/change/demands.ts"
+import type { OldTests } from "../../verdict/change/old-tests.ts"
+import type { Judgement } from "../../verdict/judge.ts"
+import { entriesOf, firstWhole } from "../../verdict/ledger.ts"
+import { worstShard } from "../../verdict/shards.ts"
+import { clipped, someResults } from "../../verdict/words.ts"
+import { endedResult } from "../exec/result.ts"
 import { setupResult } from "../prepare/trees.ts"
 import type { ChangesReport } from "../pull/after-command.ts"
-import type { SyncOutcome } from "../sync/sync.ts"
-import type { Comparison, OwnRun } from "./compare.ts"
+import { baselineFields, comparisonFields, firstOf } from "../trial/fields.ts"
 import type { Explained } from "./explain.ts"
-import type { CheckPlan } from "./plan.ts"
+import type { FirstRun, Inquiry } from "./inquiry.ts"
+import type { OpenCheck } from "./open.ts"
 
 const MOST_FAILURES = 20
 const MOST_FLAKY = 50
 
-export interface FirstRun extends OwnRun {
-  /** None if set-up failed. */
-  readonly exec?: Unworded<ExecResult>
-  readonly changes?: ChangesReport
-}
+const cmdOf = ({ own, box }: OpenCheck): string =>
+  own.commands
+    .map(({ cmd, folder }) =>
+      own.commands.length === 1 || folder === box.plan.within ? cmd : `${cmd} (in ${folder || "."})`,
+    )
+    .join("; ")
 
-export interface Judged {
-  readonly judgement: Judgement
-  readonly baselineSync?: Unworded<SyncResult>["baseline"]
-  readonly base?: { readonly revision: string; readonly commitSha: string }
-  readonly comparison?: Comparison
-}
-
-/** A check is about uncommitted changes, and starts its command anew. */
-const BESIDE_THE_POINT: ReadonlySet<NoteCode> = new Set(["uncommitted"])
-
-export const syncShown = ({ within }: CheckPlan, { result, own }: SyncOutcome): Unworded<SyncResult> => {
-  // A sync of the top would send what only the subfolder's own rules keep home.
-  const mustNotSync = within !== TOP && own.snapshot.selection.facts.excluded.length > 0
-  const isKept = ({ code, fix }: Note): boolean =>
-    !BESIDE_THE_POINT.has(code) && !(mustNotSync && fix?.operation === "sync")
-  return { ...result, notes: result.notes?.filter(isKept) }
-}
-
-export const dryResult = (sync: Unworded<SyncResult>, cmd: string): Unworded<CheckResult> => ({
+export const dryResult = (open: OpenCheck): Unworded<CheckResult> => ({
   ok: false,
   verdict: "inconclusive",
   doubts: [{ code: "no-tests", message: "This was a dry run, so nothing ran." }],
@@ -53,66 +39,112 @@ export const dryResult = (sync: Unworded<SyncResult>, cmd: string): Unworded<Che
   notRun: [],
   flaky: [],
   failures: [],
-  cmd,
-  sync,
+  cmd: cmdOf(open),
+  sync: open.sync,
   setup: [],
 })
 
-const totalsOf = ({ reports }: RunEvidence): CheckResult["tests"] => {
-  const counts = reports.flatMap((report) => report.counts ?? [])
-  const sum = (outcome: TestOutcome): number => counts.reduce((total, one) => total + one[outcome], 0)
-  const totals = { passed: sum("passed"), failed: sum("failed"), skipped: sum("skipped") }
-  return counts.length === reports.length && Object.values(totals).some(Boolean) ? totals : undefined
+const failureOf = (result: Result): NewFailure => {
+  const { file, line, message = "" } = result.failure ?? {}
+  return { test: clipped(labelOf(result), 300), file, line, message }
 }
 
-const newFailuresOf = (cmd: string, mine: RunEvidence, { newFailures, onlyMine }: Judgement): Array<NewFailure> =>
-  failuresOf(mine).length === 0 && onlyMine.length > 0
-    ? [{ test: clipped(cmd, 300), message: clipped(onlyMine.slice(0, 10).join("\n"), 1000) }]
-    : newFailures.slice(0, MOST_FAILURES).map((failure) => {
-        const { file, line, message } = failure
-        return { test: clipped(labelOf(failure), 300), file, line, message }
-      })
+const newFailuresOf = ({ newFailures, namelessFailures }: Judgement): Array<NewFailure> =>
+  [
+    ...newFailures.slice(0, MOST_FAILURES).map(({ result }) => failureOf(result)),
+    ...namelessFailures.map(({ part, lines }) => ({
+      test: clipped(nameOfPart(part), 300),
+      message: clipped(lines.slice(0, 10).join("\n"), 1000),
+    })),
+  ].slice(0, MOST_FAILURES)
 
-interface Findings {
-  readonly sync: Unworded<SyncResult>
-  readonly cmd: string
-  readonly first: FirstRun
-  readonly judged: Judged
-  readonly explained?: Explained | undefined
+/** Nothing where the old tests show nothing. */
+const oldTestsOf = (found: OldTests | undefined): CheckResult["oldTests"] => {
+  if (found === undefined) return undefined
+  const { removed, unrunnable } = found
+  const failing = found.failing.map(({ result }) => result)
+  const silenced = [...new Set([...failing, ...found.silenced])].map(labelOf)
+  const parts = found.failingParts.map(({ part }) => nameOfPart(part))
+  const rewritten = found.rewritten.slice(0, MOST_FAILURES).map(failureOf)
+  const isQuiet = silenced.length + parts.length + rewritten.length + removed === 0 && unrunnable === undefined
+  return isQuiet ? undefined : { silenced: firstOf([...parts, ...silenced]), rewritten, removed, unrunnable }
 }
 
-export const checkResult = ({ sync, cmd, first, judged, explained }: Findings): Unworded<CheckResult> => {
-  const { judgement, comparison, base, baselineSync } = judged
-  const { verdict, doubts, onlyMine, alreadyFailing, fixedByMine, notRun, notes } = comparisonFields(judgement)
-  const { ok: _, ...setup } = setupResult({ mine: first.site.prepared, baseline: comparison?.site.prepared })
-  const attempts = comparison?.attempts ?? []
-  const ran = attempts.length === 0 ? undefined : worstShard(attempts, ({ evidence }) => evidence).ran
-  const baseline = ran && base && baselineFields(ran, base.commitSha, judgement)
+/** The next trial cleans the tree, so what the command changed can be had only from the check itself. */
+const changesOf = ({ first }: FirstRun): ChangesReport => ({
+  ...first.changes,
+  notes: first.changes?.notes?.map(
+    (note): Note => (note.code === "changed-in-dest" ? { code: "changed-by-tests" } : note),
+  ),
+})
+
+export const execOf = (run: FirstRun): Unworded<ExecResult> | undefined =>
+  run.first.ran &&
+  endedResult(
+    { ...run.box.call.command, cmd: cmdOf(run), shell: run.box.plan.shell ?? run.own.project.shell },
+    run.first.ran,
+  )
+
+export const checkResult = (
+  inquiry: Inquiry,
+  judgement: Judgement,
+  explained: Explained = {},
+): Unworded<CheckResult> => {
+  const { lead, shards, ledger, baselines } = inquiry
+  const { notes, comparedBy, ...compared } = comparisonFields(judgement)
+  const { verdict } = compared
+  const theirs = baselines.length > 0 ? worstShard(baselines, ({ attempt }) => attempt) : undefined
+  const {
+    ok: _,
+    notes: _notes,
+    ...setup
+  } = setupResult({
+    mine: lead.first.prepared,
+    baseline: theirs?.prepared,
+  })
+  const change = Either.getOrUndefined(lead.against)?.change
+  const commitSha = change?.base.selection.facts.commitSha as string
+  const isCompared = ledger.entries.some(({ role }) => role !== "mine")
+  const isRemembered = entriesOf(ledger, "baseline").some((entry) => entry.isRemembered) || undefined
+  const exec = execOf(lead)
+  const changes = changesOf(lead)
+  const rewritten = unaccepted(ledger.rules, judgement.oldTests)
+  const unrunnable = judgement.oldTests?.unrunnable
   return {
-    ok: (verdict === "passed" || verdict === "no-new-failures") && first.changes?.pull?.ok !== false,
-    verdict,
-    doubts,
-    tests: totalsOf(first.evidence),
-    onlyMine,
-    alreadyFailing,
-    fixedByMine,
-    notRun,
-    flaky: comparison?.judgement.flaky.slice(0, MOST_FLAKY) ?? [],
-    failures: newFailuresOf(cmd, first.evidence, judgement),
+    ok: (verdict === "passed" || verdict === "no-new-failures") && changes.pull?.ok !== false,
+    ...compared,
+    warning:
+      rewritten.length === 0
+        ? undefined
+        : `TESTS CHANGED: the old version of ${plural(rewritten.length, "test")} fails on your code: ${printable(someResults(rewritten))}. That is right only if the behaviour is meant to change.`,
+    tests: totalsOf(resultsOf(firstWhole(ledger, "mine") as Attempt)),
+    comparedBy,
+    flaky: judgement.flaky.slice(0, MOST_FLAKY).map(({ result, own, baseline }) => ({
+      test: clipped(labelOf(result), 300),
+      mine: { failed: own.failed, runs: own.runs },
+      baseline: { failed: baseline.failed, runs: baseline.runs },
+    })),
+    failures: newFailuresOf(judgement),
+    oldTests: oldTestsOf(judgement.oldTests),
     ...explained,
-    cmd,
-    base: base && { ...base, isRemembered: attempts.length === 0 || undefined },
-    jobId: first.exec?.jobId ?? first.site.prepared.lastRun?.jobId,
-    sync: { ...sync, baseline: baselineSync },
+    cmd: cmdOf(lead),
+    base: change && isCompared ? { revision: change.revision, commitSha, isRemembered } : undefined,
+    jobId: exec?.jobId ?? lead.first.prepared.lastRun?.jobId,
+    sync: lead.sync,
     ...setup,
-    setup: first.site.prepared.setup,
-    exec: first.exec && { ...first.exec, baseline },
-    ...first.changes,
+    setup: lead.first.prepared.setup,
+    exec: exec && {
+      ...exec,
+      durationMs: Math.max(...shards.map(({ first }) => first.ran?.durationMs ?? 0)),
+      baseline: theirs?.ran && baselineFields(theirs.ran, commitSha, judgement),
+    },
+    ...changes,
     notes: notesAmong(
-      ...first.site.prepared.notes,
+      ...lead.first.prepared.notes,
       ...notes,
-      ...(first.changes?.notes ?? []),
-      ...(explained?.notes ?? []),
+      unrunnable !== undefined && { code: "old-tests-unrunnable", because: unrunnable },
+      ...(changes.notes ?? []),
+      ...(explained.notes ?? []),
     ),
   }
 }

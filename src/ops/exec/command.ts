@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type { BoxCommand, BoxFault, CommandExit, DestAround, Endpoint, Process } from "../../box/endpoint.ts"
 import type { BoxRef } from "../../box/service.ts"
 import { type Caller, emit } from "../../domain/caller.ts"
-import type { StreamName, TreeName } from "../../domain/events.ts"
+import type { TreeName } from "../../domain/events.ts"
 import { type RelPath, shown, under } from "../../domain/path.ts"
 import type { VariableMap } from "../../domain/project.ts"
 import type { Terminal } from "../../domain/terminal.ts"
@@ -46,18 +46,16 @@ export const announce = (
   )
 }
 
-/** Runs a command to its end. The caller hears of its start and gets its output, and so does `read`. */
+/** Runs a command to its end. The caller hears of its start and gets its output. `onEvent` gets what is observed. */
 export const runCommand = (
   call: CommandCall,
   tree: TreeName,
-  read?: (stream: StreamName, bytes: Buffer) => void,
+  onEvent?: (line: string) => void,
 ): Effect.Effect<FinishedCommand, BoxFault, Caller> =>
   Effect.gen(function* () {
     const { endpoint, command, input, terminal } = call
-    const env = [...command.env, ...Object.entries((tree === "baseline" && call.baselineEnv) || {})]
     const { jobId, cwd, dest, stdin, resize, drain } = yield* endpoint.spawn({
       ...command,
-      env,
       hasInput: input !== undefined,
       terminal: terminal?.size(),
     })
@@ -66,8 +64,7 @@ export const runCommand = (
     const output = noOutputs()
     const exit = yield* drain((stream, bytes) => {
       output[stream].add(bytes)
-      read?.(stream, bytes)
       return emit({ type: "output", chunk: { tree, stream, bytes } })
-    }).pipe(feeding(stdin, input))
+    }, onEvent).pipe(feeding(stdin, input))
     return { ...exit, jobId, cwd, dest, output }
   }).pipe(Effect.scoped)

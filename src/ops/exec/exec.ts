@@ -42,14 +42,14 @@ export const timeoutOf = (
 export interface ExecOutcome<Result = ExecResult> {
   readonly result: Unworded<Result>
   readonly isOverrun: boolean
-  readonly compared: ComparedRuns["compared"]
+  readonly ledger: ComparedRuns["ledger"]
 }
 
 /** What came of a command, and where it ran. */
 interface Ran<Result> {
   readonly result: Unworded<Result>
   readonly mine: Pick<FinishedCommand, "cwd" | "dest" | "changedBy">
-  readonly compared?: ComparedRuns["compared"]
+  readonly ledger?: ComparedRuns["ledger"]
 }
 
 type Running<A> = Effect.Effect<A, BoxFault, Box | Caller>
@@ -90,10 +90,10 @@ const inBothTrees = (call: CommandCall): Running<ComparedRuns> =>
 const toItsEnd = (call: CommandCall, { baseline, note }: ExecRequest): Running<Ran<ExecResult>> =>
   Effect.gen(function* () {
     const runs: ComparedRuns = baseline ? yield* inBothTrees(call) : { mine: yield* runCommand(call, "mine") }
-    const { mine, compared, comparison } = runs
+    const { mine, ledger, comparison } = runs
     const ended = endedResult(call.command, mine)
     const notes = [...(ended.notes ?? []), ...(comparison?.notes ?? [])]
-    return { mine, compared, result: { ...ended, note, ...comparison, notes } }
+    return { mine, ledger, result: { ...ended, note, ...comparison, notes } }
   })
 
 const untilReady = (
@@ -154,11 +154,11 @@ const execWith =
       const isTooBrief = request.background && defaults.isLastCall
       const ports = isTooBrief ? undefined : yield* forwardAny(request)
       const ran = running(call, request, defaults) as Running<Ran<Result> & Ran<ExecResult>>
-      const { result, mine, compared } = yield* withWarnings(call, ran, ownSource)
+      const { result, mine, ledger } = yield* withWarnings(call, ran, ownSource)
       const isOverrun = mine.changedBy?.some((source) => source !== ownSource) ?? false
       const unforwarded = isTooBrief && "running" in result && notForwardedNote(call.box.id, request.ports)
       const notes = notesAmong(...(result.notes ?? []), unforwarded)
-      return { result: { ...result, ports, notes }, isOverrun, compared }
+      return { result: { ...result, ports, notes }, isOverrun, ledger }
     }).pipe(Effect.scoped, withProgressTicks())
 
 /** Runs a command to its end. */

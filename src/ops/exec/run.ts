@@ -61,7 +61,7 @@ export const holdUntilStart: Effect.Effect<
 type Running<A> = Effect.Effect<A, SyncError | BoxFault, Box | Git | Fs | Caller>
 
 /** A run's result, with what a group needs to set it beside others. */
-export interface RunOutcome extends Partial<Pick<ExecOutcome, "compared">> {
+export interface RunOutcome extends Partial<Pick<ExecOutcome, "ledger">> {
   readonly result: Unworded<RunResult | StartedRun>
   readonly tree: Tree
 }
@@ -90,7 +90,7 @@ export const runOn = (request: RunRequest, defaults: ExecDefaults): Running<RunO
     const { result: setup, baselineEnv, hasRun } = prepared
     if (setup?.ok === false) return { tree, result: { ...setup, sync } }
     const reportChanges = yield* trackChanges(request, outcome.own, hasRun)
-    const { result, isOverrun, compared } = yield* releasing(
+    const { result, isOverrun, ledger } = yield* releasing(
       execOrStartOn(
         requestInDest({ ...request, cmd, env }, outcome, prepared),
         { ...defaults, baselineEnv },
@@ -103,7 +103,7 @@ export const runOn = (request: RunRequest, defaults: ExecDefaults): Running<RunO
     const changes = yield* reportChanges(result)
     const ok = result.ok && !isOverrun && changes.pull?.ok !== false
     const told = [...(setup?.notes ?? []), ...(changes.notes ?? [])]
-    return { tree, compared, result: { ...setup, ok, jobId, sync, exec: result, ports, ...changes, notes: told } }
+    return { tree, ledger, result: { ...setup, ok, jobId, sync, exec: result, ports, ...changes, notes: told } }
   }).pipe(Effect.scoped)
 
 /** Syncs, removing files that were deleted here, sets the trees up, and runs the command in dest. Nothing runs unless all is synced. */

@@ -7,27 +7,39 @@ import type { CheckRequest, CheckResult } from "../../domain/check.ts"
 import type { RunResult } from "../../domain/exec.ts"
 import type { GroupCheckResult } from "../../domain/group.ts"
 import type { Note, Unworded } from "../../domain/notes.ts"
-import { namesIndex, namesTotal } from "../../domain/shard.ts"
+import { namesIndex, UNSHARDED } from "../../domain/shard.ts"
 import { someOf } from "../../domain/text.ts"
-import type { Doubt, DoubtCode } from "../../domain/verdict.ts"
-import { judge } from "../../results/judge/judge.ts"
-import { areTooMany, shareAName } from "../../results/shards.ts"
-import { type Begun, begin, check, conclude, finish, judgeChange, together } from "../check/check.ts"
-import type { Checking } from "../check/site.ts"
+import { type Doubt, type DoubtCode, rankOf } from "../../domain/verdict.ts"
+import { judge } from "../../verdict/judge.ts"
+import { areTooMany } from "../../verdict/shards.ts"
+import { conclude } from "../check/check.ts"
+import type { Checking } from "../check/clean-room.ts"
+import { type FirstRun, inquiryOf, linesOf, runFirst } from "../check/inquiry.ts"
+import { openCheck } from "../check/open.ts"
+import { checkResult, dryResult, execOf } from "../check/report.ts"
 import type { ExecDefaults } from "../exec/exec.ts"
 import { setupResult } from "../prepare/trees.ts"
-import { defaultsForGroup, rankOf } from "./command.ts"
+import { withNewJob } from "../trial/trial.ts"
+import { defaultsForGroup } from "./command.ts"
 import { boxResults, type GroupOutcome, groupNotes, type Member, onEveryBox, pathsThatDiffer } from "./members.ts"
 
 type Result = Unworded<CheckResult>
 
-/** Tests that move between shards can raise these by themselves: they change the order of names and the count of lines. */
-const DOUBTS_OF_SHARDING: ReadonlySet<DoubtCode> = new Set(["ambiguous-name", "unexplained-failure"])
+/** Shards can raise these by themselves: tests that move change the order of names, and a tree may have too few files. */
+const DOUBTS_OF_SHARDING: ReadonlySet<DoubtCode> = new Set(["ambiguous-name", "unexplained-failure", "baseline-unfit"])
 
-const shardResult = ({ sync, first: { exec, site, changes } }: Begun): Unworded<RunResult> => {
-  const setup = setupResult({ mine: site.prepared })
-  const notes = [...(setup.notes ?? []), ...(changes?.notes ?? [])]
-  return { ...setup, ...changes, ok: exec?.ok === true, jobId: exec?.jobId, sync, exec, notes }
+const shardResult = (shard: FirstRun): Unworded<RunResult> => {
+  const { prepared, changes } = shard.first
+  const exec = execOf(shard)
+  const setup = setupResult({ mine: prepared })
+  return {
+    ...setup,
+    changedInDest: changes?.changedInDest,
+    ok: exec?.ok === true,
+    jobId: exec?.jobId,
+    sync: shard.sync,
+    exec,
+  }
 }
 
 const lostAmong = (members: ReadonlyArray<Member>): Array<Member> => members.filter(({ failure }) => failure)
@@ -43,73 +55,54 @@ const withNotes = (result: Result, ...notes: ReadonlyArray<Note>): Result => ({
 })
 
 /** What the shards' own runs show, where a doubt rules out any comparison. */
-const unjudged = (shards: ReadonlyArray<Begun>, doubt: Doubt): Checking<Result> =>
-  Effect.flatMap(callerTerms, (terms) => {
-    const all = together(shards)
-    const judgement = judge({ mine: all.first.evidence, doubts: [{ ...doubt, about: "mine" }] }, terms)
-    return conclude({ ...all, change: undefined }, { judgement })
+const unjudged = (shards: ReadonlyArray<FirstRun>, doubt: Doubt): Checking<Result> =>
+  Effect.map(callerTerms, (terms) => {
+    const inquiry = inquiryOf(shards)
+    const doubts = [{ ...doubt, about: "mine", explainsFailures: true } as const]
+    return checkResult(inquiry, judge({ ...inquiry.ledger, doubts }, terms))
   })
 
 /** Why these shards do not add up to one run of one tree. */
-const doubtAbout = ({ members, done }: GroupOutcome<Begun>): Doubt | undefined => {
-  const isReady = (member: Member): boolean => done.get(member)?.first.exec !== undefined
+const doubtAbout = ({ members, done }: GroupOutcome<FirstRun>): Doubt | undefined => {
+  const isReady = (member: Member): boolean => done.get(member)?.first.ran !== undefined
   // A set-up that fails on every box is the change's fault, and one that fails on some is theirs.
   const missing = members.filter((member) => !done.has(member) || (!isReady(member) && members.some(isReady)))
   if (missing.length > 0) return missingDoubt(missing)
-  const paths = pathsThatDiffer([...done.values()].map((shard) => shard.check.synced.own.snapshot.tree))
+  const paths = pathsThatDiffer([...done.values()].map(({ own }) => own.snapshot.tree))
   const message = `The boxes got different versions of ${someOf(paths)}, which changed during the sync. Check again.`
   return paths.length > 0 ? { code: "tree-changed", message } : undefined
 }
 
-/** Without `{total}`, no one box can run all the tests. */
-const judgeOnce = (shards: ReadonlyArray<Begun>): Checking<Result, Scope.Scope> =>
+const judgeShards = (shards: ReadonlyArray<FirstRun>): Checking<Result> =>
   Effect.gen(function* () {
-    const once = shards.map(({ check, ...shard }) => ({
-      ...shard,
-      change: undefined,
-      check: { ...check, plan: { ...check.plan, reruns: 0 } },
-    }))
-    return withNotes(yield* conclude(together(once), yield* judgeChange(once)), { code: "no-total" })
-  })
-
-/** `checkWhole` makes the same check on one box. */
-const judgeShards = (
-  shards: ReadonlyArray<Begun>,
-  checkWhole: (id: string) => Checking<Result>,
-): Checking<Result, Scope.Scope> =>
-  Effect.gen(function* () {
-    const all = together(shards)
-    if (shards.length > 1 && !all.first.site.lines.some(namesTotal)) return yield* judgeOnce(shards)
+    const inquiry = inquiryOf(shards)
+    const { lead } = inquiry
     const unsharded = (areTooMany: boolean): Checking<Result> =>
-      enterStage("Checking again, without shards.").pipe(
-        Effect.andThen(checkWhole(all.check.call.box.id)),
+      lead.box.doing(enterStage("Checking again, without shards.")).pipe(
+        Effect.andThen(runFirst({ ...lead, box: { ...lead.box, call: withNewJob(lead.box.call), shard: UNSHARDED } })),
+        Effect.flatMap((run) => conclude(inquiryOf([run]))),
         Effect.map((result) => withNotes(result, { code: "ran-unsharded", areTooMany })),
-        all.check.doing,
       )
-    const runs = shards.map(({ first }) => first.evidence)
-    if (areTooMany(runs) || shareAName(runs)) return yield* unsharded(areTooMany(runs))
-    const judged = yield* judgeChange(shards)
-    if (areTooMany(judged.comparison?.attempts.map(({ evidence }) => evidence) ?? [])) return yield* unsharded(true)
-    const { verdict, doubts } = judged.judgement
-    const isDueToShards = shards.length > 1 && doubts.every(({ code }) => DOUBTS_OF_SHARDING.has(code))
-    return yield* verdict === "inconclusive" && isDueToShards ? unsharded(false) : conclude(all, judged)
+    const mayUnshard = shards.length > 1 && !inquiry.isAlwaysSharded
+    if (mayUnshard && areTooMany(shards.map(({ first }) => first.attempt))) return yield* unsharded(true)
+    const result = yield* conclude(inquiry)
+    const isDueToShards =
+      result.verdict === "inconclusive" && result.doubts?.every(({ code }) => DOUBTS_OF_SHARDING.has(code))
+    return mayUnshard && isDueToShards ? yield* unsharded(false) : result
   })
 
-const judgeTogether = (
-  outcome: GroupOutcome<Begun>,
-  checkWhole: (id: string) => Checking<Result>,
-): Checking<Result, Scope.Scope> => {
+const judgeTogether = (outcome: GroupOutcome<FirstRun>): Checking<Result> => {
   const shards = [...outcome.done.values()]
   const doubt = doubtAbout(outcome)
   if (doubt !== undefined) return unjudged(shards, doubt)
-  return Effect.catchAll(judgeShards(shards, checkWhole), (error) => {
+  return Effect.catchAll(judgeShards(shards), (error) => {
     const lost = lostAmong(outcome.members)
     return lost.length === 0 ? Effect.fail(error) : unjudged(shards, missingDoubt(lost))
   })
 }
 
 /** The worst verdict stands for the group, and a box that has none keeps it from being green. */
-const worstVerdict = (results: ReadonlyArray<Result>, members: ReadonlyArray<Member>): Result => {
+const worstResult = (results: ReadonlyArray<Result>, members: ReadonlyArray<Member>): Result => {
   const [worst] = results.toSorted((a, b) => rankOf(a.verdict) - rankOf(b.verdict)) as [Result]
   const lost = lostAmong(members)
   if (lost.length === 0) return worst
@@ -125,20 +118,20 @@ export const checkGroup = (
   Effect.gen(function* () {
     const defaults = yield* defaultsForGroup(request, asked)
     // A box that is judged by itself goes on to its verdict without waiting for the others.
-    const outcome = yield* onEveryBox(group, ({ id, shard, doing }) =>
-      Effect.flatMap(begin({ ...request, id }, defaults, shard), (begun): Checking<Begun | Result, Scope.Scope> => {
-        if ("verdict" in begun) return Effect.succeed(begun)
-        if (begun.first.site.lines.some(namesIndex))
-          return Effect.succeed({ ...begun, check: { ...begun.check, doing } })
-        return finish(begun)
-      }),
-    )
+    const onBox = ({ id, shard, doing }: Member): Checking<FirstRun | Result, Scope.Scope> =>
+      Effect.gen(function* () {
+        const open = yield* openCheck({ ...request, id }, defaults, shard)
+        if (request.dryRun) return dryResult(open)
+        const run = yield* runFirst(open)
+        if (linesOf(run).some(namesIndex)) return { ...run, box: { ...run.box, doing } }
+        return yield* conclude(inquiryOf([run]))
+      })
+    const outcome = yield* onEveryBox(group, onBox)
     const shards = new Map([...outcome.done].flatMap(([member, one]) => ("verdict" in one ? [] : [[member, one]])))
-    const whole = (id: string): Checking<Result> => check({ ...request, id }, defaults)
     const result =
       shards.size > 0
-        ? yield* judgeTogether({ ...outcome, done: shards }, whole)
-        : worstVerdict([...outcome.done.values()] as Array<Result>, outcome.members)
+        ? yield* judgeTogether({ ...outcome, done: shards })
+        : worstResult([...outcome.done.values()] as Array<Result>, outcome.members)
     const boxes = boxResults(outcome, (one) => ("verdict" in one ? one : shardResult(one)))
     // A shard that fails is no news: the verdict tells what that means.
     const atFault = shards.size > 0 || request.dryRun ? [] : boxes

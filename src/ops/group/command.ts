@@ -3,13 +3,8 @@ import * as Effect from "effect/Effect"
 import { type Caller, callerTerms } from "../../domain/caller.ts"
 import { type InvalidRequestError, refuse } from "../../domain/errors.ts"
 import type { RunRequest } from "../../domain/exec.ts"
-import type { Verdict } from "../../domain/verdict.ts"
 import type { ExecDefaults } from "../exec/exec.ts"
 import { wholeInput } from "../exec/input.ts"
-
-/** The worst has the lowest. */
-export const rankOf = (verdict: Verdict = "broken"): number =>
-  ["broken", "inconclusive", "no-new-failures", "passed"].indexOf(verdict)
 
 /** Refuses what only one box can do, and reads the input, which every box gets. */
 export const defaultsForGroup = (

@@ -7,17 +7,19 @@ import type { ExecResult, RunRequest, RunResult } from "../../domain/exec.ts"
 import type { GroupRunResult } from "../../domain/group.ts"
 import type { Unworded } from "../../domain/notes.ts"
 import { namesIndex, shardVariables } from "../../domain/shard.ts"
+import { rankOf } from "../../domain/verdict.ts"
 import type { Terms } from "../../domain/voice.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
-import { judge } from "../../results/judge/judge.ts"
-import { mergeShards, mergeTrees } from "../../results/shards.ts"
+import { judge } from "../../verdict/judge.ts"
+import type { Ledger } from "../../verdict/ledger.ts"
+import { mergeLedgers } from "../../verdict/shards.ts"
 import { chooseDest } from "../choose-dest.ts"
-import { comparisonFields, type RunsToCompare } from "../exec/baseline.ts"
 import type { ExecDefaults } from "../exec/exec.ts"
 import { type RunOutcome, runOn } from "../exec/run.ts"
 import { commandFor, commandOfShard } from "../prepare/trees.ts"
-import { defaultsForGroup, rankOf } from "./command.ts"
+import { comparisonFields } from "../trial/fields.ts"
+import { defaultsForGroup } from "./command.ts"
 import { boxResults, groupNotes, onEveryBox, pathsThatDiffer, worstOf } from "./members.ts"
 
 type GroupRunRequest = Omit<RunRequest, "dest"> & { readonly dest?: string | undefined }
@@ -26,20 +28,16 @@ const COMPARISON_NOTES: ReadonlySet<string> = new Set(["read-doubts", "tests-ski
 
 /** A shard alone cannot be judged, since a test may be in another shard of the other tree. */
 const unjudged = (exec: Unworded<ExecResult>): Unworded<ExecResult> => {
-  const { verdict, doubts, comparedBy, onlyMine, alreadyFailing, fixedByMine, notRun, ...rest } = exec
+  const { verdict, doubts, comparedBy, parts, onlyMine, alreadyFailing, fixedByMine, notRun, ...rest } = exec
   return { ...rest, notes: exec.notes?.filter(({ code }) => !COMPARISON_NOTES.has(code)) }
 }
 
 const judgedTogether = (
   exec: Unworded<ExecResult>,
-  shards: ReadonlyArray<RunsToCompare>,
+  shards: ReadonlyArray<Ledger>,
   terms: Terms,
 ): Unworded<ExecResult> => {
-  const against = {
-    baseline: mergeShards(shards.map(({ baseline }) => baseline)),
-    trees: mergeTrees(shards.map(({ trees }) => trees)),
-  }
-  const fields = comparisonFields(judge({ mine: mergeShards(shards.map(({ mine }) => mine)), against }, terms))
+  const fields = comparisonFields(judge(mergeLedgers(shards), terms))
   return { ...exec, ...fields, notes: [...(exec.notes ?? []), ...fields.notes] }
 }
 
@@ -75,7 +73,7 @@ export const runGroup = (
 
     // With a box missing, or shards of different files, no command's result speaks for the group.
     const isWhole = runs.length === boxes.length && !(isSharded && differing.length > 0)
-    const shards = runs.flatMap(({ compared }) => compared ?? [])
+    const shards = runs.flatMap(({ ledger }) => ledger ?? [])
     const isCompared = exec !== undefined && isSharded && shards.length === boxes.length
     return {
       ...worst,

@@ -8,13 +8,14 @@ import type { SyncError } from "../../domain/errors.ts"
 import { type Note, notesAmong, type Unworded } from "../../domain/notes.ts"
 import {
   baselineOf,
+  type CheckTree,
+  checkTreeOf,
   child,
   enclosing,
   nameOf,
   parentOf,
   parseRelPath,
   type RelPath,
-  scratchOf,
   shown,
 } from "../../domain/path.ts"
 import type { Choice } from "../../domain/selection.ts"
@@ -105,15 +106,15 @@ export interface SyncedDest {
   readonly madeLater: Effect.Effect<ReadonlySet<RelPath>, never, Fs>
 }
 
-/** Syncs a snapshot to the baseline of a dest or, given an id, to a scratch tree of it. */
+/** Syncs a snapshot to the baseline of a dest or to one of the trees that `check` has beside it. */
 export const syncSeeded = (
   { task, own, madeLater: findMadeLater }: SyncedDest,
   snapshot: Snapshotting,
-  scratch?: string,
+  scratch?: CheckTree,
 ): Effect.Effect<SyncedTree, SyncError, Box | Git | Fs | Caller> =>
   Effect.gen(function* () {
     const { request } = task
-    const dest = scratch === undefined ? baselineOf(own.dest) : scratchOf(own.dest, scratch)
+    const dest = scratch === undefined ? baselineOf(own.dest) : checkTreeOf(own.dest, scratch)
     const madeLater = yield* findMadeLater
     const clone = (tree: Tree): CloneRequest | undefined =>
       request.dryRun ? undefined : cloneRequest(request, own, tree, madeLater, scratch !== undefined)

@@ -7,7 +7,7 @@ import type { Caller } from "../../domain/caller.ts"
 import type { Extras } from "../../domain/comparison.ts"
 import type { InvalidRequestError } from "../../domain/errors.ts"
 import type { History } from "../../domain/history.ts"
-import type { RelPath } from "../../domain/path.ts"
+import type { CheckTree, RelPath } from "../../domain/path.ts"
 import type { LocalPlace, SelectError } from "../../domain/selection.ts"
 import type { Snapshot, Snapshotting } from "../../domain/snapshot.ts"
 import type { SyncRequest } from "../../domain/sync-request.ts"
@@ -21,7 +21,7 @@ import type { SyncPlan } from "./plan.ts"
 export interface Seed {
   readonly dest: RelPath
   /** Names the new workspace, if it is a scratch tree and not the baseline. */
-  readonly scratch: string | undefined
+  readonly scratch: CheckTree | undefined
   readonly tree: Tree
   /** What to clone from it, given the new workspace's tree. */
   readonly clone: (tree: Tree) => CloneRequest | undefined

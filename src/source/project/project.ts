@@ -61,6 +61,32 @@ const sortByConsent = (
 
 const refusal = (message: string): InvalidRequestError => new InvalidRequestError({ field: "localPath", message })
 
+const parsed = (
+  file: string,
+  read: () => string,
+  allowed: Preferences,
+): Effect.Effect<Project, InvalidRequestError> => {
+  const settle = async ({
+    $schema: _,
+    setup,
+    include,
+    git,
+    keep,
+    services,
+    ...plain
+  }: ProjectFile): Promise<Project> => {
+    await compileGlobs("include", include)
+    const steps = setup && (await compileSteps(setup))
+    const kept = keep && (await compileGlobs("keep", keep))
+    const compiled = { steps, keep: kept, services: services && (await compileServices(services)) }
+    return { ...plain, ...compiled, ...sortByConsent({ include, git }, allowed) }
+  }
+  return Effect.tryPromise({
+    try: async () => (await import("./parse.ts")).parseProject(read(), settle),
+    catch: (cause) => refusal(`${file} cannot be used: ${messageOf(cause)}`),
+  })
+}
+
 /** The files that `readProject` goes by. */
 export const projectFiles = (folder: string): Effect.Effect<Array<string>, never, Caller> =>
   Effect.map(Caller, ({ env }) => [join(folder, PROJECT_FILE), preferencesFile(findHome(env), folder)])
@@ -75,26 +101,11 @@ export const readProject = (folder: string): Effect.Effect<Project, InvalidReque
       try: () => readPreferences(findHome(callerEnv), folder),
       catch: (cause) => refusal(messageOf(cause)),
     })
-    const settle = async ({
-      $schema: _,
-      setup,
-      include,
-      git,
-      keep,
-      services,
-      ...plain
-    }: ProjectFile): Promise<Project> => {
-      await compileGlobs("include", include)
-      const steps = setup && (await compileSteps(setup))
-      const kept = keep && (await compileGlobs("keep", keep))
-      const compiled = { steps, keep: kept, services: services && (await compileServices(services)) }
-      return { file, ...plain, ...compiled, ...sortByConsent({ include, git }, allowed) }
-    }
-    return yield* Effect.tryPromise({
-      try: async () => (await import("./parse.ts")).parseProject(textOf(folder, file), settle),
-      catch: (cause) => refusal(`${file} cannot be used: ${messageOf(cause)}`),
-    })
+    return { file, ...(yield* parsed(file, () => textOf(folder, file), allowed)) }
   })
+
+export const projectFrom = (bytes: Buffer): Effect.Effect<Project, InvalidRequestError> =>
+  parsed(PROJECT_FILE, () => new TextDecoder().decode(bytes), {})
 
 /** The manifests among these files, each read when it is asked for. */
 export const manifestsOf = (folder: string, files: Iterable<RelPath>): Manifests => {

@@ -53,6 +53,7 @@ export const checkMarkdown = (result: CheckResult & Partial<GroupCheckResult>): 
     `## boxsync check: ${verdict}`,
     "",
     `${code(cmd)}: ${ending}.${against}`,
+    ...section("Warning", result.warning ? block(result.warning).slice(1) : []),
     ...section(
       "Doubts",
       doubts.flatMap((doubt) => listItem(doubt.code, block(doubt.message))),

@@ -55,7 +55,7 @@ export const checkText = (result: CheckResult, box: string, style: Style): Array
     ...(exec ? baselineOutput(exec, style) : []),
     ...sectionsOf(result).flatMap(({ title, tone, items }) => [style[tone](`${title}:`), ...itemsText(items, style)]),
     ...notes([...(exec?.notes ?? []), ...others], style),
-    ...(exec?.warning ? [paragraph(style.bad("warning:"), exec.warning, style)] : []),
+    ...(result.warning?.split("\n") ?? []).map((warning) => paragraph(style.bad("warning:"), warning, style)),
     ...verdictText(result, style),
   ]
 }

@@ -1,5 +1,5 @@
 // A check's report: one outline, laid out for a terminal or as Markdown.
-import type { CheckResult, Culprit, FlakyTest } from "../../../domain/check.ts"
+import type { CheckResult, Culprit, FlakyTest, NewFailure } from "../../../domain/check.ts"
 import { plural } from "../../../domain/text.ts"
 
 export type Tone = "good" | "bad" | "warn"
@@ -25,21 +25,36 @@ const flakyItem = ({ test, mine, baseline }: FlakyTest): Item => ({
   aside: `failed ${mine.failed} of ${mine.runs} with your change, ${baseline.failed} of ${baseline.runs} without`,
 })
 
-const newFailures = ({ failures, onlyMine, culprits, cmd }: CheckResult): Array<Item> => [
-  ...failures.map(({ test, file, line, message }) => ({
-    name: test,
-    aside: file && (line === undefined ? file : `${file}:${line}`),
-    message,
-    culprit: culprits?.find(
-      (found) => found.test.startsWith(test.replace(/…$/, "")) && (found.test === test || test.endsWith("…")),
-    ),
-  })),
-  ...(failures[0]?.test === cmd ? [] : named(onlyMine.slice(failures.length))),
-]
+const failureItem = ({ test, file, line, message }: NewFailure): Item => ({
+  name: test,
+  aside: file && (line === undefined ? file : `${file}:${line}`),
+  message,
+})
+
+/** Those that passed are no news. */
+const partItems = ({ parts = [] }: CheckResult): Array<Item> =>
+  parts.every(({ verdict }) => verdict === "passed") ? [] : parts.map(({ name, verdict }) => ({ name, aside: verdict }))
+
+const newFailures = ({ failures, onlyMine, culprits }: CheckResult): Array<Item> => {
+  const shown = failures.flatMap(({ test, message }) => [test, ...message.split("\n")])
+  const isNameless = failures.some(({ test }) => !onlyMine.includes(test))
+  const culpritOf = (test: string): Culprit | undefined =>
+    culprits?.find((found) => found.test === test || (test.endsWith("…") && found.test.startsWith(test.slice(0, -1))))
+  return [
+    ...failures.map((failure) => ({ ...failureItem(failure), culprit: culpritOf(failure.test) })),
+    ...named(isNameless ? [] : onlyMine.filter((name) => !shown.includes(name))),
+  ]
+}
 
 export const sectionsOf = (result: CheckResult): Array<Section> => {
-  const { proof, base } = result
+  const { proof, base, oldTests } = result
+  const silenced = oldTests?.silenced.map((name) => ({
+    name,
+    aside: result.failures.some(({ test }) => test === name) ? "and fails on your code" : undefined,
+  }))
+  const removed = oldTests?.removed ? [{ name: `${plural(oldTests.removed, "test")} that would still pass` }] : []
   const sections: Array<Section> = [
+    { title: "Parts", tone: "warn", items: partItems(result) },
     { title: "Already failing", tone: "warn", items: named(result.alreadyFailing) },
     { title: "Flaky", tone: "warn", items: result.flaky.map(flakyItem) },
     { title: "Fixed by your change", tone: "good", items: named(result.fixedByMine) },
@@ -47,6 +62,13 @@ export const sectionsOf = (result: CheckResult): Array<Section> => {
     { title: "Your tests that fail without your change", tone: "good", items: named(proof?.failWithoutChange) },
     { title: "Your tests that pass without it too", tone: "warn", items: named(proof?.passAnyway) },
     { title: "Your tests that were not seen to run without it", tone: "warn", items: named(proof?.unproven) },
+    { title: "Removed", tone: "warn", items: removed },
+    { title: "Silenced, so that they no longer run or count", tone: "warn", items: silenced ?? [] },
+    {
+      title: "Rewritten or deleted, and the old version fails on your code",
+      tone: "bad",
+      items: oldTests?.rewritten.map(failureItem) ?? [],
+    },
     { title: base ? "Failing only with your change" : "Failing", tone: "bad", items: newFailures(result) },
   ]
   return sections.filter(({ items }) => items.length > 0)

@@ -1,0 +1,100 @@
+// Runs a command under the shell and the probes that report what its tests do.
+
+import { createReadStream, mkdirSync, mkdtempSync, readdirSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { MB } from "../../domain/limits.ts"
+import { STATE_FOLDER, under } from "../../domain/path.ts"
+import { lstatIfPresent, quietly, removeAll } from "../../fs/disk.ts"
+import { attach } from "../../runners/attach.ts"
+import type { PartEvent } from "../../runners/events.ts"
+import { EVENTS_FILE } from "../../runners/settings.ts"
+import { OBSERVING_SHELL } from "../../runners/shell/runner.ts"
+import type { Observe } from "../../wire/exec-messages.ts"
+import { foreignCodeIn } from "../compare/foreign-code.ts"
+import type { JobPlan } from "../jobs/supervise.ts"
+import { realPlace } from "../place.ts"
+import { fileInterpreter } from "../runtime.ts"
+
+/** The probes' texts by their paths, as JSON. The build puts it here. */
+declare const PROBES: string
+
+const IDLE_SEC = 20
+const MOST_EVENT_BYTES = 512 * MB
+/** Only an agent that was killed leaves a folder of probes behind. */
+const ABANDONED_MS = 7 * 24 * 3600 * 1000
+const NEWLINE = 10
+
+export interface Observation {
+  readonly plan: JobPlan
+  /** The events, in pieces of whole lines. Call it once the command has ended. */
+  readonly events: () => AsyncIterable<Buffer>
+  readonly discard: () => void
+}
+
+/** The folder's path goes into variables that cannot quote, such as GOFLAGS. */
+const newFolder = (state: string): string => {
+  if (!/^[\w/.-]+$/.test(state)) return mkdtempSync(join(tmpdir(), "boxsync-"))
+  const parent = `${state}/probes`
+  mkdirSync(parent, { recursive: true, mode: 0o700 })
+  for (const other of readdirSync(parent).map((name) => join(parent, name)))
+    if (Date.now() - (lstatIfPresent(other)?.mtimeMs ?? 0) > ABANDONED_MS) quietly(() => removeAll(other))
+  return mkdtempSync(`${parent}/`)
+}
+
+const doubtLine = (code: Extract<PartEvent, { type: "partDoubt" }>["code"], message: string): Buffer =>
+  Buffer.from(`${JSON.stringify({ type: "partDoubt", part: "", code, message } satisfies PartEvent)}\n`)
+
+async function* linesOf(file: string): AsyncIterable<Buffer> {
+  let rest: Buffer = Buffer.alloc(0)
+  let read = 0
+  for await (const chunk of createReadStream(file, { end: MOST_EVENT_BYTES })) {
+    const bytes = Buffer.concat([rest, chunk])
+    const end = bytes.lastIndexOf(NEWLINE) + 1
+    read += chunk.length
+    rest = bytes.subarray(end)
+    if (end > 0) yield bytes.subarray(0, end)
+  }
+  if (rest.length > 0 || read > MOST_EVENT_BYTES)
+    yield doubtLine(
+      "stopped-early",
+      "Not all that its runners reported could be kept. See that the box's disk has room.",
+    )
+}
+
+export const observe = (plan: JobPlan, { tree: place, other, only, isSealed, ...asked }: Observe): Observation => {
+  const { root, launch } = plan
+  const state = `${root}/${STATE_FOLDER}`
+  const real = realPlace(root, place, "cwd")
+  const tree = under(root, real)
+  const folder = newFolder(state)
+  const settings = {
+    ...asked,
+    tree,
+    interpreter: fileInterpreter(),
+    shell: launch.shell,
+    only: only?.map((pick) => ({ ...pick, folder: join(tree, pick.folder) })),
+    idleSec: Number(launch.env.BOXSYNC_IDLE_SEC) || IDLE_SEC,
+  }
+  const shims = state.includes(":") ? undefined : `${state}/shims`
+  const { PATH = "", ...env } = attach(
+    folder,
+    JSON.parse(PROBES),
+    settings,
+    { ...launch.env, PATH: launch.path },
+    shims,
+  )
+  const foreign = foreignCodeIn(root, real, launch.folder, other)
+  return {
+    plan: {
+      ...plan,
+      launch: { ...launch, shell: `${folder}/${OBSERVING_SHELL}`, path: PATH, env: { ...env, PATH: launch.env.PATH } },
+      leavesNothing: isSealed,
+    },
+    async *events() {
+      if (foreign !== undefined) yield doubtLine("foreign-code", foreign)
+      yield* linesOf(join(folder, EVENTS_FILE))
+    },
+    discard: () => quietly(() => removeAll(folder)),
+  }
+}

@@ -1,0 +1,138 @@
+// A trial in one of the check's own trees, which holds what a fresh clone would: the files, what the steps make of them, and no more.
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type { BoxFault } from "../../box/endpoint.ts"
+import type { Box } from "../../box/service.ts"
+import { type Caller, emit, hearing, withProgressTicks } from "../../domain/caller.ts"
+import type { SyncError } from "../../domain/errors.ts"
+import { type CheckTree, checkTreeOf, type RelPath } from "../../domain/path.ts"
+import type { SelectError } from "../../domain/selection.ts"
+import { type Shard, shardVariables, UNSHARDED, withShard } from "../../domain/shard.ts"
+import { keptInCleanRoom } from "../../ecosystems/all.ts"
+import type { Fs } from "../../fs/service.ts"
+import type { Git } from "../../git/service.ts"
+import { inSequence } from "../../verdict/attempt.ts"
+import type { Narrowing } from "../../verdict/next.ts"
+import type { CommandCall } from "../exec/command.ts"
+import { type PreparedTree, prepareClean } from "../prepare/prepare.ts"
+import { outputsOf, setupOf } from "../prepare/setup.ts"
+import { hasRunIn, setupResult } from "../prepare/trees.ts"
+import { type ChangesReport, trackChanges } from "../pull/after-command.ts"
+import { syncSeeded } from "../sync/baseline.ts"
+import type { SyncOutcome } from "../sync/sync.ts"
+import type { SyncedTree } from "../sync/task.ts"
+import { type Room, type Tried, trial, withNewJob } from "../trial/trial.ts"
+import type { CheckPlan } from "./plan.ts"
+import type { Version } from "./versions.ts"
+
+export type Checking<A, R = never> = Effect.Effect<A, SyncError | BoxFault | SelectError, Box | Git | Fs | Caller | R>
+
+/** One box of a check, once dest is synced there. */
+export interface CheckBox {
+  readonly plan: CheckPlan
+  readonly synced: SyncOutcome
+  /** What every command of the check has in common: the box, the caller's variables, input and timeout. */
+  readonly call: CommandCall
+  readonly shard: Shard
+  /** Marks work as this box's, where one check has several. */
+  readonly doing: <A, R>(work: Checking<A, R>) => Checking<A, R>
+  /** What each tree last held, and whether a command has run there from its start. */
+  readonly filled: Map<CheckTree, { readonly version: Version; readonly synced: SyncedTree }>
+}
+
+export interface Order {
+  readonly tree: CheckTree
+  readonly version: Version
+  readonly narrowing?: Narrowing | undefined
+  /** What it runs, for progress. Without one, the caller gets its output, and it runs this box's shard. */
+  readonly purpose?: string | undefined
+  readonly isSharded?: boolean | undefined
+  readonly isSetupOnly?: boolean | undefined
+  /** It is the run that is judged: it has the call's job, and what it changes is told or pulled. */
+  readonly isFirst?: boolean | undefined
+  readonly timeoutSec?: number | undefined
+}
+
+export interface CleanTried extends Tried {
+  readonly synced: SyncedTree
+  readonly prepared: PreparedTree
+  readonly changes?: ChangesReport | undefined
+}
+
+const NAMES = { mine: "mine", base: "baseline", mix: "scratch" } as const
+
+/** Shows this message as the work's progress, in place of its own events. */
+const unheard =
+  (message: string) =>
+  <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E, R | Caller> =>
+    hearing((event, passOn) =>
+      event.type === "progress"
+        ? passOn({ type: "progress", progress: { phase: "comparing", message }, isTimed: true })
+        : undefined,
+    )(work)
+
+/** Makes the tree hold these files, and nothing that an earlier command left. */
+const fill = ({ plan, synced, call }: CheckBox, { tree, version }: Order): Checking<SyncedTree> =>
+  Effect.gen(function* () {
+    const { snapshot, project, manifests } = version
+    const madeLater = Effect.sync(() => outputsOf(setupOf(project, plan), manifests))
+    const sync = syncSeeded({ ...synced, madeLater }, Effect.succeed(snapshot), tree)
+    const clean = call.endpoint.cleanTree({
+      tree: checkTreeOf(synced.own.opened.folder, tree),
+      keep: [...keptInCleanRoom(manifests), ...(synced.own.history ? [".git" as RelPath] : [])],
+      keepGlobs: [...(project.keep ?? [])],
+    })
+    // What a command left may stand where a file must go.
+    const filled = yield* Effect.catchAll(sync, (error) =>
+      Effect.andThen(
+        Effect.mapError(clean, () => error),
+        sync,
+      ),
+    )
+    return yield* Effect.as(clean, filled)
+  })
+
+const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Scope> =>
+  Effect.gen(function* () {
+    const { plan, call } = box
+    const { tree, version, narrowing } = order
+    const dest = box.synced.own.opened.folder
+    const before = box.filled.get(tree)
+    // The parts before the failing one have run here, and it may need what they made.
+    const isMade = before?.version.snapshot === version.snapshot && (narrowing?.makers.length ?? 0) > 0
+    const synced = isMade ? before.synced : yield* fill(box, order)
+    box.filled.set(tree, { version, synced })
+
+    const folder = checkTreeOf(dest, tree)
+    const role = tree === "mine" ? "mine" : "baseline"
+    const setup = setupOf(version.project, { ...plan, timeoutSec: call.command.timeoutSec })
+    const prepared = yield* prepareClean({ ...call, folder, tree: role, isJustSynced: true }, setup)
+    yield* emit({ type: "prepared", result: setupResult({ [role]: prepared }) })
+    const failed = [...prepared.setup, ...prepared.services].find(({ state }) => state === "failed")
+    if (order.isSetupOnly && failed === undefined) return { synced, prepared, attempt: inSequence([]) }
+
+    const shard = order.isSharded ? box.shard : UNSHARDED
+    const env = { ...version.project.env, ...prepared.env, ...plan.env, ...shardVariables(shard) }
+    const other = tree === "mine" ? checkTreeOf(dest, "base") : checkTreeOf(dest, "mine")
+    const room: Room = { name: NAMES[tree], tree: folder, dest, other, env, isClean: true, failed }
+    const command = {
+      ...call.command,
+      shell: plan.shell ?? version.project.shell,
+      timeoutSec: order.timeoutSec ?? call.command.timeoutSec,
+    }
+    const commands = version.commands.map((one) => ({ ...one, cmd: withShard(one.cmd, shard) }))
+    const skippedParts = [...(narrowing?.skippedParts ?? []), ...(isMade ? (narrowing?.makers ?? []) : [])]
+    const reportChanges = order.isFirst && !failed ? yield* trackChanges(plan, synced, hasRunIn(prepared)) : undefined
+    const there = order.isFirst ? { ...call, command } : withNewJob({ ...call, command })
+    const tried = yield* trial(there, room, commands, narrowing && { ...narrowing, skippedParts })
+    return { ...tried, synced, prepared, changes: reportChanges && (yield* reportChanges(tried.attempt)) }
+  })
+
+/** Its services end with it. */
+export const cleanTrial = (box: CheckBox, order: Order): Checking<CleanTried> =>
+  inCleanRoom(box, order).pipe(
+    Effect.scoped,
+    (work) => (order.purpose === undefined ? work : unheard(`running ${order.purpose}`)(work)),
+    withProgressTicks(),
+    box.doing,
+  )

@@ -1,0 +1,136 @@
+// Runs a project's commands in one tree, and observes them. Every verdict is made of such trials.
+import { posix } from "node:path"
+import * as Effect from "effect/Effect"
+import type { BoxFault } from "../../box/endpoint.ts"
+import type { Caller } from "../../domain/caller.ts"
+import { mentionsOf } from "../../domain/mentions.ts"
+import { child, nameOf, type RelPath, under } from "../../domain/path.ts"
+import type { VariableMap } from "../../domain/project.ts"
+import type { ServiceResult, StepResult } from "../../domain/setup.ts"
+import type { Doubt } from "../../domain/verdict.ts"
+import { cleanerFor } from "../../runners/lines/normalise.ts"
+import { type Attempt, failuresOf, hasFailed, inSequence } from "../../verdict/attempt.ts"
+import { alarmsOf } from "../../verdict/lines.ts"
+import type { Narrowing } from "../../verdict/next.ts"
+import { failedSetup, idsWithin, Observer } from "../../verdict/observer.ts"
+import { type CommandCall, type FinishedCommand, runCommand } from "../exec/command.ts"
+
+/** A tree that is ready for commands. */
+export interface Room {
+  /** What `BOXSYNC_TREE` says there. */
+  readonly name: "mine" | "baseline" | "scratch"
+  readonly tree: RelPath
+  readonly dest: RelPath
+  /** The tree whose code it must not run. */
+  readonly other: RelPath
+  /** What its project and its services add to the call's variables. */
+  readonly env?: VariableMap | undefined
+  /** It is one of `check`'s own. There a script goes on past a failing part, and nothing outlives a command. */
+  readonly isClean: boolean
+  /** The step or service of its set-up that failed. */
+  readonly failed?: StepResult | ServiceResult | undefined
+}
+
+/** One of the commands that test a project. */
+export interface TestCommand {
+  readonly cmd: string
+  /** Counted from the tree's top. */
+  readonly folder: RelPath
+  /** Where there are several: the name of the check, or of the project. */
+  readonly name?: string | undefined
+  /** What its results are marked with. */
+  readonly package?: string | undefined
+}
+
+export interface Tried {
+  readonly attempt: Attempt
+  /** The first command that failed, else the first. None if set-up failed. */
+  readonly ran?: FinishedCommand | undefined
+}
+
+/** Makes a text the same whichever tree it comes from. A path into another tree stays, and tells of that. */
+const cleanerIn = (root: string, { tree, dest }: Room): ((text: string) => string) => {
+  const withoutPath = cleanerFor(root, [tree])
+  return (text) => withoutPath(text).replaceAll(nameOf(tree), () => nameOf(dest))
+}
+
+const RELATIVE_PATH = /(?<![\w./])\.\.\/[^\s'";&|():]+/g
+/** Two trees may use one install. */
+const INSTALLED = /^\S*\/(?:node_modules|site-packages)\//
+
+/** A run beside dest that reaches into dest runs the user's code whatever its own tree holds. */
+const signOfDest = (root: string, room: Room, cwd: RelPath, attempt: Attempt): Doubt | undefined => {
+  const dest = under(root, room.dest)
+  const leadsThere = (text: string): boolean =>
+    text
+      .split(mentionsOf(dest))
+      .slice(1)
+      .some((rest) => !INSTALLED.test(rest))
+  const resolved = (path: string, from: RelPath): string => posix.resolve(under(root, from), path)
+  const [typed = ""] = attempt.commands
+  const named = [...attempt.commands, ...(typed.match(RELATIVE_PATH) ?? []).map((path) => resolved(path, cwd))]
+  const said = [
+    ...failuresOf(attempt).flatMap(({ failure }) => [failure?.message ?? "", resolved(failure?.file ?? "", room.tree)]),
+    ...attempt.parts.flatMap(alarmsOf),
+  ]
+  const message = named.some(leadsThere)
+    ? `The command names ${dest}, and so runs the code that is there. Use paths that count from the working folder.`
+    : said.some(leadsThere) &&
+      `A failure has a path in ${dest}, so the code that is there was run. Look for an editable install, a link or a setting that leads there.`
+  return room.tree !== room.dest && message ? { code: "foreign-code", message } : undefined
+}
+
+const observeOne = (
+  call: CommandCall,
+  room: Room,
+  command: TestCommand,
+  narrowing: Narrowing | undefined,
+): Effect.Effect<Tried, BoxFault, Caller> =>
+  Effect.gen(function* () {
+    const { root } = call.endpoint
+    const { name, tree, other, isClean } = room
+    const cwd = child(tree, command.folder)
+    const clean = cleanerIn(root, room)
+    const observer = new Observer({ ...command, tree: under(root, tree), clean, check: command.name })
+    const observe = {
+      tree,
+      other,
+      goesOn: isClean,
+      isSealed: isClean,
+      only: narrowing?.only.slice(),
+      skippedParts: narrowing && idsWithin(command.name, narrowing.skippedParts),
+      reports: call.report === undefined ? undefined : [call.report],
+    }
+    const env = [...call.command.env, ...Object.entries({ ...room.env, BOXSYNC_TREE: name })]
+    const there = { ...call, command: { ...call.command, cmd: command.cmd, cwd, orRoot: false, env, observe } }
+    const ran = yield* runCommand(there, name === "mine" ? name : "baseline", (line) => observer.add(line))
+    const seen = observer.end({ ...ran, treeChanged: (ran.changedBy ?? []).length > 0 })
+    const foreign = signOfDest(root, room, cwd, { ...seen, commands: [command.cmd, ...seen.commands] })
+    return {
+      ran,
+      attempt: { ...seen, only: narrowing?.only, doubts: foreign ? [...seen.doubts, foreign] : seen.doubts },
+    }
+  })
+
+/** Each command runs, whatever the others do. The call's job id goes to the first. */
+export const trial = (
+  call: CommandCall,
+  room: Room,
+  commands: ReadonlyArray<TestCommand>,
+  narrowing?: Narrowing,
+): Effect.Effect<Tried, BoxFault, Caller> =>
+  Effect.gen(function* () {
+    if (room.failed) return { attempt: failedSetup(room.failed, cleanerIn(call.endpoint.root, room)) }
+    const tried = yield* Effect.forEach(commands, (command, at) =>
+      observeOne(at === 0 ? call : withNewJob(call), room, command, narrowing),
+    )
+    const { ran } = tried.find(({ attempt }) => hasFailed(attempt)) ?? tried[0] ?? {}
+    const durationMs = tried.reduce((sum, one) => sum + (one.ran?.durationMs ?? 0), 0)
+    return { attempt: inSequence(tried.map(({ attempt }) => attempt)), ran: ran && { ...ran, durationMs } }
+  })
+
+/** An id serves one run. */
+export const withNewJob = (call: CommandCall): CommandCall => ({
+  ...call,
+  command: { ...call.command, jobId: undefined },
+})

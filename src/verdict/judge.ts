@@ -1,0 +1,350 @@
+// The verdict that a ledger supports. Each part is judged by itself, and the worst verdict stands.
+import { distinct, groupBy } from "../domain/text.ts"
+import { DOUBT_CODES, type Doubt, type Verdict, worstVerdict } from "../domain/verdict.ts"
+import type { Terms } from "../domain/voice.ts"
+import {
+  type Attempt,
+  failedParts,
+  failuresIn,
+  failuresOf,
+  hasFailedIn,
+  isFailed,
+  labelOf,
+  nameOfPart,
+  type Part,
+  partOf,
+  type Result,
+  runsTests,
+  type Totals,
+  testsOf,
+  totalsOf,
+} from "./attempt.ts"
+import { judgeDemands } from "./change/demands.ts"
+import { judgeOldTests, type OldTests } from "./change/old-tests.ts"
+import {
+  among,
+  doubtsAboutFindings,
+  doubtsAboutPart,
+  doubtsAboutRun,
+  doubtsAboutTrees,
+  idleRunners,
+  noTests,
+  unexplained,
+  unfitBaseline,
+} from "./doubts.ts"
+import {
+  entriesOf,
+  type Finding,
+  findingOf,
+  firstWhole,
+  hasReached,
+  historyOf,
+  isComplete,
+  type Ledger,
+  partsLike,
+  type WeighedDoubt,
+} from "./ledger.ts"
+import { alarmsOf, alarmsOnlyIn, linesOnlyIn, withoutBookkeeping } from "./lines.ts"
+import { seeminglyFixed, suspectsOf } from "./next.ts"
+import { counterpartIn, type Seen, seenIn } from "./pairing.ts"
+
+export type FailureLists = Readonly<
+  Record<"onlyMine" | "alreadyFailing" | "fixedByMine" | "notRun", ReadonlyArray<string>>
+>
+
+/** A part that fails and names no test, with the lines that only this tree printed. */
+export interface NamelessFailure {
+  readonly part: Part
+  readonly lines: ReadonlyArray<string>
+}
+
+export interface Judgement extends FailureLists {
+  readonly verdict: Verdict
+  readonly doubts: ReadonlyArray<Doubt>
+  /** The runners that were read, or `lines`. */
+  readonly comparedBy: string
+  readonly parts: ReadonlyArray<{
+    readonly name: string
+    readonly verdict: Verdict
+    readonly tests?: Totals | undefined
+  }>
+  /** What `onlyMine` is made of. */
+  readonly newFailures: ReadonlyArray<Seen>
+  readonly namelessFailures: ReadonlyArray<NamelessFailure>
+  /** What `alreadyFailing` names. */
+  readonly oldFailures: ReadonlyArray<Result>
+  readonly flaky: ReadonlyArray<Pick<Finding, "result" | "own" | "baseline">>
+  readonly oldTests: OldTests | undefined
+  /** How many more tests the user's run skipped or lacked than the baseline's. */
+  readonly newlySkipped: number
+  /** A doubt is about the baseline's run, so the user will want its output. */
+  readonly isBaselineInDoubt: boolean
+}
+
+/** What must be shown for each verdict. Whatever is not shown is `inconclusive`. */
+interface Proof {
+  readonly hasSucceeded: boolean
+  readonly hasNewFailure: boolean
+  readonly isEveryFailureOld: boolean
+}
+
+const decide = (proof: Proof, doubts: ReadonlyArray<WeighedDoubt>): Verdict => {
+  if (proof.hasSucceeded && doubts.every(({ about }) => about !== "mine")) return "passed"
+  if (proof.hasNewFailure && doubts.every(({ explainsFailures }) => !explainsFailures)) return "broken"
+  return proof.isEveryFailureOld && doubts.length === 0 ? "no-new-failures" : "inconclusive"
+}
+
+interface JudgedPart {
+  readonly part: Part
+  readonly proof: Proof
+  readonly doubts: ReadonlyArray<WeighedDoubt>
+  readonly fresh: ReadonlyArray<Finding>
+  readonly old: ReadonlyArray<Finding>
+  readonly nameless?: NamelessFailure | undefined
+  /** For a part that names no failure: the lines that both trees printed. */
+  readonly oldLines?: ReadonlyArray<string>
+}
+
+const NOTHING_SHOWN: Proof = { hasSucceeded: false, hasNewFailure: false, isEveryFailureOld: false }
+
+const matchedByLines = (part: Part): WeighedDoubt => ({
+  code: "matched-by-lines",
+  about: "baseline",
+  message: `"${nameOfPart(part)}" fails in both trees and names no test, so the lists hold lines of output, and the same line can have another cause in each tree. Read both outputs, or have the tests print TAP.`,
+})
+
+const judgeNameless = (mine: Attempt, part: Part, baseline: Attempt | undefined): Omit<JudgedPart, "part"> => {
+  const theirs = baseline ? partsLike(part.id, mine, baseline) : []
+  const failing = theirs.filter((one) => baseline && hasFailedIn(baseline, one))
+  const alike = failing.filter((one) => failuresIn(one).length === 0)
+  // It is new if the baseline's passed, or got to its tests while this one never did.
+  const isClear = theirs.every((one) => isComplete(one)) && (failing.length === 0 || part.runs.length === 0)
+  const exit = `"${nameOfPart(part)}" exited with ${part.exitCode}${theirs[0]?.exitCode === undefined ? "" : `, and in the baseline with ${theirs[0].exitCode}`}`
+  const isExitNew = failing.every(({ exitCode }) => exitCode !== part.exitCode)
+  const lines = mine.timedOut
+    ? [baseline?.timedOut ? [] : ["The command timed out, and in the baseline it did not"]]
+    : [failing.length > alike.length ? withoutBookkeeping(alarmsOnlyIn(part, theirs)) : [], linesOnlyIn(part, theirs)]
+  const comparable = (one: Part): ReadonlyArray<string> =>
+    alike.some((other) => alarmsOf(other).length > 0) ? alarmsOf(one) : one.lines.other
+  const printed = new Set(alike.flatMap(comparable))
+  return {
+    proof: { ...NOTHING_SHOWN, hasNewFailure: baseline !== undefined && isClear && !mine.timedOut },
+    doubts: among(alike.length > 0 && !mine.timedOut && matchedByLines(part)),
+    fresh: [],
+    old: [],
+    nameless: { part, lines: lines.find(({ length }) => length > 0) ?? (isExitNew && !mine.timedOut ? [exit] : []) },
+    oldLines: comparable(part).filter((line) => printed.has(line)),
+  }
+}
+
+const judgeNamed = (
+  ledger: Ledger,
+  mine: Attempt,
+  part: Part,
+  findings: ReadonlyArray<Finding>,
+  terms: Terms,
+): Omit<JudgedPart, "part"> => {
+  const baseline = firstWhole(ledger, "baseline")
+  const failing = findings.filter(({ result }) => isFailed(result))
+  const isOld = ({ standing }: Finding): boolean => standing === "old" || standing === "different"
+  const isEveryFailureOld =
+    baseline !== undefined && failing.length > 0 && failing.every((one) => ["old", "flaky"].includes(one.standing))
+  const theirs = entriesOf(ledger, "baseline").flatMap(({ attempt }) => partsLike(part.id, mine, attempt))
+  return {
+    proof: {
+      hasSucceeded: failing.length === 0 && part.exitCode !== undefined,
+      hasNewFailure: failing.some(({ standing }) => standing === "new"),
+      isEveryFailureOld,
+    },
+    doubts: among(
+      ...doubtsAboutFindings(findings, terms),
+      isEveryFailureOld && !mine.timedOut && unexplained(part, theirs),
+    ),
+    fresh: failing.filter((finding) => !isOld(finding) && finding.standing !== "flaky"),
+    old: failing.filter(isOld),
+  }
+}
+
+const judgePart = (
+  ledger: Ledger,
+  mine: Attempt,
+  part: Part,
+  findings: ReadonlyArray<Finding>,
+  terms: Terms,
+): JudgedPart => {
+  const [setup] = findings.filter(({ result }) => result.kind === "set-up")
+  if (setup?.before !== undefined) {
+    const message = `Nothing was tested, since ${setup.result.scope} fails with and without your change. Mend that first. It said:\n${setup.result.failure?.message}`
+    return {
+      part,
+      proof: NOTHING_SHOWN,
+      doubts: [{ code: "setup-failed", about: "mine", message }],
+      fresh: [],
+      old: [],
+    }
+  }
+  const baseline = firstWhole(ledger, "baseline")
+  const isNameless = hasFailedIn(mine, part) && failuresIn(part).length === 0
+  const judged = isNameless ? judgeNameless(mine, part, baseline) : judgeNamed(ledger, mine, part, findings, terms)
+  const own = doubtsAboutPart("mine", mine, part)
+  const proof = part.isTrivial && part.exitCode === undefined ? { ...judged.proof, hasSucceeded: true } : judged.proof
+  if (baseline === undefined) return { ...judged, part, proof, doubts: [...own, ...judged.doubts] }
+
+  const theirs = partsLike(part.id, mine, baseline)
+  const unfit = among(...theirs.map((one) => unfitBaseline(one, [part])))
+  const ofBaseline = theirs.flatMap((one) => doubtsAboutPart("baseline", baseline, one))
+  // That it could not start is all there is to say of it.
+  const isStillborn = unfit.some(({ explainsFailures }) => explainsFailures)
+  const doubts = [...own, ...unfit, ...(isStillborn ? [] : [...ofBaseline, ...judged.doubts])]
+  // A baseline that could not start, or that ran the user's code, shows no failure to be old.
+  const isNoneOld = isStillborn || [...ofBaseline, ...baseline.doubts].some(({ code }) => code === "foreign-code")
+  const lists = isNoneOld && { fresh: [...judged.fresh, ...judged.old], old: [], oldLines: [] }
+  return { ...judged, ...lists, part, proof, doubts }
+}
+
+/** What became of the baseline's own failures. */
+const fatesOf = (
+  ledger: Ledger,
+  mine: Attempt,
+  isUnfit: boolean,
+): Pick<Judgement, "fixedByMine" | "notRun" | "flaky"> => {
+  const baseline = firstWhole(ledger, "baseline")
+  if (baseline === undefined) return { fixedByMine: [], notRun: [], flaky: [] }
+  const flaky = seeminglyFixed(ledger, mine)
+    .map((test) => ({ ...test, own: historyOf(ledger, "mine", test), baseline: historyOf(ledger, "baseline", test) }))
+    .filter((test) => test.baseline.isMixed)
+  const fateOf = (old: Seen): string => {
+    const { result: now, isSure } = counterpartIn(mine, old, "numbers") ?? {}
+    if (now?.outcome === "failed" || flaky.some(({ result }) => result === old.result)) return "still"
+    const hasPassed =
+      old.result.kind === "test"
+        ? now?.outcome === "passed" && isSure && !now.expectsFailure
+        : hasReached(mine, old) && partsLike(old.result.source.part, baseline, mine).length > 0
+    return hasPassed ? "fixed" : "notRun"
+  }
+  const fates = groupBy(failuresOf(baseline).map(seenIn(baseline)), fateOf)
+  const labels = (fate: string): Array<string> => fates.get(fate)?.map(({ result }) => labelOf(result)) ?? []
+  const goneLines = failedParts(baseline)
+    .filter((part) => failuresIn(part).length === 0)
+    .flatMap((part) => {
+      const ours = partsLike(part.id, baseline, mine)
+      const alarms = withoutBookkeeping(alarmsOnlyIn(part, ours))
+      const isOver = !mine.timedOut && ours.length > 0 && ours.every(({ exitCode }) => exitCode !== undefined)
+      const lines = alarms.length > 0 || ours.some((one) => hasFailedIn(mine, one)) ? alarms : linesOnlyIn(part, ours)
+      return lines.map((line) => ({ line, isOver }))
+    })
+  const lines = (isOver: boolean): Array<string> =>
+    goneLines.filter((one) => one.isOver === isOver).map(({ line }) => line)
+  return {
+    fixedByMine: isUnfit ? [] : [...labels("fixed"), ...lines(true)],
+    notRun: [...labels("notRun"), ...lines(false)],
+    flaky,
+  }
+}
+
+/** A test that was deleted, or whose file the runner no longer picks, is left out as much as one that is skipped. */
+const newlyLeftOut = (mine: Attempt, baseline: Attempt): number => {
+  const [now, before] = [mine, baseline].map(
+    (one) => totalsOf(testsOf(one)) ?? { passed: 0, failed: 0, skipped: 0 },
+  ) as [Totals, Totals]
+  const fewer = mine.parts.every((part) => isComplete(part))
+    ? before.passed + before.failed - now.passed - now.failed
+    : 0
+  return Math.max(0, fewer, now.skipped - before.skipped)
+}
+
+/** Doubts that touch every part. */
+const commonDoubts = (ledger: Ledger, mine: Attempt, terms: Terms): Array<WeighedDoubt> => {
+  const baseline = firstWhole(ledger, "baseline")
+  const isCompared = entriesOf(ledger, "baseline").length > 0
+  const runnersOf = (attempt?: Attempt): Array<string> =>
+    attempt?.parts.flatMap(({ runs }) => runs.filter(runsTests).map(({ source }) => source.runner)) ?? []
+  const [vanished] = mine.exitCode === 0 && runnersOf(mine).length === 0 ? runnersOf(baseline) : []
+  const message = `There is no baseline, so no failure can be told to be new or old. ${ledger.noBaseline}`
+  const own = doubtsAboutRun("mine", mine)
+  const isExplained = [...own, ...mine.parts.flatMap(({ doubts }) => doubts)].length > 0
+  return among(
+    ...ledger.doubts,
+    ...own,
+    ...(baseline ? doubtsAboutRun("baseline", baseline) : []),
+    ...(ledger.trees && isCompared ? doubtsAboutTrees(ledger.trees, mine, terms) : []),
+    vanished !== undefined && !isExplained && noTests(vanished),
+    ledger.noBaseline !== undefined &&
+      failedParts(mine).length > 0 && { code: "no-baseline", about: "baseline", message },
+  )
+}
+
+/** An inconclusive verdict always says why. */
+const LAST_DOUBT: WeighedDoubt = {
+  code: "unexplained-failure",
+  about: "baseline",
+  message:
+    "Your run failed, and the baseline's does not show whether it would fail for the same cause. Read both runs' output.",
+}
+
+const MOST_OF_A_CODE = 3
+
+/** What holds for both runs in the same words is said once. */
+const listed = (doubts: ReadonlyArray<WeighedDoubt>): Array<Doubt> => {
+  const gistOf = ({ code, message }: Doubt): string =>
+    code + message.replace(/^In the baseline: |your run|the baseline's run|\. A (?:new )?failure .*/gi, "")
+  const once = [...groupBy(doubts, gistOf).values()].map(([first]) => first as WeighedDoubt)
+  return DOUBT_CODES.flatMap((code) => once.filter((doubt) => doubt.code === code).slice(0, MOST_OF_A_CODE)).map(
+    ({ code, message }) => ({ code, message }),
+  )
+}
+
+/** Tells whether the user's change broke something. The ledger must hold the user's run. `terms` only words the cures. */
+export const judge = (ledger: Ledger, terms: Terms): Judgement => {
+  const mine = firstWhole(ledger, "mine") as Attempt
+  const baseline = firstWhole(ledger, "baseline")
+  const findings = suspectsOf(ledger, mine).map((test) => findingOf(ledger, "mine", test))
+  const ofParts = groupBy(findings, ({ result }) => result.source.part)
+  const judged = mine.parts.map((part) => judgePart(ledger, mine, part, ofParts.get(part.id) ?? [], terms))
+  const oldTests = judgeOldTests(ledger, mine)
+  const demands = judgeDemands(ledger.rules, mine, oldTests, terms)
+  const common = [...commonDoubts(ledger, mine, terms), ...idleRunners(mine, findings)]
+  const verdicts = judged.map(({ part, proof, doubts }) => {
+    const isUnmet = demands.unmet.some(({ result }) => partOf(mine, result.source.part) === part)
+    const own = [...doubts, ...common.filter((doubt) => (doubt.part ?? part.id) === part.id)]
+    return { part, verdict: isUnmet ? "broken" : decide(proof, own) }
+  })
+  const isSilencedBroken = (oldTests?.failing.length ?? 0) + (oldTests?.failingParts.length ?? 0) > 0
+  const verdict = worstVerdict([
+    ...verdicts.map((one) => one.verdict),
+    isSilencedBroken ? "broken" : decide({ ...NOTHING_SHOWN, hasSucceeded: true }, [...common, ...demands.doubts]),
+  ])
+  const found = [...common, ...judged.flatMap(({ doubts }) => doubts), ...demands.doubts]
+  const doubts = verdict === "inconclusive" && found.length === 0 ? [LAST_DOUBT] : found
+
+  const isUnmet = ({ result }: Seen): boolean => demands.unmet.some((one) => one.result === result)
+  const fresh = judged.flatMap((part) => part.fresh).filter((test) => !isUnmet(test))
+  const newFailures = [...demands.unmet, ...fresh, ...(oldTests?.failing ?? [])]
+  const namelessFailures = [...judged.flatMap(({ nameless }) => nameless ?? []), ...(oldTests?.failingParts ?? [])]
+  const oldFailures = judged.flatMap(({ old }) => old.filter((test) => !isUnmet(test)).map(({ result }) => result))
+  const isUnfit = doubts.some(({ code }) => code === "baseline-unfit")
+  const fates = fatesOf(ledger, mine, isUnfit)
+  const runners = [mine, baseline].flatMap((one) => one?.parts.flatMap(({ runs }) => runs) ?? [])
+  const isByLines = runners.length === 0 || namelessFailures.some(({ part }) => part.runs.length === 0)
+  const shownParts = verdicts.filter(({ part, verdict }) => !part.isTrivial || verdict === "broken")
+  return {
+    ...fates,
+    verdict,
+    doubts: listed(doubts),
+    comparedBy: distinct([...runners.map(({ source }) => source.runner), ...(isByLines ? ["lines"] : [])]).join(", "),
+    parts: [...groupBy(shownParts, ({ part }) => part.check ?? part.id).values()].map((some) => ({
+      name: some[0]?.part.check ?? nameOfPart(some[0]?.part as Part),
+      verdict: worstVerdict(some.map((one) => one.verdict)),
+      tests: totalsOf(some.flatMap(({ part }) => part.results)),
+    })),
+    onlyMine: [...newFailures.map(({ result }) => labelOf(result)), ...namelessFailures.flatMap(({ lines }) => lines)],
+    alreadyFailing: [...oldFailures.map(labelOf), ...judged.flatMap(({ oldLines = [] }) => oldLines)],
+    newFailures,
+    namelessFailures: namelessFailures.filter(({ lines }) => lines.length > 0),
+    oldFailures,
+    flaky: [...findings.filter(({ standing }) => standing === "flaky"), ...fates.flaky],
+    oldTests,
+    newlySkipped: baseline === undefined || isUnfit || oldTests !== undefined ? 0 : newlyLeftOut(mine, baseline),
+    isBaselineInDoubt: doubts.some(({ about }) => about === "baseline"),
+  }
+}
