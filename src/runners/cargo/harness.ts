@@ -11,6 +11,7 @@ const TAKES_VALUE = /^(?:--(?:logfile|test-threads|skip|color|format|shuffle-see
 const PANIC = /^thread '(.*?)' (?:\(\d+\) )?panicked at (?:(.+):(\d+):\d+:$)?/
 const REASON =
   /^(?:thread '.*panicked at |Error: |error(?:\[E\d+\])?: |note: (?:test did not|panic did not)|Test (?:executable|compiled))/
+const THREAD_ID = /(?<=^thread '.*') \(\d+\)/gm
 const MOST_RETURNED = 100
 const DEPRECATION = /warning: `--logfile` is deprecated/g
 
@@ -42,7 +43,7 @@ export const faultInOutput = (output: string, root: string): Fault => {
         )
       return isTrace || file ? [] : [line.slice(panic.length, line.length - place.length)]
     })
-  return faultOf(said.join("\n") || "It failed", places)
+  return faultOf(said.join("\n").replace(THREAD_ID, "") || "It failed", places)
 }
 
 /** What the harness prints of its failures, and of itself. */
@@ -71,7 +72,8 @@ class Printed {
       this.announced += this.unfinished === 0 ? Number(count ?? 0) : 0
       if (count !== undefined) this.unfinished = 1
       if (line.startsWith("test result: ")) this.unfinished = 0
-      if (/^(?:fatal runtime error|thread '.*(?:overflowed|aborting)|error)/.test(line)) this.lastWords = line
+      if (/^(?:fatal runtime error|thread '.*(?:overflowed|aborting)|error)/.test(line))
+        this.lastWords = line.replace(THREAD_ID, "")
       // With --nocapture a panic is printed at once, by a thread that has the test's name.
       this.speaking[stream] = PANIC.exec(line)?.[1] ?? (/^(?:test |$)/.test(line) ? undefined : this.speaking[stream])
     }

@@ -17,6 +17,12 @@ def wrapper(function):
     return function
 
 
+def inner_wrapper(function):
+    """An older pluggy passes over the wrappers around one that raises."""
+    function.pytest_impl = {"hookwrapper": True, "trylast": True}
+    return function
+
+
 def first(function):
     function.pytest_impl = {"tryfirst": True}
     return function
@@ -53,7 +59,7 @@ class Session:
         self.interruption = None
         self.failures = 0
 
-    @wrapper
+    @inner_wrapper
     def pytest_cmdline_parse(self):
         outcome = yield
         if outcome.excinfo is not None:

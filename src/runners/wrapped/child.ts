@@ -54,10 +54,17 @@ export const runFiltered = async (
   env: Variables,
   filter: LineFilter,
 ): Promise<Exit> => {
-  const streams = {
-    stdout: byLines((line) => filter.line(line, "stdout")),
-    stderr: byLines((line) => filter.line(line, "stderr")),
-  }
+  let hasFailed = false
+  const linesOf = (stream: StreamName) =>
+    byLines((line) => {
+      try {
+        return filter.line(line, stream)
+      } catch {
+        hasFailed = true
+        return line
+      }
+    })
+  const streams = { stdout: linesOf("stdout"), stderr: linesOf("stderr") }
   const names = streamsToRelay()
   const pipeOf = (name: StreamName): string => `${FOLDER}/wrapped/${name}-${process.pid}`
   makePipes(names.map(pipeOf))
@@ -69,7 +76,8 @@ export const runFiltered = async (
   await Promise.all(relays.map((relay) => relay.close()))
   await writeAll(1, Buffer.from(streams.stdout() + (filter.end?.() ?? ""), "latin1"))
   await writeAll(2, Buffer.from(streams.stderr(), "latin1"))
-  return exit
+  // What was misread must not break the run, nor count as its end.
+  return hasFailed ? leave(exit) : exit
 }
 
 /** Makes a named pipe, and gives the text of each line that is written to it, until it is closed. */
