@@ -53,7 +53,7 @@ const source = readdirSync(`${CHECKOUT}src`, { recursive: true, encoding: "utf8"
   .filter((path) => path.endsWith(".ts"))
   .map((path) => readFileSync(`${CHECKOUT}src/${path}`, "utf8"))
 
-/** boxsync sets those that start so for its own agent. */
+/** boxsync sets these for its own agent and probes. */
 const INTERNAL = /^BOXSYNC_(?:HELD_|PROBES$|PART$|INSIDE_TEST$)/
 
 export const variables = [...new Set(source.join().match(/\bBOXSYNC_[A-Z_]+/g))]

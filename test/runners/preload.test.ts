@@ -28,6 +28,12 @@ it("stays out of runners whose insides it does not know", async () => {
   expect(seen).toMatchObject({ exitCode: 0, output: "loaded\nvitest\nava\n", events: [] })
 })
 
+it("takes no thread of a module loader for a test file", async () => {
+  const seen = await observe(commandOf("node --experimental-loader ./hooks.mjs --test", { ...GREEN, "hooks.mjs": "" }))
+  expect(seen.outcomes, seen.output).toEqual({ "a.test.js > adds": "passed" })
+  expect(seen.isWhole).toBe(true)
+})
+
 it("puts back the variables that a task runner has dropped", async () => {
   const print = `node -p 'JSON.stringify([process.env.BOXSYNC_PROBES, process.env.PYTHONPATH])'`
   const { output } = await observe(commandOf(`${print}; env -i PATH="$PATH" NODE_OPTIONS="$NODE_OPTIONS" ${print}`))

@@ -74,7 +74,7 @@ const testListener = (run: Run, root: Suite): Listener => {
   const open = new Set<Test>()
   const ended = new Set<Test>()
   const idOf = (test: Runnable): TestName => ({ scope: scopeOf(run, test), name: test.titlePath().join(" > ") })
-  const isWanted = (test: Test): boolean => run.wants(idOf(test).scope, idOf(test).name)
+  const isWanted = (test: Test): boolean => run.wants(scopeOf(run, test), idOf(test).name)
 
   const start = (runner: Runner): void => {
     const kept = new Set(testsIn(root))
@@ -102,7 +102,7 @@ const testListener = (run: Run, root: Suite): Listener => {
     open.delete(test)
     ended.add(test)
     const fault = outcome === "failed" ? faultOf([error], run.runnerFolder, id.scope) : undefined
-    run.report({ type: "ended", ...id, outcome, fault })
+    run.hold({ type: "ended", ...id, outcome, fault })
   }
 
   const fail = (runnable: Runnable, error: unknown): void => {
@@ -129,6 +129,8 @@ const testListener = (run: Run, root: Suite): Listener => {
     else if (event === "pending") end(runnable as Test, "skipped")
     else if (event === "fail") fail(runnable, error)
     else if (event === "end") explainRest(runner)
+    // Only the next test comes without delay.
+    if (event === "hook" || event === "fail" || event === "suite end" || event === "end") run.report()
   }
 }
 

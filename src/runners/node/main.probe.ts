@@ -69,8 +69,9 @@ const skip = (test: Test): void => {
 /** The subtests of a test are steps of its body, so they all run with it. */
 const isWanted = (run: Run, test: Test): boolean => {
   const names = run.namesIn(scopeOf(run, test))
+  if (names === undefined) return true
   const name = nameOf(test)
-  if (names === undefined || names.some((picked) => picked === name || picked.startsWith(`${name} > `))) return true
+  if (names.some((picked) => picked === name || picked.startsWith(`${name} > `))) return true
   const isStep = ({ parent }: Test): boolean => Boolean(parent?.parent && (kindOf(parent) === "Test" || isStep(parent)))
   return isStep(test)
 }
@@ -121,7 +122,7 @@ const watchTests = (run: Run, prototype: Test): void => {
   }
 
   const startTest = (test: Test): void => {
-    if (isWanted(run, test)) run.report({ type: "found", scope: scopeOf(run, test), names: [nameOf(test)] })
+    if (isWanted(run, test)) run.hold({ type: "found", scope: scopeOf(run, test), names: [nameOf(test)] })
     else skip(test)
   }
 

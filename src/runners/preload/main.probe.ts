@@ -1,6 +1,6 @@
 // Every Node process of an observed command loads this. It only waits for a runner to show, and then loads its probe.
 import { AsyncResource } from "node:async_hooks"
-import Module from "node:module"
+import type Module from "node:module"
 import { dirname } from "node:path"
 import { readSettings } from "../emit.ts"
 import { INSIDE_TEST_VARIABLE } from "../settings.ts"
@@ -17,6 +17,9 @@ export interface Probe {
 
 const folder = dirname(__dirname)
 
+/** Asking `node:worker_threads` would take longer than all else here. */
+const isMainThread = !("disabled" in process.abort)
+
 /** Runners in CommonJS show by a module, whichever program loads it. */
 const MODULES = /\/(?:@(jest)\/core\/build\/index\.js|(mocha)\/lib\/mocha\.c?js)$/
 
@@ -25,7 +28,7 @@ const PROGRAMS = /\/(?:(vitest)(?:\.mjs|\/dist\/cli\.js)?|(ava)(?:\/entrypoints\
 
 const withProbe = <Result>(name: string, use: (probe: Probe) => Result): Result | undefined => {
   try {
-    return require("node:worker_threads").isMainThread ? use(require(`${folder}/${name}/main.cjs`)) : undefined
+    return isMainThread ? use(require(`${folder}/${name}/main.cjs`)) : undefined
   } catch {
     // The runner goes unobserved, which the result says.
     return undefined
@@ -38,14 +41,14 @@ const runnerIn = (pattern: RegExp, path: unknown): string | undefined =>
   pattern.exec(String(path))?.slice(1).find(Boolean)
 
 const awaitModules = (): void => {
-  afterFirstSet<Module>(Module.prototype, "loaded", (module) => {
-    const name = runnerIn(MODULES, module.id)
+  afterFirstSet<Module>(Object.getPrototypeOf(module), "loaded", (loading) => {
+    const name = runnerIn(MODULES, loading.id)
     if (name === undefined) return
-    Object.defineProperty(module, "loaded", {
+    Object.defineProperty(loading, "loaded", {
       get: () => false,
       set: (value: boolean) => {
-        Object.defineProperty(module, "loaded", { value, writable: true })
-        show(name, module.exports)
+        Object.defineProperty(loading, "loaded", { value, writable: true })
+        show(name, loading.exports)
       },
     })
   })

@@ -1,29 +1,37 @@
 // One run, as a probe in Node takes part in it.
 import { dirname, relative, resolve } from "node:path"
-import { joinRun, type Report, readSettings, startRun } from "../emit.ts"
-import { INSIDE_TEST_VARIABLE, PART_VARIABLE, type Picked, type Settings } from "../settings.ts"
+import { joinRun, type Report, type RunEvent, readSettings, startRun } from "../emit.ts"
+import { INSIDE_TEST_VARIABLE, PART_VARIABLE } from "../settings.ts"
 import { faultOf } from "./fault.ts"
 import { detach, type Invitation, invite } from "./variables.ts"
 
 const folder = dirname(__dirname)
 const part = process.env[PART_VARIABLE]
 
+const WHOLE_SCOPE = ""
+const MOST_HELD = 100
+
 /** Whether a runner that starts now is one that a test has started. */
 export const isInsideTest = (): boolean => process.env[INSIDE_TEST_VARIABLE] !== undefined
 
 export class Run {
-  /** None if the run is not narrowed. */
-  private readonly picks: ReadonlyArray<Picked> | undefined
+  /** Names by scope. None if the run is not narrowed. */
+  private readonly picks: Map<string, Set<string>> | undefined
+  private readonly scopes = new Map<string, string>()
+  private readonly held: RunEvent[] = []
   private hasEnded = false
 
   private constructor(
     private readonly runner: string,
     private readonly id: string,
     readonly runnerFolder: string,
-    readonly report: Report,
-    settings: Settings = readSettings(folder),
+    private readonly write: Report,
   ) {
-    this.picks = settings.only?.filter((pick) => pick.runner === runner && pick.folder === runnerFolder)
+    const settings = readSettings(folder)
+    this.picks = settings.only && new Map()
+    for (const { scope, name = WHOLE_SCOPE, ...pick } of settings.only ?? [])
+      if (pick.runner === runner && pick.folder === runnerFolder)
+        this.picks?.set(scope, (this.picks.get(scope) ?? new Set<string>()).add(name))
     detach(folder, settings)
   }
 
@@ -47,19 +55,33 @@ export class Run {
     return this.picks !== undefined
   }
 
+  /** Also writes what has been held. */
+  report(...events: ReadonlyArray<RunEvent>): void {
+    this.write(...this.held.splice(0), ...events)
+  }
+
+  /** Saves a write, for an event that the next one follows at once. */
+  hold(event: RunEvent): void {
+    if (this.held.push(event) >= MOST_HELD) this.report()
+  }
+
   scopeOf(file: string): string {
-    return relative(this.runnerFolder, resolve(this.runnerFolder, file))
+    const scope = this.scopes.get(file) ?? relative(this.runnerFolder, resolve(this.runnerFolder, file))
+    this.scopes.set(file, scope)
+    return scope
   }
 
   /** The names that are to run in these scopes. None if all of some scope are. */
   namesIn(...scopes: ReadonlyArray<string>): ReadonlyArray<string> | undefined {
-    const names = this.picks?.filter((pick) => scopes.includes(pick.scope)).map((pick) => pick.name)
-    return names?.every((name): name is string => Boolean(name)) ? names : undefined
+    const { picks } = this
+    const names = picks && scopes.flatMap((scope) => [...(picks.get(scope) ?? [])])
+    return names?.includes(WHOLE_SCOPE) ? undefined : names
   }
 
   wants(scope: string, name?: string): boolean {
-    const names = this.namesIn(scope)
-    return names === undefined || (name === undefined ? names.length > 0 : names.includes(name))
+    const names = this.picks?.get(scope)
+    if (names === undefined) return !this.isNarrowed
+    return name === undefined || names.has(name) || names.has(WHOLE_SCOPE)
   }
 
   /** Does the probe's own work, whose failure must neither reach the runner nor pass for a whole account of the run. */
