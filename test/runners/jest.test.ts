@@ -5,6 +5,8 @@ const config = (settings: object = {}) => ({ "jest.config.json": JSON.stringify(
 describeVersions(
   (age) => ({
     runner: "Jest",
+    // It says this on a busy machine.
+    steady: (output) => output.replace(/^A worker process has failed to exit gracefully.*\n/m, ""),
     files: config(),
     whole: {
       files: {

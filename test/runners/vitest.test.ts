@@ -6,6 +6,8 @@ ${body}`
 describeVersions(
   () => ({
     runner: "Vitest",
+    // It sorts the phases by their times.
+    steady: (output) => output.replace(/Duration .*/, ""),
     whole: {
       files: {
         "it's.test.ts": file(`interface Gone {
