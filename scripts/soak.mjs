@@ -9,6 +9,7 @@ import "./setup.mjs"
 const VARIANTS = [
   "package/install",
   "deps/installs",
+  "prepare/tools",
   "exec/runners",
   "exec/verdict",
   "check/old-tests",

@@ -1,6 +1,6 @@
 import * as Micro from "effect/Micro"
 
-// These are built on Micro, Effect's small runtime, because the agent carries them. They work in any Effect.
+// The tags of a baseline's `cloneError`, for a program that wants to fail with one.
 
 /** No method could clone into the baseline. `paths` did not arrive, not even in part. */
 export class CloneError extends Micro.TaggedError("CloneError")<{

@@ -101,6 +101,14 @@ export interface NoteFacts {
   "wrote-outside-out": SomePaths & { readonly cmd: string }
   "step-skipped": { readonly dir: string; readonly cmd: string }
   "install-reads-sources": { readonly cmd: string }
+  "tool-missing": {
+    readonly name: string
+    readonly wanted: string
+    readonly version: string | undefined
+    readonly reason: string
+    readonly cure: string
+    readonly isFatal: boolean
+  }
   "installer-missing": { readonly installer: string }
   "service-failed": { readonly name: string; readonly exitCode: number | undefined; readonly isReady: boolean }
   "baseline-not-ready": object

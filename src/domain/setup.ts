@@ -31,12 +31,25 @@ export const ServiceResult = Schema.Struct({
 })
 export type ServiceResult = typeof ServiceResult.Type
 
+export const ToolResult = Schema.Struct({
+  name: Schema.String,
+  wanted: Schema.String,
+  version: Schema.optional(Schema.String),
+  state: Schema.Literal("found", "installed", "missing"),
+})
+export type ToolResult = typeof ToolResult.Type
+
 export const setupFields = {
+  tools: optional(
+    Schema.Array(ToolResult),
+    "The tools that your files ask for. A missing one has the version that was used in its place, if any.",
+  ),
   setup: optional(
     Schema.Array(StepResult),
     "Dest's steps, each current, restored, ran or failed. One that failed has its output, and nothing ran after it.",
   ),
   services: optional(Schema.Array(ServiceResult), "Dest's services. One that failed to start has its output."),
+  baselineTools: optional(Schema.Array(ToolResult), "The baseline's tools, where they differ."),
   baselineSetup: optional(Schema.Array(StepResult), "The baseline's steps."),
   baselineServices: optional(Schema.Array(ServiceResult), "The baseline's services."),
 }

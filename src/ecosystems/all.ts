@@ -5,7 +5,8 @@ import { go } from "./go/go.ts"
 import { jvm } from "./jvm/jvm.ts"
 import { NODE_MODULES } from "./node/lockfiles.ts"
 import { node } from "./node/node.ts"
-import { python, VENV } from "./python/python.ts"
+import { VENV } from "./python/install.ts"
+import { python } from "./python/python.ts"
 import { rust } from "./rust/rust.ts"
 
 /** Where one folder holds several, the earlier one gives its usual test command. */
@@ -26,7 +27,14 @@ export const isInstallFolder = (path: RelPath): boolean => [NODE_MODULES, VENV].
 export const INSTALL_SETTINGS = [".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "uv.toml", ".python-version"]
 
 /** The box's own settings for installers, counted from its user's home. */
-export const INSTALL_SETTINGS_IN_HOME = [".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".config/uv/uv.toml"]
+export const INSTALL_SETTINGS_IN_HOME = [
+  ".npmrc",
+  ".yarnrc",
+  ".yarnrc.yml",
+  ".bunfig.toml",
+  ".config/uv/uv.toml",
+  ".config/pip/pip.conf",
+]
 
 const CACHE = anyOf(...ECOSYSTEMS.map(({ caches }) => caches))
 const RESTLESS = anyOf(...ECOSYSTEMS.map(({ restless }) => restless))
@@ -66,10 +74,14 @@ export const testSettingsBack: NonNullable<Ecosystem["testSettingsBack"]> = (...
   ECOSYSTEMS.map((one) => one.testSettingsBack?.(...file)).find((text) => text !== undefined)
 
 /** The paths that may outlast a run in a clean room: installed dependencies, and caches that check their own inputs. */
-export const keptInCleanRoom = (manifests: Manifests): Array<RelPath> =>
-  ECOSYSTEMS.flatMap(({ folders, kept }) =>
-    [...new Set(folders(manifests))].flatMap((dir) => kept.map((path) => child(dir, path))),
-  )
+export const keptInCleanRoom = (manifests: Manifests): Array<RelPath> => [
+  ...new Set([
+    ...ECOSYSTEMS.flatMap(({ folders, kept }) =>
+      folders(manifests).flatMap((dir) => kept.map((path) => child(dir, path))),
+    ),
+    ...deriveInstalls(manifests).flatMap(({ dir, out }) => out.map((path) => child(dir, path))),
+  ]),
+]
 
 /** The installer that this line is, if it is nothing more. */
 export const installerOf = (cmd: string): Installer | undefined =>

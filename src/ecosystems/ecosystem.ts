@@ -1,11 +1,14 @@
 // What boxsync needs to know of one language's packaging. `all.ts` has the table.
 import { parse as parseToml } from "smol-toml"
 import { child, nameOf, parentOf, type RelPath } from "../domain/path.ts"
+import type { ToolWish } from "./wishes.ts"
 
 /** A tree's manifests, as `isManifest` picks them. */
 export interface Manifests {
   readonly paths: ReadonlySet<RelPath>
   readonly read: (path: RelPath) => string | undefined
+  /** Whether a folder holds a test file of this kind. Absent where only the manifests are known. */
+  readonly hasTests?: (dir: RelPath, kind: RegExp) => boolean
 }
 
 /** A line that installs a project's dependencies and does nothing else. */
@@ -56,6 +59,8 @@ export interface Ecosystem {
   readonly caches?: RegExp
   /** Matches the files of an install that its package manager rewrites whenever it runs a command. */
   readonly restless?: RegExp
+  /** The tools that the files in `dir` ask for. Of two wishes for one tool, the first counts. */
+  readonly tools?: (manifests: Manifests, dir: RelPath) => Array<ToolWish>
   /** The line that installs the project in `dir`, if it needs one. */
   readonly install?: (manifests: Manifests, dir: RelPath) => string | undefined
   readonly installerOf?: (cmd: string) => Installer | undefined

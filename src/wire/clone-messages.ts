@@ -7,10 +7,10 @@ export const CloneRequest = v.object({
   /** dest's real place, counted from the root. */
   from: Path,
   /** Where dest may have installed dependencies. Empty without `baselineDeps`. */
-  installs: v.array(EntryPath),
+  nodeModules: v.array(EntryPath),
   copy: v.array(EntryPath),
   /** The tree is a clean room, so its clones are made equal to dest's whatever has happened to them. */
-  isClean: v.boolean(),
+  isClean: v.optional(v.boolean()),
   timeoutMs: v.pipe(v.number(), v.gtValue(0)),
 })
 export type CloneRequest = v.InferOutput<typeof CloneRequest>

@@ -2,7 +2,7 @@ import * as v from "valibot"
 import { Count, EntryPath, Id, message, Path } from "./fields.ts"
 import { Overwritten } from "./sync-messages.ts"
 
-// prepare → for each step: [stepBusy…] [stepDue → answered] stepDone, or only stepSkipped.
+// prepare → for each tool: [stepBusy…] toolDone. For each step: [stepBusy…] [stepDue → answered] stepDone, or only stepSkipped.
 // For each service: [stepBusy…] [stepDue → answered] serviceDone. Then prepared.
 // A clean room's services last until release → released.
 // The client runs a step that is due as it runs any command, while the box holds the step's locks.
@@ -43,6 +43,8 @@ export type ServiceSpec = v.InferOutput<typeof ServiceSpec>
 export const ServicesOrder = v.object({
   /** All that the tree is to have. */
   specs: v.array(ServiceSpec),
+  /** For each of them. */
+  env: Variables,
   readyWithinSec: v.number(),
   idleSec: v.pipe(v.number(), v.gtValue(0)),
 })
@@ -51,14 +53,18 @@ export type ServicesOrder = v.InferOutput<typeof ServicesOrder>
 export const Prepare = message("prepare", {
   folder: Path,
   steps: v.array(StepSpec),
-  /** Also run the installs that the tree's manifests call for. */
-  isDerived: v.boolean(),
-  /** The project's variables. */
-  env: Variables,
+  /** Also run the installs that the tree's manifests call for, with these variables. */
+  deriveWith: v.optional(Variables),
+  /** The project's variables, for its tools. */
+  env: v.optional(Variables),
   /** The tree holds nobody's work, and nothing that an earlier run has left there may count. */
-  isClean: v.boolean(),
+  isClean: v.optional(v.boolean()),
+  /** The lines that will run after set-up, as far as they are known. Without this, no tool is looked for. */
+  commands: v.optional(v.array(v.string())),
+  /** Only say what the tree has of its tools, and which steps it has. */
+  isPlan: v.optional(v.boolean()),
   /** Work in an `out` that is too large to keep a copy of may go without. */
-  force: v.boolean(),
+  force: v.optional(v.boolean()),
   services: v.optional(ServicesOrder),
   shell: v.optional(v.string()),
   /** The folder holds what the box remembers of its last sync, so no file needs a look to tell that a step is current. */
@@ -68,7 +74,7 @@ export const Prepare = message("prepare", {
 
 export const StepBusy = message("stepBusy", {
   cmd: v.string(),
-  doing: v.picklist(["waiting", "restoring", "storing", "starting"]),
+  doing: v.picklist(["waiting", "restoring", "storing", "starting", "downloading"]),
 })
 
 /** `cwd` is counted from the root. */
@@ -90,10 +96,20 @@ export const StepDone = message("stepDone", {
   /** It is an install that has run again, and that every synced file is an input of. */
   isReinstall: v.boolean(),
   /** Inputs that changed while it ran, so that its output is good for this call alone. */
-  unsteady: v.optional(v.array(Path)),
+  unsteady: v.array(Path),
   /** What it wrote outside `out`, so that its output was not cached. */
   strays: v.optional(v.array(Path)),
   kept: v.array(Overwritten),
+})
+
+export const ToolDone = message("toolDone", {
+  name: v.string(),
+  wanted: v.string(),
+  state: v.picklist(["found", "installed", "missing"]),
+  /** For a missing one, this is the box's other version, if it has one. */
+  version: v.optional(v.string()),
+  /** For a missing one. If `isFatal`, nothing runs. */
+  lack: v.optional(v.object({ reason: v.string(), cure: v.string(), isFatal: v.boolean() })),
 })
 
 /** The tree lacks the step's folder. */
@@ -115,9 +131,10 @@ export const Prepared = message("prepared", {
   env: Variables,
   /** The box's own `PATH` for commands. */
   searchPath: v.string(),
+  steps: v.array(v.object({ dir: Path, cmd: v.string() })),
 })
 
 export const Released = message("released", {})
 
 /** All that the box says after `prepare`. */
-export const PREPARE_EVENTS = [StepBusy, StepDue, StepDone, StepSkipped, ServiceDone, Prepared] as const
+export const PREPARE_EVENTS = [ToolDone, StepBusy, StepDue, StepDone, StepSkipped, ServiceDone, Prepared] as const

@@ -10,7 +10,7 @@ import { agentAt, DEP, INSTALL, lacksTmpfs, lacksXfs, scratchOn, TMPFS, XFS } fr
 
 const treesWith = (inDest, folderFor: (name: string) => string = scratch) => {
   const [dest, baseline, work] = ["dest", "baseline", "work"].map((name) => folderFor(name))
-  const request = { from: write(dest, inDest).slice(1), installs: ["node_modules"], copy: [], timeoutMs: 2 ** 40 }
+  const request = { from: write(dest, inDest).slice(1), nodeModules: ["node_modules"], copy: [], timeoutMs: 2 ** 40 }
   // The trees may be on any mount, so the root is the system's, and the state lies elsewhere.
   const state = new Dest(baseline, scratch())
   const clone = (fields = {}, agent = agentAt("/")) =>

@@ -9,7 +9,7 @@ import { manifest, tarball } from "../deps/support.ts"
 import { commit, scratch } from "../support/disk.ts"
 import { lacks, lacksProgram } from "../support/needs.ts"
 import { lacksNewest, newest } from "../support/newest.ts"
-import { checkout, settings, statesOf } from "./support.ts"
+import { checkout, settings, statesOf, WHEELS } from "./support.ts"
 
 const { TEST_INSTALLERS_PATH, TEST_YARN_4_PATH, PATH } = process.env
 const lacksInstallers = () => lacks("Yarn, Bun and uv", !!TEST_INSTALLERS_PATH && !!TEST_YARN_4_PATH)
@@ -161,25 +161,20 @@ it("runs an install with the project's own script after any edit, and in each tr
   expect(await seen("app")).toBe("current 2")
 })
 
-it("names an installer that the box lacks", async () => {
-  const { go } = installing({ "package.json": "{}", "bun.lock": "" }, scratch())
-  expect(await go({ cmd: "true" })).toMatchObject({ ok: false, noteCodes: ["installer-missing"] })
+it("takes a lockfile that an install wrote for its output, so that it pins no later install", async () => {
+  const using = (version) => ({ "package.json": manifest({ dependencies: { dep: `file:dep-${version}.tgz` } }) })
+  const { go, edit, env, onBox } = installing({ ...DEPS, ...using("1.0.0") })
+  edit(settings({ env, setup: [{ cmd: "npm install" }] }))
+  expect((await go({ cmd: "test -f package-lock.json" })).ok).toBe(true)
+  edit({ "package.json": "{" })
+  const { setup, notes } = await go({ cmd: "true" })
+  expect([statesOf(setup), notes, onBox()["package-lock.json"]]).toEqual([["failed"], undefined, undefined])
 })
 
-/** Writes two versions of a wheel, with no package from a registry. */
-const WHEELS = `
-import os, sys, zipfile
-def wheel(folder, name, version, files):
-    file, info = f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
-    with zipfile.ZipFile(os.path.join(folder, file), "w") as out:
-        for path, text in files.items(): out.writestr(path, text)
-        out.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\\nName: {name}\\nVersion: {version}\\n")
-        out.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
-        out.writestr(f"{info}/RECORD", "")
-    return file
-for version in "12":
-    wheel(".", "dep", version, {"dep.py": f"VERSION = {version}\\ndef main():\\n    import sys; print(VERSION, sys.prefix)", f"dep-{version}.dist-info/entry_points.txt": "[console_scripts]\\ndep = dep:main\\n"})
-`
+it("names an installer that the box lacks", async () => {
+  const { go } = checkout(settings({ env: { PATH: scratch() }, setup: [{ cmd: "bun install" }] }))
+  expect(await go({ cmd: "true" })).toMatchObject({ ok: false, noteCodes: ["installer-missing"] })
+})
 
 it.skipIf(lacksInstallers() || lacksProgram("python3"))(
   "gives each tree an environment of its own with uv",

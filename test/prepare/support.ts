@@ -24,3 +24,18 @@ export const checkout = (files = {}, options = {}) => {
     build: (fields) => it.run(build({ id: it.request().id, dir: "app", ...fields })),
   }
 }
+
+/** Writes two versions of a wheel, with no package from a registry. */
+export const WHEELS = `
+import os, sys, zipfile
+def wheel(folder, name, version, files):
+    file, info = f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
+    with zipfile.ZipFile(os.path.join(folder, file), "w") as out:
+        for path, text in files.items(): out.writestr(path, text)
+        out.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\\nName: {name}\\nVersion: {version}\\n")
+        out.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        out.writestr(f"{info}/RECORD", "")
+    return file
+for version in "12":
+    wheel(".", "dep", version, {"dep.py": f"VERSION = {version}\\ndef main():\\n    import sys; print(VERSION, sys.prefix)", f"dep-{version}.dist-info/entry_points.txt": "[console_scripts]\\ndep = dep:main\\n"})
+`

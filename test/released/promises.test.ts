@@ -1,7 +1,7 @@
 // The released commit, built from this clone's history, beside today's build.
 import { spawnSync } from "node:child_process"
 import { once } from "node:events"
-import { existsSync, readFileSync, rmSync } from "node:fs"
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs"
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest"
 import { buildCommit } from "../../scripts/build-commit.mjs"
 import { CHECKOUT, start } from "../support/cli.ts"
@@ -142,5 +142,6 @@ describe.skipIf(!isInClone)(`the released commit${isInClone ? "" : " (skipped: i
     expect(synced).toMatchObject({ ok: true, sentFiles: 0, staleInDest: { paths: ["theirs"] } })
     expect(synced.baseline).toMatchObject({ sentFiles: 0, depsCopied: [".env"] })
     expect(read(`${dest}-baseline`)).toEqual({ ...COMMITTED, ...INSTALL, ".env": "A=22" })
+    expect(statSync(`${dest}/node_modules/dep/index.js`).nlink).toBe(1)
   })
 })

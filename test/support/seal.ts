@@ -29,6 +29,12 @@ Object.assign(process.env, {
   BOXSYNC_RESIDENT: process.env.SOAK_RESIDENT === undefined ? "0" : "1",
   // A test that meets a box with no Node must not fetch from a real registry.
   BOXSYNC_RUNTIME: process.env.TEST_RUNTIMES ?? sealed,
+  // Nor must a tool or a Python package come from its usual host. Port 9 is closed.
+  MISE_URL_REPLACEMENTS: '{"regex:^https://":"http://127.0.0.1:9/"}',
+  MISE_GO_REPO: sealed,
+  RUSTUP_DIST_SERVER: "http://127.0.0.1:9",
+  GOPROXY: "off",
+  PIP_NO_INDEX: "1",
   GIT_CONFIG_NOSYSTEM: "1",
   GIT_AUTHOR_NAME: "test",
   GIT_AUTHOR_EMAIL: "test@example.invalid",

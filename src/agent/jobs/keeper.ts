@@ -2,12 +2,14 @@
 
 import { spawn } from "node:child_process"
 import { once } from "node:events"
+import { utimesSync } from "node:fs"
+import { isWithin } from "../../domain/path.ts"
 import { messageOf } from "../../domain/text.ts"
-import { removeAll } from "../../fs/disk.ts"
+import { lstatIfPresent, quietly, removeAll } from "../../fs/disk.ts"
 import { ownEnvironment } from "../exec/environment.ts"
 import { interpreter } from "../runtime.ts"
-import { watchLease } from "./lease.ts"
-import { type JobPlan, supervise } from "./supervise.ts"
+import { allJobs } from "./store.ts"
+import { type JobPlan, type Lease, supervise } from "./supervise.ts"
 
 /** The build wraps the agent's bundle in a function of this name. Its file may be gone, or never have been written. */
 declare const wholeAgent: () => void
@@ -40,6 +42,22 @@ export const startKeeper = async (plan: JobPlan, input: Buffer): Promise<void> =
     keeper.send({ ...plan, inputBase64: input.toString("base64") } satisfies KeeperOrder)
   })
   if (fault !== undefined) throw new Error(`The background job could not be started. ${fault}`)
+}
+
+const LONGEST_POLL_MS = 60_000
+
+export const renewLease = (file: string): void => quietly(() => utimesSync(file, new Date(), new Date()))
+
+/** Calls `stop` when the lease has run out. Any command that is running in the tree renews it. */
+const watchLease = ({ root, facts }: JobPlan, { file, idleMs }: Lease, stop: () => void): void => {
+  const look = (): void => {
+    const isInUse = allJobs(root).some(
+      ({ state, service, cwd }) => state === "running" && service === undefined && isWithin(cwd, facts.cwd),
+    )
+    if (isInUse) renewLease(file)
+    if (Date.now() - (quietly(() => lstatIfPresent(file))?.mtimeMs ?? 0) > idleMs) stop()
+  }
+  setInterval(look, Math.min(LONGEST_POLL_MS, idleMs / 4)).unref()
 }
 
 const reply = (message: KeeperReply): Promise<unknown> => new Promise((resolve) => process.send?.(message, resolve))

@@ -8,7 +8,6 @@ import { forgetLoginPath } from "../exec/login-path.ts"
 import { type Launch, type Shell, startShell } from "../exec/shell.ts"
 import { startInTerminal } from "../exec/terminal.ts"
 import { LONGEST_TIMER_MS } from "../timer.ts"
-import type { Lease } from "./lease.ts"
 import { LogWriter } from "./log.ts"
 import {
   addToRecord,
@@ -31,6 +30,15 @@ const KILLED = 137
 /** For a command that answers a stop by exiting with 0, which must not read as a pass. */
 const TERMINATED = 143
 const STOP_POLL_MS = 200
+
+/** A service is a background job that ends by itself once its tree has stopped using it. */
+export interface Lease {
+  /** Its time is that of the last use. If it is gone, so is the tree. */
+  readonly file: string
+  readonly idleMs: number
+  /** Removed when the job is over. */
+  readonly dataFolder: string
+}
 
 /** All that it takes to run a job. It can be sent to another process. */
 export interface JobPlan {

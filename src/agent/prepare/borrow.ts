@@ -11,6 +11,7 @@ import { LONGEST_TIMER_MS } from "../timer.ts"
 import { type Cloning, clonePath, isAsCloned } from "./clone.ts"
 import { driftFrom, hasDrifted, readInventory, type Survey, saveInventory, takeInventory } from "./inventory.ts"
 import { changeMade, driftOf, inventoryFile, liesBeyondLink, type Made, readMade, recordMade, spoil } from "./made.ts"
+import { isOldCopy, unshareOldClone } from "./old-clones.ts"
 import { StepTree } from "./tree.ts"
 
 interface Borrowing {
@@ -77,7 +78,9 @@ const examine = async (borrowing: Borrowing, path: RelPath): Promise<Standing> =
   const drift = made && (await driftOf(tree, made))
   if (made === undefined || drift === undefined) {
     if (isClean) return "lacking"
-    return isAsCloned(cloning, path) ? follow(borrowing, path, async () => "current" as const) : "kept"
+    if (isAsCloned(cloning, path)) return follow(borrowing, path, async () => "current" as const)
+    await unshareOldClone(tree, path)
+    return isOldCopy(tree, path) ? "lacking" : "kept"
   }
   const isOutdated = await hasSourceChanged(borrowing, path)
   if (hasDrifted(drift) && !isClean) return isOutdated ? "kept" : "own"
@@ -125,7 +128,7 @@ export const borrowFromDest = async (
   request: CloneRequest,
   scratch: string,
 ): Promise<CloneOutcome> => {
-  const { copy, installs, timeoutMs, isClean } = request
+  const { copy, nodeModules: installs, timeoutMs, isClean = false } = request
   const tree = new StepTree(agent, place)
   const { signal, beat, end } = withinTime(agent, timeoutMs)
   const cloning = { from: under(agent.root, request.from), to: tree.folder, scratch, skips: isCache, signal, beat }

@@ -1,6 +1,7 @@
 import { MB } from "../../domain/limits.ts"
 import { type RelPath, relativeTo, shown, under } from "../../domain/path.ts"
 import { deriveInstalls } from "../../ecosystems/all.ts"
+import { usualTestCommand } from "../../ecosystems/test-command.ts"
 import { lstatIfPresent } from "../../fs/disk.ts"
 import type { Message } from "../../wire/fields.ts"
 import type { Prepare, StepSpec } from "../../wire/prepare-messages.ts"
@@ -16,6 +17,7 @@ import { madePaths, readMade, spoil } from "./made.ts"
 import { clearOut, type Room } from "./output.ts"
 import { startServices, stopServices } from "./services.ts"
 import { idOfStep, placeStep } from "./step.ts"
+import { provideTools } from "./tools.ts"
 import { StepTree } from "./tree.ts"
 import { AddedVariables } from "./variables.ts"
 
@@ -98,6 +100,7 @@ const runChain = async (chain: Chain, added: AddedVariables): Promise<boolean> =
       isReinstall: hadOutput && outcome.state === "ran",
       durationMs: Math.round(performance.now() - startedAt),
       kept: room.kept.splice(0),
+      unsteady: [],
       ...outcome,
     })
     if (outcome.state === "failed") return false
@@ -110,35 +113,47 @@ const runChain = async (chain: Chain, added: AddedVariables): Promise<boolean> =
 
 const openChain = (agent: Agent, request: Message<typeof Prepare>): Chain => {
   const { root } = agent
-  const { isClean, force, isDerived, env } = request
+  const { isClean = false, force = false, deriveWith: env } = request
   const folder = realPlace(root, request.folder, "dir")
   if (!lstatIfPresent(under(root, folder))?.isDirectory())
     throw new Refusal("dir", `dir ${shown(folder)} is not a folder on the box. Sync to it first, or pass another.`)
   const tree = new StepTree(agent, destAround(root, folder)?.folder ?? folder)
-  const derived = isDerived ? deriveInstalls(tree.manifests()).map((step) => ({ ...step, env, out: [] })) : []
+  const derived = env ? deriveInstalls(tree.manifests()).map((step) => ({ ...step, env, out: [] })) : []
   const room = { root, tree, cache: new StepCache(agent, request.cacheMB * MB), isClean, force, kept: [] }
   return { agent, room, request, at: relativeTo(tree.place, folder), specs: [...derived, ...request.steps] }
 }
 
+/** All that is to run. A call that names no command may get the usual one. */
+const linesOf = ({ room, specs, request }: Chain, commands: ReadonlyArray<string>): Array<string> => [
+  ...specs.map(({ cmd }) => cmd),
+  ...(request.services?.specs ?? []).flatMap(({ cmd, prepare = "" }) => [cmd, prepare]),
+  ...(commands.length > 0 ? commands : [usualTestCommand(room.tree.manifests()) ?? ""]),
+]
+
 /**
- * Makes each step current in one tree, in order, and then starts its services. It stops at a failure. A clean room's
+ * Gives one tree its tools, makes each step current there, in order, and then starts its services. It stops at a failure. A clean room's
  * services last until the client says so, or leaves.
  */
 export const prepare = async (agent: Agent, request: Message<typeof Prepare>): Promise<void> => {
   const { root, channel } = agent
+  const { services: order, shell, env = [], commands, isClean, isPlan = false } = request
   const chain = openChain(agent, request)
-  const { services: order, shell, env, isClean } = request
+  const { room, specs } = chain
   const started: Array<string> = []
-  const timer = setInterval(agent.beat, BEAT_MS)
+  const setUp = async (added: AddedVariables): Promise<void> => {
+    const lines = commands && linesOf(chain, commands)
+    if (lines && !(await provideTools({ agent, tree: room.tree, added, env, lines, isPlan }))) return
+    if (isPlan || !(await runChain(chain, added))) return
+    if (order !== undefined) await startServices({ agent, room, order, shell, env: order.env, added, started })
+  }
   try {
     const added = new AddedVariables(await commandPath(root))
-    if ((await runChain(chain, added)) && order !== undefined)
-      await startServices({ agent, room: chain.room, order, shell, env, added, started })
-    clearInterval(timer)
-    await channel.send({ type: "prepared", env: added.over(env, true), searchPath: added.searchPath })
+    const timer = setInterval(agent.beat, BEAT_MS)
+    await setUp(added).finally(() => clearInterval(timer))
+    const steps = specs.map(({ dir, cmd }) => ({ dir, cmd }))
+    await channel.send({ type: "prepared", env: added.over(env, true), searchPath: added.searchPath, steps })
     if (isClean) await channel.receive()
   } finally {
-    clearInterval(timer)
     if (isClean) await stopServices(root, started)
   }
   if (isClean) await channel.send({ type: "released" })

@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs"
 import { type Entry, FOLDER } from "../../domain/entry.ts"
 import { MOST_FILES } from "../../domain/limits.ts"
-import { child, parentOf, type RelPath, STATE_FOLDER, TOP, touchesGit, under } from "../../domain/path.ts"
+import { child, isWithin, parentOf, type RelPath, STATE_FOLDER, TOP, touchesGit, under } from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
 import { Tree } from "../../domain/tree.ts"
-import { isInstallFolder, isManifest, manifestsFor } from "../../ecosystems/all.ts"
+import { isInstallFolder, isManifest, isTestFile, manifestsFor } from "../../ecosystems/all.ts"
 import type { Manifests } from "../../ecosystems/ecosystem.ts"
 import { ifPresent, keyOf, lstatIfPresent, quietly, readTextIfPresent, removeAll } from "../../fs/disk.ts"
 import { realFolders } from "../../fs/disk-view.ts"
@@ -86,7 +86,9 @@ export class StepTree {
         )
       return texts.get(path)
     }
-    return { paths, read }
+    const hasTests = (dir: RelPath, kind: RegExp): boolean =>
+      this.synced.pathsNamed(isTestFile).some((path) => isWithin(path, dir) && kind.test(path))
+    return { paths, read, hasTests }
   }
 
   /** The files that are on the disk at or below `from`, whoever made them, outside installs and `skipped`. */

@@ -18,8 +18,9 @@ export class AddedVariables {
     return new AddedVariables(this.searchPath, structuredClone(this.folders), [...this.others])
   }
 
-  addTools(folders: ReadonlyArray<string>): void {
-    this.folders.tools.push(...folders)
+  /** A later tool wins, as a pinned npm must over the one that came with Node. */
+  addTool(folder: string): void {
+    this.folders.tools.unshift(folder)
   }
 
   addFrom(tree: StepTree, { dir, installer }: PlacedStep): void {

@@ -70,6 +70,9 @@ const lockfilesWritten = (cmd: string, manager: string, manifests: Manifests, di
   return writesNone || names.some((name) => has(manifests, dir, name)) ? [] : names
 }
 
+/** Else, before it runs a script, pnpm installs again and locks its own version, and either writes a lockfile. */
+const PNPM_ONLY_RUNS = { pnpm_config_verify_deps_before_run: "false", pnpm_config_pm_on_fail: "ignore" }
+
 const INSTALL_LINE = /^(?:corepack +)?(?:(npm|pnpm|bun) +(?:ci|i|install)|(yarn)(?: +install)?)((?: +\S+)*)$/
 
 export const installerOf = (cmd: string): Installer | undefined => {
@@ -83,8 +86,7 @@ export const installerOf = (cmd: string): Installer | undefined => {
       ...packagesOf(manifests, dir).map((folder) => child(folder, NODE_MODULES)),
       ...[...(yarn ? YARN_STATE : []), ...lockfilesWritten(cmd, name, manifests, dir)].map((path) => child(dir, path)),
     ],
-    // Else pnpm installs again before it runs a script, by its own rules, and writes a lockfile.
-    env: name === "pnpm" ? { pnpm_config_verify_deps_before_run: "false" } : undefined,
+    env: name === "pnpm" ? PNPM_ONLY_RUNS : undefined,
     readsSources: (manifests, dir) => readsSources(flags, manifests, dir),
   }
 }

@@ -5,6 +5,7 @@ import { NODE_MODULES } from "./lockfiles.ts"
 import { dependenciesOf, PACKAGE_FILE, PNPM_WORKSPACE, packageAt } from "./package.ts"
 import { scriptCommand } from "./scripts.ts"
 import { testSettingsBack } from "./test-settings.ts"
+import { tools } from "./tools.ts"
 
 /** Many a `package.json` only says which kind of module the files beside it are. */
 const isPackage = (manifests: Manifests, dir: RelPath): boolean => {
@@ -35,6 +36,7 @@ export const node: Ecosystem = {
   kept: [NODE_MODULES, ...YARN_STATE],
   caches: /(^|\/)node_modules\/\.(cache|tmp|vite|vite-temp|vitest|vitest-cache)$/,
   restless: /(^|\/)(node_modules\/\.pnpm-workspace-state[^/]*|\.yarn\/install-state\.gz)$/,
+  tools,
   install,
   installerOf,
 }

@@ -1,7 +1,7 @@
 // The one reader of package.json, and what follows from it for a workspace.
 import * as v from "valibot"
 import { enclosing, foldersOf, type RelPath, TOP } from "../../domain/path.ts"
-import { foldersWith, has, type Manifests, parsed, textAt } from "../ecosystem.ts"
+import { foldersWith, has, type Manifests, parsed, textAt, valueAt } from "../ecosystem.ts"
 import { LOCKFILE_NAMES, LOCKFILES, type PackageManager } from "./lockfiles.ts"
 
 export const PACKAGE_FILE = "package.json"
@@ -56,7 +56,8 @@ export const packagesOf = (manifests: Manifests, dir: RelPath): Array<RelPath> =
 }
 
 export const managerAt = (manifests: Manifests, dir: RelPath): PackageManager => {
-  const named = packageAt(manifests, dir).packageManager?.split("@")[0]
+  const { packageManager, devEngines } = packageAt(manifests, dir)
+  const named = packageManager?.split("@")[0] ?? valueAt([valueAt(devEngines, "packageManager")].flat()[0], "name")
   const lock = LOCKFILE_NAMES.find((name) => has(manifests, dir, name))
   const usual = has(manifests, dir, PNPM_WORKSPACE) ? "pnpm" : "npm"
   return Object.values(LOCKFILES).find((manager) => manager === named) ?? (lock ? LOCKFILES[lock] : usual)

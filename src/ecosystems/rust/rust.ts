@@ -1,12 +1,22 @@
 import type { RelPath } from "../../domain/path.ts"
-import { type Ecosystem, exclusionsIn, foldersWith, type Manifests, tomlAt, valueAt } from "../ecosystem.ts"
+import {
+  type Ecosystem,
+  exclusionsIn,
+  foldersWith,
+  type Manifests,
+  textAt,
+  textsIn,
+  tomlAt,
+  valueAt,
+} from "../ecosystem.ts"
+import { pinnedIn } from "../wishes.ts"
 
 const workspaceAt = (manifests: Manifests, dir: RelPath): unknown =>
   valueAt(tomlAt(manifests, dir, "Cargo.toml"), "workspace")
 
 export const rust: Ecosystem = {
   name: "rust",
-  manifests: /(^|\/)Cargo\.toml$/,
+  manifests: /(^|\/)(Cargo\.toml|rust-toolchain(\.toml)?)$/,
   sources: /\.rs$/,
   testFiles: /(^|\/)tests\/([^/]+|[^/]+\/main)\.rs$|(^|\/|_)tests?\.rs$/,
   testSupport: /(^|\/)\.config\/nextest\.toml$/,
@@ -23,4 +33,9 @@ export const rust: Ecosystem = {
     return `cargo test --no-fail-fast${hasMore ? " --workspace" : ""}`
   },
   kept: ["target"],
+  tools: (manifests, dir) =>
+    ["rust-toolchain", "rust-toolchain.toml"].flatMap((name) => {
+      const [channel] = textsIn(valueAt(tomlAt(manifests, dir, name), "toolchain", "channel"))
+      return pinnedIn("rust", channel ?? textAt(manifests, dir, name).replace(/\[.*/s, ""))
+    }),
 }

@@ -37,6 +37,18 @@ export const SETUP_NOTES = {
     ({ cmd }) =>
       `"${cmd}" runs the project's own scripts or copies one of its folders, so every edit runs it again. In ${PROJECT_FILE}, give that step "inputs": what it reads besides the manifests, or [] for nothing.`,
   ],
+  "tool-missing": [
+    "A tool that the project asks for is not on the box, and could not be downloaded.",
+    ({ name, wanted, version, reason, cure, isFatal }) => {
+      const outcome = isFatal
+        ? "nothing was run"
+        : version === undefined
+          ? "it was left out"
+          : `${name} ${version} was used`
+      const has = isFatal && version !== undefined ? `, the box has ${version},` : ","
+      return `The project asks for ${name} ${wanted}${has} and that could not be downloaded (${reason}), so ${outcome}. Install it on the box, for example with: ${cure}`
+    },
+  ],
   "installer-missing": [
     "The box lacks the package manager that a step runs.",
     ({ installer }) => `The box has no ${installer} on its PATH. Install it there once, and run again.`,

@@ -105,7 +105,8 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
 
     const folder = checkTreeOf(dest, tree)
     const role = tree === "mine" ? "mine" : "baseline"
-    const setup = setupOf(version.project, { ...plan, timeoutSec: call.command.timeoutSec })
+    const choice = { ...plan, timeoutSec: call.command.timeoutSec }
+    const setup = { ...setupOf(version.project, choice), commands: version.commands.map(({ cmd }) => cmd) }
     const prepared = yield* prepareClean({ ...call, folder, tree: role, isJustSynced: true }, setup)
     yield* emit({ type: "prepared", result: setupResult({ [role]: prepared }) })
     const failed = [...prepared.setup, ...prepared.services].find(({ state }) => state === "failed")

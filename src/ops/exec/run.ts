@@ -90,13 +90,18 @@ export const runOn = (request: RunRequest, defaults: ExecDefaults): Running<RunO
     const { result: setup, baselineEnv, hasRun } = prepared
     if (setup?.ok === false) return { tree, result: { ...setup, sync } }
     const reportChanges = yield* trackChanges(request, outcome.own, hasRun)
-    const { result, isOverrun, ledger } = yield* releasing(
+    const {
+      result: ended,
+      isOverrun,
+      ledger,
+    } = yield* releasing(
       execOrStartOn(
         requestInDest({ ...request, cmd, env }, outcome, prepared),
         { ...defaults, baselineEnv },
         outcome.own.opened.source,
       ),
     )
+    const result = { ...ended, warning: [ended.warning, prepared.warning].filter(Boolean).join("\n") || undefined }
     const { jobId, ports } = result
     if ("running" in result)
       return { tree, result: { ...setup, ok: result.ok, running: result.running, jobId, sync, exec: result, ports } }

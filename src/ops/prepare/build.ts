@@ -39,6 +39,7 @@ export const build = (
         isDerived: false,
         env: {},
         givenNames: [],
+        commands: [step.cmd],
         shell: undefined,
         timeoutSec,
         force: request.force,

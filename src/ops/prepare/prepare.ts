@@ -9,7 +9,8 @@ import { PATHS_SHOWN } from "../../domain/limits.ts"
 import { type Note, notesAmong } from "../../domain/notes.ts"
 import { type RelPath, shown } from "../../domain/path.ts"
 import type { VariableMap } from "../../domain/project.ts"
-import type { ServiceResult, StepResult } from "../../domain/setup.ts"
+import type { ServiceResult, StepResult, ToolResult } from "../../domain/setup.ts"
+import { printable } from "../../domain/text.ts"
 import { installerOf } from "../../ecosystems/all.ts"
 import type { Fs } from "../../fs/service.ts"
 import { type FinishedCommand, runCommand } from "../exec/command.ts"
@@ -36,6 +37,7 @@ export interface TreeOnBox {
 export interface PreparedTree {
   /** If not, the last of `setup` or `services` failed, and no command should run. */
   readonly ok: boolean
+  readonly tools: ReadonlyArray<ToolResult>
   readonly setup: ReadonlyArray<StepResult>
   /** One for each of `setup`. Two trees with the same keys have the same output. */
   readonly keys: ReadonlyArray<string>
@@ -53,7 +55,16 @@ export interface PreparedTree {
 
 type EventOf<Type> = Extract<PrepareEvent, { type: Type }>
 
-const NOTHING_YET: PreparedTree = { ok: true, setup: [], keys: [], services: [], env: {}, made: [], notes: [] }
+const NOTHING_YET: PreparedTree = {
+  ok: true,
+  tools: [],
+  setup: [],
+  keys: [],
+  services: [],
+  env: {},
+  made: [],
+  notes: [],
+}
 
 const pairsOf = (env: VariableMap): Array<[string, string]> => Object.entries(env).sort(([a], [b]) => (a < b ? -1 : 1))
 
@@ -66,7 +77,8 @@ const setting = (name: string, usual: number, isValid: (value: number) => boolea
 
 const orderFor = ({ folder, isJustSynced }: TreeOnBox, setup: Setup, isClean: boolean): Effect.Effect<PrepareOrder> =>
   Effect.gen(function* () {
-    const { shell, steps, services, timeoutSec, isDerived, force = false } = setup
+    const { shell, steps, services, timeoutSec, isDerived, force } = setup
+    const env = pairsOf(setup.env)
     return {
       folder,
       isJustSynced,
@@ -77,9 +89,10 @@ const orderFor = ({ folder, isJustSynced }: TreeOnBox, setup: Setup, isClean: bo
         inputs: step.inputs?.slice(),
         env: pairsOf(step.env),
       })),
-      isDerived,
-      env: pairsOf(setup.env),
+      deriveWith: isDerived ? env : undefined,
+      env,
       isClean,
+      commands: hasWork(setup) ? [...setup.commands] : undefined,
       force,
       cacheMB: yield* setting("BOXSYNC_CACHE_MB", DEFAULT_CACHE_MB, (size) => size >= 0),
       services: services && {
@@ -89,6 +102,7 @@ const orderFor = ({ folder, isJustSynced }: TreeOnBox, setup: Setup, isClean: bo
           inputs: service.inputs?.slice(),
           env: pairsOf(service.env ?? {}),
         })),
+        env,
         readyWithinSec: Math.min(timeoutSec ?? READY_WITHIN_SEC, READY_WITHIN_SEC),
         idleSec: yield* setting("BOXSYNC_SERVICE_IDLE_SEC", DEFAULT_IDLE_SEC, (seconds) => seconds > 0),
       },
@@ -131,7 +145,7 @@ const withVariables = (sofar: PreparedTree, env: ReadonlyArray<[string, string]>
 })
 
 const withStep = (sofar: PreparedTree, done: EventOf<"stepDone">, { timeoutSec, isDerived }: Setup): PreparedTree => {
-  const { cmd, state, durationMs, unmatched, kept, unsteady = [], strays = [] } = done
+  const { cmd, state, durationMs, unmatched, kept, unsteady, strays = [] } = done
   const failed = state === "failed" ? sofar.lastRun : undefined
   const count = kept.reduce((sum, one) => sum + one.count, 0)
   const overwritten = count > 0 ? { count, paths: kept.flatMap(({ paths }) => paths).slice(0, PATHS_SHOWN) } : undefined
@@ -156,6 +170,24 @@ const withStep = (sofar: PreparedTree, done: EventOf<"stepDone">, { timeoutSec, 
   )
 }
 
+const toolOf = ({ name, wanted, version, state }: EventOf<"toolDone">): ToolResult => ({ name, wanted, version, state })
+
+/** A tool that the tree cannot do without fails as a step would. */
+const withTool = (sofar: PreparedTree, done: EventOf<"toolDone">): PreparedTree => {
+  const { name, wanted, version, lack } = done
+  const told = withNotes(
+    { ...sofar, tools: [...sofar.tools, toolOf(done)] },
+    lack && { code: "tool-missing", name, wanted, version, ...lack },
+  )
+  if (!lack?.isFatal) return told
+  const output = { exitCode: NOT_FOUND, stdout: "", stderr: lack.reason }
+  return {
+    ...told,
+    ok: false,
+    setup: [{ dir: ".", cmd: `get ${name} ${wanted}`, state: "failed", durationMs: 0, ...output }],
+  }
+}
+
 const withService = (sofar: PreparedTree, done: EventOf<"serviceDone">): PreparedTree => {
   const { name, state, port, jobId } = done
   const ok = state !== "failed"
@@ -169,6 +201,7 @@ const withService = (sofar: PreparedTree, done: EventOf<"serviceDone">): Prepare
 
 const DOING = {
   starting: "starting the service",
+  downloading: "downloading",
   waiting: "waiting for another call's run of",
   restoring: "restoring the output of",
   storing: "caching the output of",
@@ -195,6 +228,9 @@ const converse = (place: TreeOnBox, setup: Setup, isClean: boolean): Preparing<S
           yield* answer(lastRun.exitCode === 0)
           break
         }
+        case "toolDone":
+          prepared = withTool(prepared, event)
+          break
         case "stepDone":
           prepared = withStep(prepared, event, setup)
           break
@@ -220,3 +256,31 @@ export const prepare = (place: TreeOnBox, setup: Setup): Preparing =>
  * of a step that is gone is removed. Its services start with empty data, and end with the scope.
  */
 export const prepareClean = (place: TreeOnBox, setup: Setup): Preparing<Scope.Scope> => converse(place, setup, true)
+
+export interface SetupPlan {
+  /** A `missing` one would be downloaded. */
+  readonly tools: ReadonlyArray<ToolResult>
+  readonly steps: ReadonlyArray<Pick<StepResult, "dir" | "cmd">>
+}
+
+/** What `prepare` would do in a synced tree. It downloads nothing, and runs none of the project's code. */
+export const foresee = (place: TreeOnBox, setup: Setup): Effect.Effect<SetupPlan, BoxFault> =>
+  Effect.gen(function* () {
+    const { next } = yield* place.endpoint.prepare({ ...(yield* orderFor(place, setup, false)), isPlan: true })
+    const tools: Array<ToolResult> = []
+    for (;;) {
+      const event = yield* next
+      if (event.type === "toolDone") tools.push(toolOf(event))
+      if (event.type === "prepared")
+        return { tools, steps: event.steps.map(({ dir, cmd }) => ({ dir: shown(dir), cmd })) }
+    }
+  }).pipe(Effect.scoped)
+
+/** For a result's `warning`, if the tree ran with other tools than it asks for. */
+export const wrongToolsWarning = (tools: ReadonlyArray<ToolResult>): string | undefined =>
+  tools
+    .filter(({ state, version }) => state === "missing" && version !== undefined)
+    .map(
+      ({ name, wanted, version }) => `This ran on ${name} ${version}, and the project asks for ${printable(wanted)}.`,
+    )
+    .join(" ") || undefined

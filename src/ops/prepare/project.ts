@@ -53,7 +53,10 @@ export const init = ({
     const { folder, project } = selection
     if (project.file !== undefined)
       return yield* refuse("localPath", `${project.file} exists. Edit it, or delete it to have a new one written.`)
-    const manifests = fs.manifests(folder, selection.fromDisk.keys())
+    const paths = [...selection.fromDisk.keys()]
+    const hasTests = (dir: RelPath, kind: RegExp): boolean =>
+      paths.some((path) => isWithin(path, dir) && kind.test(path))
+    const manifests = { ...fs.manifests(folder, paths), hasTests }
     const installs = deriveInstalls(manifests).map(({ dir, ...step }) => (dir === TOP ? step : { dir, ...step }))
     const cmd = usualTestCommand(manifests)
     const built = yield* buildStep(selection, manifests)

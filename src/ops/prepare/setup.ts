@@ -17,6 +17,8 @@ export interface Setup {
   readonly env: VariableMap
   /** The names of the call's own variables, which win over those of a service. */
   readonly givenNames: ReadonlyArray<string>
+  /** The lines that will run in the tree. A tool that one of them needs must be there. */
+  readonly commands: ReadonlyArray<string>
   readonly shell: string | undefined
   /** For each step, and each service's start. */
   readonly timeoutSec?: number | undefined
@@ -27,6 +29,7 @@ export interface Setup {
 }
 
 export interface SetupChoice {
+  readonly cmd?: string | undefined
   readonly setup?: boolean | undefined
   readonly env?: VariableMap | undefined
   readonly timeoutSec?: number | undefined
@@ -42,7 +45,7 @@ const overridden = (declared: VariableMap = {}, given: VariableMap = {}): Variab
     ]),
   )
 
-export const setupOf = (project: Project, { setup, env, timeoutSec, force }: SetupChoice): Setup => ({
+export const setupOf = (project: Project, { cmd, setup, env, timeoutSec, force }: SetupChoice): Setup => ({
   steps: (setup === false ? [] : (project.steps ?? [])).map((step) => ({
     ...step,
     env: overridden({ ...project.env, ...step.env }, env),
@@ -51,6 +54,7 @@ export const setupOf = (project: Project, { setup, env, timeoutSec, force }: Set
   services: setup === false ? undefined : (project.services ?? {}),
   env: overridden(project.env, env),
   givenNames: Object.keys(env ?? {}),
+  commands: cmd === undefined ? [project.cmd ?? [], Object.values(project.checks ?? {})].flat() : [cmd],
   shell: project.shell,
   timeoutSec,
   force,
@@ -60,7 +64,8 @@ export const hasWork = ({ steps, isDerived, services = {} }: Setup): boolean =>
   steps.length > 0 || isDerived || Object.keys(services).length > 0
 
 /** The same for two set-ups that do the same to a tree. */
-export const digestOf = ({ timeoutSec: _timeoutSec, force: _force, ...setup }: Setup): string => keyOf(setup)
+export const digestOf = ({ timeoutSec: _timeoutSec, force: _force, commands: _commands, ...setup }: Setup): string =>
+  keyOf(setup)
 
 /** The paths that set-up makes in each tree, so that no tree should borrow another's. */
 export const outputsOf = ({ steps, isDerived }: Setup, manifests: Manifests): ReadonlySet<RelPath> =>

@@ -15,7 +15,7 @@ import { isManifest } from "../../ecosystems/all.ts"
 import { Fs } from "../../fs/service.ts"
 import type { SyncOptions } from "../sync/sync.ts"
 import type { SyncedTree } from "../sync/task.ts"
-import { type PreparedTree, prepare } from "./prepare.ts"
+import { type PreparedTree, prepare, wrongToolsWarning } from "./prepare.ts"
 import { hasWork, outputsOf, type SetupChoice, setupOf } from "./setup.ts"
 
 export interface PreparedTrees {
@@ -24,6 +24,7 @@ export interface PreparedTrees {
   /** What the services add to the command's variables, in dest and in the baseline. */
   readonly env?: VariableMap
   readonly baselineEnv?: VariableMap | undefined
+  readonly warning?: string | undefined
   readonly hasRun: boolean
 }
 
@@ -36,18 +37,22 @@ export const leftToSetup =
 const ifAny = <A>(items: ReadonlyArray<A> | undefined): ReadonlyArray<A> | undefined =>
   items?.length ? items : undefined
 
+const versionsOf = (tree?: PreparedTree): string => String(tree?.tools.map(({ name, version }) => `${name} ${version}`))
+
 export const setupResult = ({
   mine,
   baseline,
 }: { readonly [Tree in TreeName]?: PreparedTree | undefined }): Unworded<SetupResult> => ({
   ok: mine?.ok !== false && baseline?.ok !== false,
+  tools: ifAny(mine?.tools),
+  baselineTools: versionsOf(baseline) === versionsOf(mine) ? undefined : ifAny(baseline?.tools),
   setup: ifAny(mine?.setup),
   services: ifAny(mine?.services),
   baselineSetup: ifAny(baseline?.setup),
   baselineServices: ifAny(baseline?.services),
   notes: notesAmong(
     ...(mine?.notes ?? []),
-    ...(baseline?.notes.filter(({ code }) => code === "overwritten") ?? []),
+    ...(baseline?.notes.filter(({ code }) => code === "overwritten" || code === "tool-missing") ?? []),
     baseline?.ok === false && { code: "baseline-not-ready" },
   ),
 })
@@ -79,7 +84,13 @@ export const prepareTrees = (
     yield* emit({ type: "prepared", result })
     // The baseline's variables are laid over dest's, whose PATH leads to dest's own tools and installs.
     const path = "PATH" in mine.env && { PATH: setup.env.PATH ?? baseline?.searchPath ?? "" }
-    return { result, env: mine.env, baselineEnv: baseline && { ...path, ...baseline.env }, hasRun: hasRunIn(mine) }
+    return {
+      result,
+      warning: wrongToolsWarning(mine.tools),
+      env: mine.env,
+      baselineEnv: baseline && { ...path, ...baseline.env },
+      hasRun: hasRunIn(mine),
+    }
   }).pipe(Effect.scoped)
 
 /** The request's command, else the project's. It is asked before the sync, so that nothing is sent for want of one. */

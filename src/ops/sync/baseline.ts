@@ -75,7 +75,7 @@ const cloneRequest = (
   const isLeft = (path: RelPath): boolean => enclosing(path, madeLater) === undefined
   return {
     from: own.opened.folder,
-    installs: request.baselineDeps === false ? [] : installsOf(own, seeded, isClean).filter(isLeft),
+    nodeModules: request.baselineDeps === false ? [] : installsOf(own, seeded, isClean).filter(isLeft),
     copy: (request.baselineCopy ?? []).flatMap((typed) => parseRelPath(typed) ?? []).filter(isLeft),
     isClean,
     timeoutMs: request.cloneTimeoutMs ?? DEFAULT_CLONE_TIMEOUT_MS,

@@ -36,7 +36,14 @@ export const setupText = (fields: SetupResult, box: string, style: Style): Array
         .map((step) => [stepText(step, style), ...(isBaseline ? outputOf(step) : [])]),
       ...services.filter(({ state }) => state !== "running").map((service) => serviceLines(service, style)),
     ].flatMap(([first, ...rest]) => [`${onBox(box, style)} ${isBaseline ? "Baseline: " : ""}${first}`, ...rest])
-  return [...linesOf(fields.setup, fields.services), ...linesOf(fields.baselineSetup, fields.baselineServices, true)]
+  const installed = [...(fields.tools ?? []), ...(fields.baselineTools ?? [])].filter(
+    ({ state }) => state === "installed",
+  )
+  return [
+    ...installed.map(({ name, version }) => `${onBox(box, style)} Installed ${name} ${version}.`),
+    ...linesOf(fields.setup, fields.services),
+    ...linesOf(fields.baselineSetup, fields.baselineServices, true),
+  ]
 }
 
 /** The exit code of the step that kept the command from running. */
