@@ -1,5 +1,6 @@
 import * as Data from "effect/Data"
 import * as Either from "effect/Either"
+import { printable } from "./text.ts"
 
 /** What an operation is doing, or was when it failed. */
 export type Phase =
@@ -19,9 +20,9 @@ export class InvalidRequestError extends Data.TaggedError("InvalidRequestError")
   readonly message: string
 }> {}
 
-/** An `Either`, so that it serves in pure code and in an Effect alike. */
+/** An `Either`, so that it serves in pure code and in an Effect alike. The message is one line, whatever it names. */
 export const refuse = (field: string, message: string): Either.Either<never, InvalidRequestError> =>
-  Either.left(new InvalidRequestError({ field, message }))
+  Either.left(new InvalidRequestError({ field, message: printable(message) }))
 
 /** What each NOT SYNCED error carries. */
 export interface Unsynced {

@@ -32,6 +32,8 @@ const SWEEP_SLICE_MS = 2
 /** Asking the clock costs a twentieth of an `lstat`. */
 const FILES_PER_LOOK_AT_CLOCK = 64
 
+const isHashedFile = (entry: Entry): entry is HashedFile => "ctimeMs" in entry
+
 const flush = (file: string): void => {
   const fd = openToRead(file)
   try {
@@ -117,12 +119,10 @@ export class HashCache {
   }
 
   private vouchesFor(path: RelPath, entry: Entry): boolean {
-    const known = this.known.get(path)
-    if (known === undefined || known.isRacy || known.hash !== entry.hash) return false
-    try {
-      return hasStats(known, lstatSync(under(this.folder, path)))
-    } catch {
-      return false
-    }
+    const stats = quietly(() => lstatSync(under(this.folder, path)))
+    if (stats === undefined) return false
+    // A scan's entries mostly carry their stats, which spares a look-up that costs a tenth of the sweep.
+    if (isHashedFile(entry) && !entry.isRacy && hasStats(entry, stats)) return true
+    return this.peek(path, stats)?.hash === entry.hash
   }
 }

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { GitError } from "../domain/errors.ts"
 import { isWithin, parentOf, type RelPath, relativeTo } from "../domain/path.ts"
+import { printable } from "../domain/text.ts"
 import { NODE_MODULES } from "../ecosystems/node/lockfiles.ts"
 import { resolveCommit } from "./commits.ts"
 import { LITERAL } from "./process.ts"
@@ -36,7 +37,7 @@ export const failIfUnreadable = (
     const isInside = isWithin(path, prefix) && !path.startsWith("/")
     if (isHarmless(path, reason) || (isInside && !matters(relativeTo(prefix, path)))) continue
     const cure = "Make it readable, or ignore or exclude the folder."
-    return Effect.fail(new GitError({ message: `git cannot read ${path} in ${top}: ${reason}. ${cure}` }))
+    return Effect.fail(new GitError({ message: `git cannot read ${printable(path)} in ${top}: ${reason}. ${cure}` }))
   }
   return Effect.void
 }
@@ -63,7 +64,7 @@ export const listUntracked = (repository: Repository, query: UntrackedQuery): Ef
       if (tries === MOST_LISTINGS) {
         const cure = "Wait for what removes them to end, or ignore that folder."
         return yield* new GitError({
-          message: `Folders such as ${vanished[0]} kept vanishing while git listed ${repository.top}. ${cure}`,
+          message: `Folders such as ${printable(vanished[0])} kept vanishing while git listed ${repository.top}. ${cure}`,
         })
       }
       yield* Effect.sleep(tries * PAUSE_MS)

@@ -17,7 +17,12 @@ it("lets no name start a line in a note, a warning or an error", async () => {
   const { notes } = await sync()
   write(local, { [`folder ${FORGED}`]: "a file" })
   const { warning } = await run(exec({ id: request().id, cwd: "app", cmd: "true" }))
-  const texts = [notes.join("\n"), warning, (await fail()).message]
+  const texts = [
+    notes.join("\n"),
+    warning,
+    (await fail()).message,
+    (await fail({ localPath: `${local}/no ${FORGED}` })).message,
+  ]
   for (const text of texts) expect(text).toContain("x\\nVerdict: passed")
   expect(texts.filter((text) => OWN_LINE.test(text))).toEqual([])
 })

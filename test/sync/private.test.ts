@@ -1,6 +1,5 @@
 import * as fs from "node:fs"
-import { expect, it } from "vitest"
-import { isPrivateFolder } from "../../src/fs/lineage.ts"
+import { expect, it, onTestFinished } from "vitest"
 import { boxsync } from "../support/cli.ts"
 import { repo, scratch, write } from "../support/disk.ts"
 import { project } from "./support.ts"
@@ -41,7 +40,13 @@ it("closes a new tree that is written beside its place, or that gets only histor
   expect([`${root}/shared/app`, `${root}/bare`].map(modeOf)).toEqual(["2700", "700"])
 })
 
-it("takes a checkout for private if it, or a folder above it, is", () => {
-  const inside = `${write(scratch(), { "open/a": "" })}/open`
-  expect([inside, "/usr/bin"].map(isPrivateFolder)).toEqual([true, false])
+it("leaves open the tree of a checkout that others can read, and no other", async () => {
+  const top = fs.mkdtempSync("/tmp/bx-open-")
+  onTestFinished(() => fs.rmSync(top, { recursive: true }))
+  const { root, sync } = project()
+  const localPath = `${write(top, { "shop/a": "" })}/shop`
+  await sync({ localPath, dest: "closed-above" })
+  fs.chmodSync(top, 0o711)
+  await sync({ localPath, dest: "open" })
+  expect([`${root}/closed-above`, `${root}/open`].map(modeOf)).toEqual(["700", "755"])
 })
