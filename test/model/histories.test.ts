@@ -116,6 +116,7 @@ const boxTree = (folder: string, local: string) => {
     return {
       before,
       overwritten: foreseen.overwritten,
+      replaced: foreseen.replaced,
       isEmpty: selection.size === 0,
       expectFailure: (message: string) => {
         expect(message).toMatch(/NOT SYNCED.*\n.*is a folder on the box/)
@@ -195,7 +196,7 @@ const live = async (seed: number, run, root: string, template: string, log: stri
     else {
       expected.expectSuccess(real)
       const lost = [...expected.overwritten.keys()].sort()
-      expect([dry.overwritten?.paths ?? [], real.overwritten?.paths ?? []]).toEqual([lost, lost])
+      expect([dry.overwritten?.paths ?? [], real.overwritten?.paths ?? []]).toEqual([expected.replaced, lost])
       if (lost.length > 0) {
         const { localPath } = await run(pull({ ...callIn(real, "overwritten"), localPath: scratch() }))
         expect(filesIn(localPath)).toEqual(expected.overwritten)

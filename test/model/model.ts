@@ -123,7 +123,11 @@ export const foresee = ({ local, dest }, request, selection: Files, before: File
     isBlocked: inTheWay.some((path) => shielded.has(path) || !(request.prune || isOurs(path))),
     after: new Map([...staying.map((path) => [path, before.get(path)] as [string, string]), ...selection]),
     sent: selected.filter((path) => selection.get(path) !== before.get(path)).sort(),
-    overwritten: only(before, (path) => isReplaced(path) && isLost(path)),
+    overwritten: only(
+      before,
+      (path) => (isReplaced(path) || inTheWay.includes(path) || deleted.includes(path)) && isLost(path),
+    ),
+    replaced: [...only(before, (path) => isReplaced(path) && isLost(path)).keys()].sort(),
     stale: stale.filter((path) => !deleted.includes(path)),
     pruned: deleted.length + (request.prune ? inTheWay.length : 0),
   }

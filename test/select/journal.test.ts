@@ -57,7 +57,9 @@ describe.skipIf(process.platform !== "linux")("a write that raises no event", ()
     writeUnheard(`${local}/here`, "now")
     writeUnheard(`${dest}/there`, "box")
     write(local, { edited: "new" })
-    expect(await sync()).toMatchObject({ sentPaths: ["edited", "here", "there"], changedOnBox: 3 })
+    write(dest, { edited: "box" })
+    const overwritten = { count: 2, paths: ["edited", "there"] }
+    expect(await sync()).toMatchObject({ sentPaths: ["edited", "here", "there"], changedOnBox: 3, overwritten })
     expect(onBox()).toEqual(["new", "now", "old"])
 
     const link = `${scratch()}/link`

@@ -90,7 +90,8 @@ export const SYNC_NOTES = {
   ],
   retried: [
     "The connection was cut, and the second try arrived.",
-    ({ because }) => `Retried: the upload was sent a second time, and arrived. The first try failed: ${because}`,
+    ({ because }) =>
+      `Retried: the upload was sent a second time, and arrived. If that happens often, check the connection. The first try failed: ${because}`,
   ],
   "clone-failed": [
     "Cloning into the baseline failed or ran out of time.",

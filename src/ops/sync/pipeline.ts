@@ -13,6 +13,7 @@ import { child, type RelPath, TOP, under } from "../../domain/path.ts"
 import type { LocalPlace, SelectError } from "../../domain/selection.ts"
 import type { Snapshot } from "../../domain/snapshot.ts"
 import { Tree } from "../../domain/tree.ts"
+import { randomId } from "../../fs/disk.ts"
 import { UnsteadyError } from "../../fs/hash.ts"
 import { trustsEvents } from "../../fs/journal.ts"
 import { Fs } from "../../fs/service.ts"
@@ -223,20 +224,21 @@ export const syncTree = (task: TreeTask): Effect.Effect<SyncedTree, SyncError, B
     const standing = yield* Ref.make(untouched(task.remotePath))
     let phase: Phase = "selecting"
     const pass = (
+      ofPass: TreeTask,
       trustsEvents: boolean,
-      heldFor?: Scope.Scope,
     ): Effect.Effect<SyncedTree, AttemptError, Box | Git | Fs | Caller> =>
-      attempt(task, standing, trustsEvents).pipe(
-        scopedUnlessHeld(heldFor),
+      attempt(ofPass, standing, trustsEvents).pipe(
+        scopedUnlessHeld(task.heldFor),
         Effect.retry({ while: isUnsteady, times: MOST_RESTARTS }),
         retryOnce(task.hasRetried, (retriedBecause) => Ref.update(standing, (old) => ({ ...old, retriedBecause }))),
       )
-    return yield* pass(trustsEvents((yield* Caller).env), task.heldFor).pipe(
-      Effect.flatMap((first) =>
-        first.applied.hasMissed
-          ? Effect.map(pass(true), (second) => bothPasses(first, second, task))
-          : Effect.succeed(first),
-      ),
+    const passes = Effect.gen(function* () {
+      const first = yield* pass(task, trustsEvents((yield* Caller).env))
+      if (!first.applied.hasMissed) return first
+      // Under an id of its own, so that what it keeps is told apart from what the first one kept.
+      return bothPasses(first, yield* pass({ ...task, syncId: randomId() }, true), task)
+    })
+    return yield* passes.pipe(
       hearing((event, passOn) => {
         if (event.type === "progress") phase = event.progress.phase
         return passOn(event)
