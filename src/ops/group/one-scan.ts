@@ -19,7 +19,8 @@ export const withOneScan: Effect.Effect<FsService, never, Fs | Scope.Scope> = Ef
         Effect.flatMap(take, ({ hashed }) => hashed),
         scope,
       )
-      const once = Effect.flatMap(yield* Effect.cached(scanning), Fiber.join)
+      // A join would give each other box the first one's scope and caller.
+      const once = Effect.flatten(Effect.flatMap(yield* Effect.cached(scanning), Fiber.await))
       if (!shared.has(key)) shared.set(key, once)
       return yield* shared.get(key) as Snapshotting
     })
