@@ -54,7 +54,7 @@ const source = readdirSync(`${CHECKOUT}src`, { recursive: true, encoding: "utf8"
   .map((path) => readFileSync(`${CHECKOUT}src/${path}`, "utf8"))
 
 /** boxsync sets these for its own agent and probes. */
-const INTERNAL = /^BOXSYNC_(?:HELD_|PROBES$|PART$|INSIDE_TEST$)/
+const INTERNAL = /^BOXSYNC_(?:HELD_|ASIDE_|WRAPPED$|PROBES$|PART$|INSIDE_TEST$)/
 
 export const variables = [...new Set(source.join().match(/\bBOXSYNC_[A-Z_]+/g))]
   .filter((name) => !INTERNAL.test(name))

@@ -23,7 +23,15 @@ export const WHICH = "--which"
 export const SCRIPT_SHELL_VARIABLES = ["npm_config_script_shell", "pnpm_config_script_shell"]
 
 /** They are meant for the project's programs, and would act on the observer too. */
-export const RUNTIME_VARIABLES = ["NODE_OPTIONS", "NODE_V8_COVERAGE", "NODE_DEBUG", "NODE_CHANNEL_FD", "BUN_OPTIONS"]
+export const RUNTIME_VARIABLES = [
+  "NODE_OPTIONS",
+  "NODE_V8_COVERAGE",
+  "NODE_DEBUG",
+  // Reading these doubles the time that Node takes to start.
+  "NODE_EXTRA_CA_CERTS",
+  "NODE_CHANNEL_FD",
+  "BUN_OPTIONS",
+]
 
 const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare"]
 
