@@ -71,8 +71,6 @@ const faultsOf = (file) => {
     )
 }
 
-const MAY_HAVE_CIRCLES = /^src\/agent\/(prepare|jobs)\//
-
 const importsOf = (file) =>
   readFileSync(file, "utf8")
     .split("\n")
@@ -94,6 +92,6 @@ const circlesAmong = (sources) => {
 
 const files = readdirSync("src", { recursive: true }).filter((name) => name.endsWith(".ts"))
 const sources = files.sort().map((name) => `src/${name}`)
-const faults = [...sources.flatMap(faultsOf), ...circlesAmong(sources.filter((file) => !MAY_HAVE_CIRCLES.test(file)))]
+const faults = [...sources.flatMap(faultsOf), ...circlesAmong(sources)]
 for (const fault of faults) console.error(fault)
 process.exitCode = faults.length > 0 ? 1 : 0

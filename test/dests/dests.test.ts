@@ -46,7 +46,7 @@ describe("list", () => {
     expect(await names()).toEqual([])
     const before = Date.now() - 1000
     await send("app", { baseline: "HEAD" })
-    for (const dest of ["app-scratch-0123456789abcdef", "app-scratch-pad", "team/web"]) await send(dest)
+    for (const dest of ["app-check-mine", "team/web"]) await send(dest)
     await send("dry", { dryRun: true })
     write(root, { "app/node_modules/x": Buffer.alloc(MB), "by-hand/file": "" })
     await send("app")
@@ -54,7 +54,7 @@ describe("list", () => {
     expect(dests.map(({ dest, MB }) => [dest, MB])).toEqual([
       ["app", 2],
       ["team/web", 1],
-      ["app-scratch-pad", 1],
+      ["app-check-mine", 1],
     ])
     expect(dests[0].source).toBe(`${hostname()}:${local}`)
     expect(Date.parse(dests[0].syncedAt)).toBeGreaterThan(before)
@@ -84,10 +84,10 @@ describe("list", () => {
 })
 
 describe("remove", () => {
-  test("takes the baseline, the scratch trees, the jobs and the state on both sides, and nothing else", async () => {
+  test("takes the baseline, the jobs and the state on both sides, and nothing else", async () => {
     const { local, root, id, run, send, remove, states } = boxWith()
     await send("shop", { baseline: "HEAD", git: true })
-    for (const dest of ["shop/vendor/lib", "shop-scratch-0123456789abcdef", "shop2"]) await send(dest)
+    for (const dest of ["shop/vendor/lib", "shop2"]) await send(dest)
     await send("shop/one.txt", { localPath: `${local}/a.txt` })
     await run(exec({ id, cwd: "shop2", cmd: "true" }))
     await run(
@@ -104,7 +104,7 @@ describe("remove", () => {
     expect(await remove("/work/shop/")).toEqual({
       ok: true,
       dest: "shop",
-      removed: ["shop", "shop-baseline", "shop-scratch-0123456789abcdef", "shop/vendor/lib"],
+      removed: ["shop", "shop-baseline", "shop/vendor/lib"],
       stoppedJobs: 1,
     })
     await eventually(() => expect(isRunning(Number(read(root).pid))).toBe(false))
