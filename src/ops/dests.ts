@@ -14,8 +14,9 @@ export const listDests = ({ id }: ListDestsRequest): Effect.Effect<DestList, Box
     const { dests } = yield* boxes.connect(yield* boxes.resolve(id))
     const listed = yield* Effect.zipLeft(dests.list, dests.forgetGone())
     return {
-      dests: listed.map(({ dest, source, syncedAtMs, bytes }) => ({
+      dests: listed.map(({ dest, checkOf, source, syncedAtMs, bytes }) => ({
         dest: shown(dest),
+        checkOf,
         source,
         syncedAt: new Date(syncedAtMs).toISOString(),
         MB: toMB(bytes),

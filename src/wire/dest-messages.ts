@@ -14,6 +14,8 @@ export const DestList = message("destList", {
   dests: v.array(
     v.object({
       dest: Path,
+      /** For a tree that `check` keeps: its dest. */
+      checkOf: v.optional(Path),
       source: v.optional(SourceName),
       syncedAtMs: v.pipe(Count, v.maxValue(8.64e15)),
       bytes: Count,

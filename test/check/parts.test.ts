@@ -114,7 +114,7 @@ describe("a repository of several projects", () => {
     "tool/pyproject.toml": "",
     "tool/tool.py": "ANSWER = 1\n",
     "tool/test_tool.py": "from tool import ANSWER\ndef test_answer(): assert ANSWER == 1\n",
-    "web/package.json": "{}",
+    "web/package.json": '{ "scripts": { "start": "node index.js" } }',
   }
 
   it.skipIf(lacks("pytest", hasPytest))("tests each that the change touches", async () => {

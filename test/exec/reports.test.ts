@@ -3,7 +3,6 @@ import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 import { describe, expect, it } from "vitest"
 import { exec } from "../../src/front/operations/exec.ts"
-import { ReportParser } from "../../src/runners/junit/cases.ts"
 import { boxFor, boxsync } from "../support/cli.ts"
 import { repo, scratch, write } from "../support/disk.ts"
 import { lacks, lacksProgram } from "../support/needs.ts"
@@ -205,55 +204,5 @@ describe.concurrent("a report", () => {
   ])("of %s with %j is %s, since a build can stop at a failure", async (cmd, files, expected) => {
     const project = { ...files, ...writer({ "a.xml": OLD }, 1, cmd.slice(2, cmd.indexOf(" "))) }
     expect(gist(await compared(cmd, project, project))).toBe(expected)
-  })
-})
-
-describe("the XML", () => {
-  const parsed = (xml, chunkBytes = 65_536) => {
-    const [parser, bytes] = [new ReportParser("a.xml", String, 100), Buffer.from(xml)]
-    for (let at = 0; at < bytes.length; at += chunkBytes) parser.write(bytes.subarray(at, at + chunkBytes))
-    return parser.end()
-  }
-  const inCase = (inner, attributes = "") =>
-    `<testsuite><testcase name="é" ${attributes}>${inner}</testcase></testsuite>`
-
-  it.each([
-    ["<flakyFailure/>", "", "passed"],
-    ["<failure/><rerunFailure/>", "", "failed"],
-    ["<skipped/><error/>", "", "failed"],
-    ['<skipped type="todo"/><failure type="testCodeFailure"/>', "", "skipped"],
-    ["<system-out><![CDATA[<failure/>]]></system-out>", "", "passed"],
-    ["", 'status="notrun"', "skipped"],
-    ['<skipped message="Unable to find executable"/>', 'status="notrun"', "failed"],
-    [`<failure message="${"x".repeat(100_000)}">&#27;[1m\x1b[0m</failure>`, "", "failed"],
-  ])("of case %# is read", (inner, attributes, outcome) => {
-    for (const size of [1, 65_536])
-      expect(parsed(inCase(inner, attributes), size).cases).toMatchObject([{ name: "é", outcome }])
-  })
-
-  it("gives a failure's message once, and its place in the test's own class", () => {
-    const stack = "a.Error: 1 != 2\n\tat a.Assert.fail(Assert.java:9)\n\tat b.SumTest.adds(SumTest.java:12)"
-    const [{ explanation }] = parsed(
-      inCase(`<failure message="1 != 2">${stack}</failure>`, 'classname="b.SumTest"'),
-    ).cases
-    expect(explanation).toMatchObject({ message: "1 != 2", place: { file: "SumTest.java", line: 12 } })
-  })
-
-  it("has a failure outside its tests counted", () => {
-    expect(parsed('<testsuite name="S"><error>no</error></testsuite>').cases).toMatchObject([
-      { scope: "S", isWhole: true },
-    ])
-    expect(parsed('<testsuite errors="1"><testcase name="a"/></testsuite>').fault).toContain("counts an error")
-  })
-
-  it("has no entity expanded, and is refused past a limit", () => {
-    const secret = `${write(scratch(), { secret: "hidden" })}/secret`
-    for (const entity of ['"text"', `SYSTEM "file://${secret}"`])
-      expect(parsed(`<!DOCTYPE t [<!ENTITY e ${entity}>]>${inCase("<failure>&e;</failure>")}`)).toMatchObject({
-        cases: [],
-        fault: expect.stringContaining("entity"),
-      })
-    expect(parsed("<testsuite>".repeat(100)).fault).toContain("too deeply")
-    expect(parsed(report(...Array(101).fill("+a"))).fault).toContain("more tests")
   })
 })

@@ -233,7 +233,9 @@ export const baseVersions = (
     const isKept = (old: TestCommand): boolean =>
       own.commands.some(({ cmd, folder }) => cmd === old.cmd && folder === old.folder)
     const isEnvChanged = JSON.stringify(base.project.env) !== JSON.stringify(own.project.env)
-    const testSide = testSideOf(change.hunks, scripts, texts.size > 0 || isEnvChanged || !commands.every(isKept))
+    const isSource = (path: string): boolean => [own, base].some(({ snapshot }) => snapshot.tree.has(path as RelPath))
+    const isCommandChanged = texts.size > 0 || isEnvChanged || !commands.every(isKept)
+    const testSide = testSideOf(change.hunks, scripts, isCommandChanged, isSource)
     const taken = new Set(testSide?.hunks)
     const snapshot = change.mix(
       change.hunks.filter((hunk) => !taken.has(hunk)),

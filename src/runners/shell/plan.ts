@@ -135,14 +135,21 @@ export const wholePlan = (line: string, isParsed: boolean, commands: ReadonlyArr
   return { line, isParsed, parts: [{ ...part, shape: "compound", substitutes: true, isNegated: false }] }
 }
 
+/** Whether these commands are themselves a test program, which prints a TAP plan. */
+export const printsTap = (commands: ReadonlyArray<Words>): boolean =>
+  commands.some(([program = "", ...words]) => /^(?:echo|printf)$/.test(program) && /(?:^|\\n)1\.\.[\d$%]/.test(words.join("\\n")))
+
 export const planOf = (line: string): Plan => {
   const script = parse(line)
   if (script.errors !== undefined && script.errors.length > 0) return wholePlan(line, false)
   const parts = partsOfList(line, script.commands, FREE)
+  // Its plan and its results are one stream, whichever of its commands print them. A chain at its end is no part of that.
+  const commands = commandsIn(script.commands).map(wordsOf)
+  if (printsTap(commands) && !parts.at(-2)?.isChained) return wholePlan(line, true, commands)
   const isSplit = parts.length <= MOST_PARTS && !NEEDS_NEIGHBOURS.test(line) && !line.endsWith("\\")
   return isSplit && parts.length > 0
     ? { line, parts, isParsed: true }
-    : wholePlan(line, true, commandsIn(script.commands).map(wordsOf))
+    : wholePlan(line, true, commands)
 }
 
 export const changesOnlyState = (part: Part): boolean =>

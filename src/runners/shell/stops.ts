@@ -11,7 +11,7 @@ import {
   scriptsAfter,
   smallText,
 } from "./packages.ts"
-import { isMissedIfLeftOut, type Part, planOf } from "./plan.ts"
+import { isMissedIfLeftOut, type Part, planOf, printsTap } from "./plan.ts"
 import { isChore, isRunner, listsScripts, runsScripts, runsSteps } from "./programs.ts"
 
 /** All that was seen of a part that has ended. */
@@ -153,7 +153,8 @@ const callsShellScript = ({ part, folder }: Ended): boolean => {
 const isSeenWhole = (ended: Ended): boolean => {
   const { part, runs, folder, shellPid } = ended
   const scripts = begunOf(ended).map(({ script }) => script)
-  if (part.shape === "compound") return false
+  if (part.shape === "compound")
+    return printsTap(part.commands) && scripts.length === 0 && runs.every(({ pid }) => pid === undefined)
   if (isRunner(part.words) || scripts.includes(undefined)) return true
   if (scripts.length === 0)
     return (

@@ -23,7 +23,7 @@ import { alarmsOf, couldNotStart, hasRunATest, linesOnlyIn } from "../lines.ts"
 import { counterpartIn, covers, keyOfPick, pickOf, type Seen, seenIn } from "../pairing.ts"
 import { quoted, someTexts } from "../words.ts"
 import type { ChangedFile } from "./hunks.ts"
-import { hasName, type TestSide } from "./test-side.ts"
+import { hasName, mayBeIn, type TestSide } from "./test-side.ts"
 
 export interface OldTests {
   /** Tests that are still there, and no longer run or count. */
@@ -39,17 +39,11 @@ export interface OldTests {
   readonly unrunnable: string | undefined
 }
 
-/** A runner that names no file for a test has a package or a binary as its scope. */
-export const mayBeIn = (result: Result, path: string): boolean =>
-  result.file !== undefined || /\.\w{1,4}$/.test(result.scope.split("/").at(-1) ?? "")
-    ? fileOf(result) === path || result.failure?.file === path
-    : true
-
 const touchedIn = keptWith((side: TestSide) =>
   keptWith((mine: Attempt): Array<Seen> => {
     const byFile = groupBy(side.editedTests, ({ path }) => path)
     const isEdited = (result: Result): boolean =>
-      [...byFile].some(([path, tests]) => mayBeIn(result, path) && tests.some(({ name }) => hasName(result.name, name)))
+      [...byFile].some(([path, tests]) => mayBeIn(side, result, path) && tests.some(({ name }) => hasName(result.name, name)))
     return testsOf(mine)
       .filter((result) => result.outcome === "passed" && canRunAlone(result) && isEdited(result))
       .map(seenIn(mine))
@@ -134,8 +128,7 @@ const isSilenced = (mine: Attempt, old: Seen, side: TestSide): boolean => {
     const isStillChecked = mine.parts.some(({ runs }) => runs.some(({ source }) => source.runner === runner))
     return !isStillChecked && !files.some(({ path }) => path === result.failure?.file)
   }
-  const named = files.filter(({ path }) => path === fileOf(result) || path === result.failure?.file)
-  const own = named.length > 0 ? named : side.oldFiles.filter(({ path }) => mayBeIn(result, path))
+  const own = side.oldFiles.filter(({ path }) => mayBeIn(side, result, path))
   if (result.kind !== "test") return own.length === 0 && !hasRun(({ scope }) => scope === result.scope)
   if (own.length > 0) return own.some((file) => isStillWritten(result, file, side))
   // Its file is as it was. If that ran, and data that the tests read has changed, the test may have been made from it.

@@ -2,8 +2,7 @@
 import type { Proof } from "../../domain/check.ts"
 import { type Attempt, failuresOf, isFailed, labelOf, type Result, testsOf } from "../attempt.ts"
 import { counterpartIn, seenIn } from "../pairing.ts"
-import { mayBeIn } from "./old-tests.ts"
-import { hasName, type TestSide } from "./test-side.ts"
+import { hasName, mayBeIn, type TestSide } from "./test-side.ts"
 
 const ONLY_FAILS_TO_LOAD = " (only fails to load)"
 
@@ -11,7 +10,7 @@ const ONLY_FAILS_TO_LOAD = " (only fails to load)"
 export const proveTests = (side: TestSide, mine: Attempt, before: Attempt, rewritten: ReadonlyArray<Result>): Proof => {
   const paths = [...new Set(side.hunks.map(({ file }) => file.path))]
   const isEdited = (test: Result): boolean =>
-    side.editedTests.some(({ path, name }) => mayBeIn(test, path) && hasName(test.name, name))
+    side.editedTests.some(({ path, name }) => mayBeIn(side, test, path) && hasName(test.name, name))
   const discredited = new Set(rewritten.map(labelOf))
   const unloaded = failuresOf(before).filter(({ kind }) => kind !== "test")
   const proof = {
@@ -20,7 +19,7 @@ export const proveTests = (side: TestSide, mine: Attempt, before: Attempt, rewri
     unproven: [] as Array<string>,
   }
 
-  const tests = testsOf(mine).filter((test) => paths.some((path) => mayBeIn(test, path)))
+  const tests = testsOf(mine).filter((test) => paths.some((path) => mayBeIn(side, test, path)))
   for (const test of tests) {
     const label = labelOf(test)
     if (isFailed(test) || test.expectsFailure || discredited.has(label)) continue
@@ -35,6 +34,6 @@ export const proveTests = (side: TestSide, mine: Attempt, before: Attempt, rewri
     else proof.unproven.push(label)
   }
   for (const { path, name } of side.editedTests)
-    if (!tests.some((test) => mayBeIn(test, path) && hasName(test.name, name))) proof.unproven.push(`${path} > ${name}`)
+    if (!tests.some((test) => mayBeIn(side, test, path) && hasName(test.name, name))) proof.unproven.push(`${path} > ${name}`)
   return { ...proof, unproven: proof.unproven.length > 0 ? proof.unproven : undefined }
 }

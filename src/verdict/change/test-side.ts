@@ -1,5 +1,7 @@
 // The part of a change that is about tests: which tests it touches, and how to take it back.
-import { nameOf, type RelPath } from "../../domain/path.ts"
+import { posix } from "node:path"
+import { fileOf, type Result } from "../attempt.ts"
+import { isWithin, nameOf, type RelPath } from "../../domain/path.ts"
 import { groupBy, literalPattern } from "../../domain/text.ts"
 import { isTestFile, isTestSettings, isTestSide } from "../../ecosystems/all.ts"
 import { asText, type ChangedFile, type Hunk, linesOf } from "./hunks.ts"
@@ -82,6 +84,8 @@ export interface TestSide {
   readonly reachesAll: boolean
   /** It touches files that are neither tests nor settings, such as fixtures, from which tests may be made. */
   readonly hasChangedData: boolean
+  /** Whether either tree has this file. Tests may also run from files that a build has made. */
+  readonly isSource: (path: string) => boolean
 }
 
 /** `isCommandChanged`: it touches what starts the tests. Nothing if it touches nothing of the test side. */
@@ -89,6 +93,7 @@ export const testSideOf = (
   all: ReadonlyArray<Hunk>,
   scripts: ReadonlySet<RelPath>,
   isCommandChanged: boolean,
+  isSource: TestSide["isSource"],
 ): TestSide | undefined => {
   const hunks = all.filter((hunk) => isTestHunk(hunk) || scripts.has(hunk.file.path))
   if (hunks.length === 0 && !isCommandChanged) return undefined
@@ -99,9 +104,23 @@ export const testSideOf = (
     kind === "added" ? !isTestSettings(path) && !path.includes("__mocks__/") : /\.md$/i.test(nameOf(path))
   return {
     hunks,
+    isSource,
     editedTests: editedTests(hunks),
     oldFiles: files.filter((file) => file.kind !== "added" && holdsTests(file)),
     reachesAll: isCommandChanged || files.some((file) => !holdsTests(file) && !isHarmless(file)),
     hasChangedData: files.some((file) => !holdsTests(file) && !scripts.has(file.path) && !isTestSettings(file.path)),
   }
+}
+
+const stemOf = (path: string): string => posix.basename(path).replace(/\.\w+$/, "")
+
+/** Whether a test may be written in this file. */
+export const mayBeIn = ({ isSource }: TestSide, result: Result, path: string): boolean => {
+  const file = fileOf(result)
+  const place = result.failure?.file
+  if (file === path || place === path) return true
+  if (isSource(file) && !file.endsWith(".rs")) return false
+  // It was built from a file of the same name, or its scope is a package or a binary that is made of many.
+  if (/\.[cm]?[jt]sx?$/.test(file)) return stemOf(file) === stemOf(path)
+  return !(place !== undefined && isTestFile(place as RelPath)) && isWithin(path as RelPath, result.source.folder as RelPath)
 }
