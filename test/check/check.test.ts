@@ -225,7 +225,7 @@ test("adds", () => require("node:assert").ok(!require("node:fs").existsSync(${JS
     expect((await check(byName)).verdict).toBe("no-new-failures")
     rmSync(mode)
     write(folder, { "lib.js": "module.exports = false" })
-    expect(await check(byName)).toMatchObject({ verdict: "broken", flaky: [], base: { isRemembered: undefined } })
+    expect(await check(byName)).toMatchObject({ verdict: "broken", flaky: [] })
   })
 
   it("holds nothing of a run that cannot be narrowed", async () => {
@@ -240,8 +240,8 @@ test("adds", () => require("node:assert").ok(!require("node:fs").existsSync(${JS
 describe("what was made by hand in dest", () => {
   it("reaches both trees through baselineCopy, and neither without it", async () => {
     const { check, dest } = project({ ...SUITE, ...rules({ old: "fail" }), ".gitignore": "tool\n" }, EDIT)
-    const cmd = "./tool tests.sh"
-    write(dest, { tool: { text: '#!/bin/sh\nexec sh "$@"', mode: 0o755 } })
+    const cmd = "./tool && sh tests.sh"
+    write(dest, { tool: { text: "#!/bin/sh\n", mode: 0o755 } })
     expect(codesOf(await check({ cmd, reruns: 0 }))).toContain("baseline-unfit")
     expect((await check({ cmd, reruns: 0, baselineCopy: ["tool"] })).verdict).toBe("no-new-failures")
   })

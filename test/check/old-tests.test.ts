@@ -188,10 +188,8 @@ describe("a change to the tests", () => {
       oldTests: { rewritten: [{ file: TEST, line: 4, message: expect.stringContaining("5") }] },
       proof: { failWithoutChange: [] },
     })
-    expect(await check({ ...quick, strict: true, accept: ["ships free"] })).toMatchObject({
-      ok: true,
-      warning: undefined,
-    })
+    const accepted = await check({ ...quick, strict: true, accept: ["ships free"] })
+    expect([accepted.ok, accepted.warning]).toEqual([true, undefined])
   })
 
   it("that rewrites a snapshot is reported", async () => {
@@ -211,11 +209,8 @@ describe("a change to the tests", () => {
       ["test/helper.js", "const one = 1\nexports.one = one\n"],
     )
     git(folder, "mv", "test/other.test.js", "test/moved.test.js")
-    expect(await check({ ...quick, strict: true })).toMatchObject({
-      verdict: "passed",
-      oldTests: undefined,
-      warning: undefined,
-    })
+    const { verdict, oldTests, warning } = await check({ ...quick, strict: true })
+    expect([verdict, oldTests, warning]).toEqual(["passed", undefined, undefined])
   })
 
   it("that only adds a file needs no run of the old tests, and one that deletes passing ones counts them", async () => {

@@ -137,7 +137,9 @@ export const wholePlan = (line: string, isParsed: boolean, commands: ReadonlyArr
 
 /** Whether these commands are themselves a test program, which prints a TAP plan. */
 export const printsTap = (commands: ReadonlyArray<Words>): boolean =>
-  commands.some(([program = "", ...words]) => /^(?:echo|printf)$/.test(program) && /(?:^|\\n)1\.\.[\d$%]/.test(words.join("\\n")))
+  commands.some(
+    ([program = "", ...words]) => /^(?:echo|printf)$/.test(program) && /(?:^|\\n)1\.\.[\d$%]/.test(words.join("\\n")),
+  )
 
 export const planOf = (line: string): Plan => {
   const script = parse(line)
@@ -147,9 +149,7 @@ export const planOf = (line: string): Plan => {
   const commands = commandsIn(script.commands).map(wordsOf)
   if (printsTap(commands) && !parts.at(-2)?.isChained) return wholePlan(line, true, commands)
   const isSplit = parts.length <= MOST_PARTS && !NEEDS_NEIGHBOURS.test(line) && !line.endsWith("\\")
-  return isSplit && parts.length > 0
-    ? { line, parts, isParsed: true }
-    : wholePlan(line, true, commands)
+  return isSplit && parts.length > 0 ? { line, parts, isParsed: true } : wholePlan(line, true, commands)
 }
 
 export const changesOnlyState = (part: Part): boolean =>

@@ -107,7 +107,8 @@ class TapReader implements LineReader {
   end(): void {
     this.endFailure()
     // tape catches no exception, so its TAP just breaks off.
-    if (this.plan.isCutShort && this.tally.uncaught) this.tally.broke("The test program", "crashed", this.tally.uncaught)
+    if (this.plan.isCutShort && this.tally.uncaught)
+      this.tally.broke("The test program", "crashed", this.tally.uncaught)
     this.plan.end()
   }
 

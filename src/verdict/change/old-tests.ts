@@ -43,7 +43,9 @@ const touchedIn = keptWith((side: TestSide) =>
   keptWith((mine: Attempt): Array<Seen> => {
     const byFile = groupBy(side.editedTests, ({ path }) => path)
     const isEdited = (result: Result): boolean =>
-      [...byFile].some(([path, tests]) => mayBeIn(side, result, path) && tests.some(({ name }) => hasName(result.name, name)))
+      [...byFile].some(
+        ([path, tests]) => mayBeIn(side, result, path) && tests.some(({ name }) => hasName(result.name, name)),
+      )
     return testsOf(mine)
       .filter((result) => result.outcome === "passed" && canRunAlone(result) && isEdited(result))
       .map(seenIn(mine))
@@ -94,14 +96,15 @@ export const oldTestsToTrace = (mine: Attempt, old: Attempt): Array<Seen> | unde
   return isNameless ? [] : hidden.length > 0 ? hidden : undefined
 }
 
+const ownNameOf = ({ name }: Result): string => name.split(/ > |::|\.(?=test)/).at(-1) ?? name
+
+const wordsOf = (result: Result): Array<string> => ownNameOf(result).match(/[\p{L}\p{N}]+/gu) ?? []
+
 const countIn = (bytes: Buffer | undefined, word: string): number => (bytes?.toString() ?? "").split(word).length - 1
 
 /** Whether the file still has a test that did not run: every word of its own name, and the line at which it fails. */
 const isStillWritten = (result: Result, file: ChangedFile, side: TestSide): boolean => {
-  const own = result.name.split(/ > |::|\.(?=test)/).at(-1) ?? ""
-  const isNamed = (own.match(/[\p{L}\p{N}]+/gu) ?? []).every(
-    (word) => countIn(file.after, word) >= Math.max(1, countIn(file.before, word)),
-  )
+  const isNamed = wordsOf(result).every((word) => countIn(file.after, word) >= Math.max(1, countIn(file.before, word)))
   const at = result.failure?.file === file.path ? (result.failure.line ?? 0) - 1 : -1
   const isLineGone = side.hunks.some(
     ({ file: { path }, oldAt, removed, added }) =>
@@ -185,10 +188,13 @@ export const judgeOldTests = (ledger: Ledger, mine: Attempt): OldTests | undefin
   const appeared = testsOf(mine)
     .filter((result) => result.outcome !== "skipped" && (covers(old, result) || touched.has(fileOf(result))))
     .filter((result) => counterpartIn(old, seenIn(mine)(result), "measures") === undefined)
-  // A test that runs under another file, group or runner has only moved.
-  const ownNameOf = ({ name }: Result): string => name.split(/ > |::/).at(-1) ?? name
-  const moved = new Set(appeared.map(ownNameOf))
-  const hasMoved = ({ result }: Seen): boolean => moved.has(ownNameOf(result)) && !nowIn(mine, seenIn(old)(result))
+  // A test that runs in another file, group or runner has only moved, and one under a longer name was only renamed.
+  const newNames = new Set(appeared.map(ownNameOf))
+  const isRenamedFrom = (old: Result, now: Result): boolean =>
+    now.scope === old.scope && wordsOf(old).every((word) => ownNameOf(now).includes(word))
+  const hasMoved = (test: Seen): boolean =>
+    nowIn(mine, test) === undefined &&
+    (newNames.has(ownNameOf(test.result)) || appeared.some((now) => isRenamedFrom(test.result, now)))
   const stillborn = [
     ...new Set(caught.filter(isStillborn).map(({ result }) => partOf(old, result.source.part) as Part)),
   ]

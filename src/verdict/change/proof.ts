@@ -34,6 +34,7 @@ export const proveTests = (side: TestSide, mine: Attempt, before: Attempt, rewri
     else proof.unproven.push(label)
   }
   for (const { path, name } of side.editedTests)
-    if (!tests.some((test) => mayBeIn(side, test, path) && hasName(test.name, name))) proof.unproven.push(`${path} > ${name}`)
+    if (!tests.some((test) => mayBeIn(side, test, path) && hasName(test.name, name)))
+      proof.unproven.push(`${path} > ${name}`)
   return { ...proof, unproven: proof.unproven.length > 0 ? proof.unproven : undefined }
 }

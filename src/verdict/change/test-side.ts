@@ -1,9 +1,9 @@
 // The part of a change that is about tests: which tests it touches, and how to take it back.
 import { posix } from "node:path"
-import { fileOf, type Result } from "../attempt.ts"
 import { isWithin, nameOf, type RelPath } from "../../domain/path.ts"
 import { groupBy, literalPattern } from "../../domain/text.ts"
 import { isTestFile, isTestSettings, isTestSide } from "../../ecosystems/all.ts"
+import { fileOf, type Result } from "../attempt.ts"
 import { asText, type ChangedFile, type Hunk, linesOf } from "./hunks.ts"
 
 /** A line that declares a test. Its last group that matched is the name. */
@@ -122,5 +122,7 @@ export const mayBeIn = ({ isSource }: TestSide, result: Result, path: string): b
   if (isSource(file) && !file.endsWith(".rs")) return false
   // It was built from a file of the same name, or its scope is a package or a binary that is made of many.
   if (/\.[cm]?[jt]sx?$/.test(file)) return stemOf(file) === stemOf(path)
-  return !(place !== undefined && isTestFile(place as RelPath)) && isWithin(path as RelPath, result.source.folder as RelPath)
+  return (
+    !(place !== undefined && isTestFile(place as RelPath)) && isWithin(path as RelPath, result.source.folder as RelPath)
+  )
 }
