@@ -4,7 +4,7 @@ import { resolve } from "node:path"
 import { describe, expect, it } from "vitest"
 import { exec } from "../../src/front/operations/exec.ts"
 import { boxFor, boxsync } from "../support/cli.ts"
-import { repo, scratch, write } from "../support/disk.ts"
+import { repo, write } from "../support/disk.ts"
 import { lacks, lacksProgram } from "../support/needs.ts"
 import { boxWithBaseline, client, codesOf, said } from "./support.ts"
 
