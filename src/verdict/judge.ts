@@ -173,6 +173,8 @@ const judgePart = (
   terms: Terms,
 ): JudgedPart => {
   const [setup] = findings.filter(({ result }) => result.kind === "set-up")
+  if (setup !== undefined && ledger.doubts.some(({ code }) => code === "wrong-tool"))
+    return { part, proof: NOTHING_SHOWN, doubts: [], fresh: [], old: [] }
   if (setup?.before !== undefined) {
     const message = `Nothing was tested, since ${setup.result.scope} fails with and without your change. Mend that first. It said:\n${setup.result.failure?.message}`
     return {

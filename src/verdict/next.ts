@@ -177,7 +177,8 @@ export const suspectsOf = (ledger: Ledger, mine: Attempt): Array<Seen> => [
 export const next = (ledger: Ledger): Trial | undefined => {
   const mine = firstWhole(ledger, "mine")
   if (mine === undefined) return wholeRun(ledger, "mine")
-  if (ledger.noBaseline !== undefined) return undefined
+  if (ledger.noBaseline !== undefined || ledger.doubts.some(({ explainsFailures }) => explainsFailures))
+    return undefined
   const suspects = suspectsOf(ledger, mine)
   const settling = (hasFailed(mine) || suspects.length > 0) && settle(ledger, "mine", mine, suspects)
   if (settling) return settling

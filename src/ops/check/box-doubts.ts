@@ -1,4 +1,5 @@
 // Doubts that no run can raise: what the box was not sent, and what was not tested at all.
+
 import { posix } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -16,6 +17,7 @@ import { among } from "../../verdict/doubts.ts"
 import { judge } from "../../verdict/judge.ts"
 import { firstWhole, type Ledger, type WeighedDoubt } from "../../verdict/ledger.ts"
 import { someResults } from "../../verdict/words.ts"
+import { wrongToolsWarning } from "../prepare/prepare.ts"
 import type { Checking } from "./clean-room.ts"
 import type { FirstRun, Inquiry } from "./inquiry.ts"
 import { untestedProjects } from "./versions.ts"
@@ -162,6 +164,15 @@ export const withDoubtsOfTheBox = ({ lead, ledger }: Inquiry): Checking<Ledger> 
     const { oldFailures, verdict } = judge(ledger, terms)
     const skipped = testsOf(firstWhole(ledger, "mine") as Attempt).filter(({ outcome }) => outcome === "skipped")
     const excused = verdict === "broken" ? [] : [...oldFailures, ...skipped]
-    const doubts = [...(yield* aboutTheChange(lead)), ...(yield* aboutExcusedTests(lead, excused, terms))]
+    const wrongTools = oldFailures.length > 0 ? wrongToolsWarning(lead.first.prepared.tools) : undefined
+    const doubts = among(
+      ...(yield* aboutTheChange(lead)),
+      ...(yield* aboutExcusedTests(lead, excused, terms)),
+      wrongTools !== undefined && {
+        code: "wrong-tool",
+        about: "both",
+        message: `${wrongTools} That could be why ${someResults(oldFailures)} fails in both trees. The note says how to get the right one.`,
+      },
+    )
     return { ...ledger, doubts: [...ledger.doubts, ...doubts] }
   }).pipe(lead.box.doing)

@@ -5,7 +5,7 @@ import { enterStage } from "../../domain/caller.ts"
 import { DEFAULT_RERUNS } from "../../domain/check.ts"
 import { checkTreeOf } from "../../domain/path.ts"
 import { namesTotal } from "../../domain/shard.ts"
-import { entriesOf, type Ledger, type Role, type TreeFacts } from "../../verdict/ledger.ts"
+import { entriesOf, type Ledger, type Role, type TreeFacts, type WeighedDoubt } from "../../verdict/ledger.ts"
 import type { Trial } from "../../verdict/next.ts"
 import { mergeShards, worstShard, worstTrees } from "../../verdict/shards.ts"
 import { commandOfShard } from "../prepare/trees.ts"
@@ -52,6 +52,14 @@ const factsOf = ({ box, against }: OpenCheck): TreeFacts | undefined => {
   return change && { ...places, isClean: true, changed, sharedInstalls: [], ahead: change.base.selection.facts.ahead }
 }
 
+/** That the box lacks a tool is no fault of the change, even if only the change asks for it. */
+const lackingTools = ({ first: { prepared } }: FirstRun): Array<WeighedDoubt> => {
+  const lacking = prepared.tools.find(({ state, version }) => state === "missing" && version === undefined)
+  if (prepared.ok || lacking === undefined) return []
+  const message = `Nothing was tested, since the box lacks ${lacking.name} ${lacking.wanted}. The note says how to get it.`
+  return [{ code: "wrong-tool", about: "mine", explainsFailures: true, message }]
+}
+
 export const inquiryOf = (shards: ReadonlyArray<FirstRun>): Inquiry => {
   const lead = worstShard(shards, ({ first }) => first.attempt)
   const { reruns = DEFAULT_RERUNS, strict, expect, accept } = lead.box.plan
@@ -59,7 +67,7 @@ export const inquiryOf = (shards: ReadonlyArray<FirstRun>): Inquiry => {
   const ledger: Ledger = {
     rules: { reruns: isAlwaysSharded ? 0 : reruns, strict, expect, accept },
     entries: [{ role: "mine", attempt: mergeShards(shards.map(({ first }) => first.attempt)), isNarrowed: false }],
-    doubts: [],
+    doubts: lackingTools(lead),
     trees: factsOf(lead),
     noBaseline: Either.isLeft(lead.against) ? lead.against.left : undefined,
     testSide: Either.getOrUndefined(lead.against)?.testSide,

@@ -1,9 +1,10 @@
 // A check's result, from what its trials showed.
+
 import * as Either from "effect/Either"
 import type { CheckResult, NewFailure } from "../../domain/check.ts"
 import type { ExecResult } from "../../domain/exec.ts"
 import { type Note, notesAmong, type Unworded } from "../../domain/notes.ts"
-import { plural, printable } from "../../domain/text.ts"
+import { plural } from "../../domain/text.ts"
 import { type Attempt, labelOf, nameOfPart, type Result, resultsOf, totalsOf } from "../../verdict/attempt.ts"
 import { unaccepted } from "../../verdict/change/demands.ts"
 import type { OldTests } from "../../verdict/change/old-tests.ts"
@@ -12,6 +13,7 @@ import { entriesOf, firstWhole } from "../../verdict/ledger.ts"
 import { worstShard } from "../../verdict/shards.ts"
 import { clipped, someResults } from "../../verdict/words.ts"
 import { endedResult } from "../exec/result.ts"
+import { wrongToolsWarning } from "../prepare/prepare.ts"
 import { setupResult } from "../prepare/trees.ts"
 import type { ChangesReport } from "../pull/after-command.ts"
 import { baselineFields, comparisonFields, firstOf } from "../trial/fields.ts"
@@ -109,14 +111,16 @@ export const checkResult = (
   const exec = execOf(lead)
   const changes = changesOf(lead)
   const rewritten = unaccepted(ledger.rules, judgement.oldTests)
+  const warnings = [
+    wrongToolsWarning(lead.first.prepared.tools),
+    rewritten.length > 0 &&
+      `TESTS CHANGED: the old version of ${plural(rewritten.length, "test")} fails on your code: ${someResults(rewritten)}. That is right only if the behaviour is meant to change.`,
+  ]
   const unrunnable = judgement.oldTests?.unrunnable
   return {
     ok: (verdict === "passed" || verdict === "no-new-failures") && changes.pull?.ok !== false,
     ...compared,
-    warning:
-      rewritten.length === 0
-        ? undefined
-        : `TESTS CHANGED: the old version of ${plural(rewritten.length, "test")} fails on your code: ${printable(someResults(rewritten))}. That is right only if the behaviour is meant to change.`,
+    warning: warnings.filter(Boolean).join("\n") || undefined,
     tests: totalsOf(resultsOf(firstWhole(ledger, "mine") as Attempt)),
     comparedBy,
     flaky: judgement.flaky.slice(0, MOST_FLAKY).map(({ result, own, baseline }) => ({

@@ -27,7 +27,8 @@ const listText = ({ dests }: DestList, box: string, style: Style): Array<string>
 
 export const listCommand: Command = command({
   summary: "List the folders that syncs made on a box.",
-  details: "Each has its size, and the time and checkout of its last sync. The trees that check keeps are among them, and baselines are left out.",
+  details:
+    "Each has its size, and the time and checkout of its last sync. The trees that check keeps are among them, and baselines are left out.",
   input: Schema.Struct({ ...ListDestsRequest.fields, json: Json }),
   examples: [["See what takes up room on a box", "boxsync dests list --box build"]],
   run: ({ id }, output) =>
