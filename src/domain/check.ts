@@ -25,6 +25,7 @@ export const checkFields = {
   only: optional(Strings, "Run only these of the checks in boxsync.json."),
   blame: optional(Schema.Boolean, "Find the hunks that bring each new failure about."),
   prove: optional(Schema.Boolean, "Run your new and changed tests on the code as it was."),
+  cover: optional(Schema.Boolean, "Find the changed lines that no test ran."),
   fresh: optional(Schema.Boolean, "Run the baseline again, though its results are remembered."),
 }
 
@@ -68,6 +69,9 @@ export type Culprit = typeof Culprit.Type
 const Proof = Schema.Struct({ failWithoutChange: Strings, passAnyway: Strings, unproven: Schema.optional(Strings) })
 export type Proof = typeof Proof.Type
 
+const LineRange = Schema.Struct({ path: Schema.String, startLine: Schema.Number, endLine: Schema.Number })
+export type LineRange = typeof LineRange.Type
+
 export const CheckResult = Schema.Struct({
   ok: field(Schema.Boolean, "The verdict is passed or no-new-failures, and no pull failed."),
   verdict: field(Schema.Literal(...VERDICTS), "What the runs show about your change."),
@@ -99,6 +103,14 @@ export const CheckResult = Schema.Struct({
     "With blame: for each of the first 10 new failures, a smallest set of hunks that brings it about.",
   ),
   proof: optional(Proof, "With prove: what your new and changed tests do on the code as it was."),
+  untested: optional(
+    Schema.Array(LineRange),
+    "With cover: the changed lines that no test ran, as the first 50 ranges.",
+  ),
+  cover: optional(
+    Schema.Struct({ changedLines: Schema.Number, coveredLines: Schema.Number }),
+    "With cover: how many lines of code your change adds or edits, and how many of those ran.",
+  ),
   cmd: field(Schema.String, "The shell line that was judged."),
   base: optional(
     Schema.Struct({ revision: Schema.String, commitSha: Schema.String, isRemembered: Schema.optional(Schema.Boolean) }),

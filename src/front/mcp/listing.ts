@@ -33,6 +33,7 @@ const BRIEF: Readonly<Record<string, string>> = {
   reruns: "Of each failing test. Default 3.",
   blame: "Find the hunk behind each new failure.",
   prove: "See if my new tests fail without my change.",
+  cover: "Find changed lines that no test ran.",
   fresh: "Forget the baseline's results.",
   "pull.path": "File or folder, below the box's root.",
   "pull.localPath": "Where it goes here.",
