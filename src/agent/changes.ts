@@ -79,7 +79,7 @@ export const survey = async (given: Agent, request: Message<typeof Survey>): Pro
     const sent = dest.sent.read().tree
     const scan = dest.wholeScan(request.useJournal)
     await scan.refresh(sent, slices)
-    if (await scan.hasMissed(sent, (path) => scan.drift.has(path), channel.ended, beat))
+    if (await scan.hasMissed(sent, { skips: (path) => scan.drift.has(path), signal: channel.ended, onPause: beat }))
       await scan.refresh(sent, slices)
     const changed = await findChanged(dest, scan, slices)
     const extras = new ExtrasList({ agent, dest, place: around, scan, wanted: sent, changes: new Map() }, slices)

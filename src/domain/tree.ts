@@ -12,6 +12,7 @@ type FolderCounts = Map<RelPath, number>
 
 interface SharedEntries {
   readonly entries: ReadonlyMap<RelPath, Entry>
+  paths?: ReadonlyArray<RelPath>
   folders?: FolderCounts
   matches?: Map<PathTest, ReadonlyArray<RelPath>>
 }
@@ -64,10 +65,10 @@ export class Tree {
     })
   }
 
-  /** For a loop that pauses. `forEach` is quicker. */
-  *entries(): Generator<readonly [RelPath, Entry]> {
-    for (const pair of this.base.entries) if (!this.edits.has(pair[0])) yield pair
-    for (const [path, entry] of this.edits) if (entry !== undefined) yield [path, entry]
+  /** The paths of the base, as one array for all trees that share it, and how this tree differs from that base. */
+  layout(): { readonly shared: ReadonlyArray<RelPath>; readonly edits: Changes } {
+    this.base.paths ??= [...this.base.entries.keys()]
+    return { shared: this.base.paths, edits: this.edits }
   }
 
   pathsWhere(test: (entry: Entry, path: RelPath) => boolean): Array<RelPath> {

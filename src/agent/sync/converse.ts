@@ -59,7 +59,9 @@ const sweep = (
     lock.touch()
     agent.beat()
   }
-  const sweeping = !open.trustsEvents && scan.hasMissed(wanted, (path) => supplies.has(path), agent.channel.ended, beat)
+  const sweeping =
+    !open.trustsEvents &&
+    scan.hasMissed(wanted, { skips: (path) => supplies.has(path), signal: agent.channel.ended, onPause: beat })
   // It fails only when the stream has ended, which the sync hears too.
   return Promise.resolve(sweeping).then(
     (hasMissed) => hasMissed || undefined,

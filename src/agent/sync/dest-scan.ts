@@ -8,6 +8,7 @@ import { ifPresent, lstatIfPresent } from "../../fs/disk.ts"
 import { UnsteadyError } from "../../fs/hash.ts"
 import type { HashCache } from "../../fs/hash-cache.ts"
 import type { Journal } from "../../fs/journal.ts"
+import { type SweepOptions, sweep } from "../../fs/sweep.ts"
 
 /** Something that is no folder, and has not been read or cannot be. */
 const SOMETHING: Entry = { mode: 0o644, hash: UNREAD, size: 0 }
@@ -43,13 +44,8 @@ export class DestScan {
   }
 
   /** Whether the events have missed a change to one of these files. If so, the next refresh sees it. */
-  async hasMissed(
-    tree: Tree,
-    skips: (path: RelPath) => boolean,
-    signal: AbortSignal,
-    onPause: () => void,
-  ): Promise<boolean> {
-    const missed = this.restsOnEvents ? await this.cache.sweep(tree, skips, signal, onPause) : []
+  async hasMissed(tree: Tree, options: SweepOptions): Promise<boolean> {
+    const missed = this.restsOnEvents ? await sweep(this.cache, tree, options) : []
     for (const path of missed) this.journal?.note(path)
     return missed.length > 0
   }

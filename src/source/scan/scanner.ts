@@ -11,6 +11,7 @@ import { type HashedFile, openToRead } from "../../fs/hash.ts"
 import type { HashCache } from "../../fs/hash-cache.ts"
 import { Journal } from "../../fs/journal.ts"
 import { inSlices, onDisk } from "../../fs/service.ts"
+import { sweep } from "../../fs/sweep.ts"
 import { decodeNames, spellOut } from "../../git/records.ts"
 import { rescan, watchFolders } from "./rescan.ts"
 import { readUnread, type Scan, scanAll } from "./scan.ts"
@@ -122,7 +123,7 @@ export class Scanner {
   private sweep(tree: Tree, skips: (path: RelPath) => boolean): Snapshot["hasMissed"] {
     let sweeping: Promise<boolean> | undefined
     const findMissed = async (): Promise<boolean> => {
-      const missed = await this.options.cache().sweep(tree, skips)
+      const missed = await sweep(this.options.cache(), tree, { skips })
       for (const path of missed) this.journal?.note(path)
       return missed.length > 0
     }
