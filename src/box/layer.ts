@@ -8,7 +8,7 @@ import type * as Scope from "effect/Scope"
 import { Caller } from "../domain/caller.ts"
 import { findHome } from "../fs/home.ts"
 import { makeForwards } from "./forwards.ts"
-import { changeBoxes, listFileOf, readBoxes } from "./list.ts"
+import { listFileOf, readBoxes } from "./list.ts"
 import { makeOwnJobs } from "./own-jobs.ts"
 import { makePool } from "./pool.ts"
 import { remoteEndpoint } from "./remote/endpoint.ts"
@@ -66,7 +66,13 @@ const makeBox = (syncedHere: BoxService["syncedHere"]): Effect.Effect<BoxService
       syncedHere,
       ownJobs: yield* makeOwnJobs,
       names,
-      changeList: (change) => Effect.tap(listFile, (file) => changeBoxes(file, change)),
+      changeList: (change) =>
+        Effect.tap(listFile, (file) =>
+          Effect.flatMap(
+            Effect.promise(() => import("./change-list.ts")),
+            ({ changeBoxes }) => changeBoxes(file, change),
+          ),
+        ),
     }
   })
 

@@ -1,12 +1,10 @@
 // Asks the cluster which pods a selector stands for.
-import { execFile } from "node:child_process"
-import { promisify } from "node:util"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { Caller } from "../domain/caller.ts"
 import { BoxError } from "../domain/errors.ts"
-import { MB } from "../domain/limits.ts"
-import { codeOf, messageOf, shellLine, someOf } from "../domain/text.ts"
+import { messageOf, shellLine, someOf } from "../domain/text.ts"
+import { hasReason, runProgram } from "../fs/platform.ts"
 import type { PodSelector } from "./group.ts"
 import { MOST_SAID } from "./pipe.ts"
 import { programEnv } from "./program.ts"
@@ -22,7 +20,7 @@ const Pod = Schema.Struct({
   }),
 })
 
-const decodeList = Schema.decodeUnknownSync(Schema.parseJson(Schema.Struct({ items: Schema.Array(Pod) })))
+const decodeList = Schema.decodeUnknown(Schema.parseJson(Schema.Struct({ items: Schema.Array(Pod) })))
 
 /** A pod that is being deleted goes on saying that it is ready. */
 const isReady = ({ metadata, status: { phase, conditions = [] } }: typeof Pod.Type): boolean =>
@@ -30,12 +28,22 @@ const isReady = ({ metadata, status: { phase, conditions = [] } }: typeof Pod.Ty
   phase === "Running" &&
   conditions.some(({ type, status }) => type === "Ready" && status === "True")
 
-const whyUnlisted = (cause: unknown): string => {
-  if (codeOf(cause) === "ENOENT") return "The program kubectl is not on the PATH."
-  const { killed, stderr = "" } = Object(cause) as { readonly killed?: boolean; readonly stderr?: string }
-  if (killed) return `kubectl gave no answer in ${MOST_WAIT_SEC} s.`
-  return (stderr.replace(KUBECTL_NOISE, "").trim() || messageOf(cause)).slice(0, MOST_SAID)
-}
+/** Fails with the reason. */
+const askKubectl = (args: ReadonlyArray<string>): Effect.Effect<ReadonlyArray<typeof Pod.Type>, string, Caller> =>
+  Effect.gen(function* () {
+    const { exitCode, stdout, stderr } = yield* runProgram(["kubectl", ...args, "-o", "json"], yield* programEnv).pipe(
+      Effect.mapError((error) =>
+        hasReason("NotFound")(error) ? "The program kubectl is not on the PATH." : error.message,
+      ),
+      Effect.timeoutFail({
+        duration: MOST_WAIT_SEC * 1000,
+        onTimeout: () => `kubectl gave no answer in ${MOST_WAIT_SEC} s.`,
+      }),
+    )
+    if (exitCode !== 0)
+      return yield* Effect.fail(stderr.replace(KUBECTL_NOISE, "").trim() || `kubectl exited with code ${exitCode}.`)
+    return (yield* Effect.mapError(decodeList(stdout), messageOf)).items
+  })
 
 /** Sorted, so that a pod keeps its shard from one call to the next. At least one is ready. */
 export const podsOf = ({
@@ -43,16 +51,12 @@ export const podsOf = ({
   labels,
 }: PodSelector): Effect.Effect<Record<"ready" | "unready", Array<string>>, BoxError, Caller> =>
   Effect.gen(function* () {
-    const env = yield* programEnv
     const args = ["get", "pods", "-n", namespace, `--selector=${labels}`]
-    const unreachable = (what: string, cause?: unknown): BoxError =>
-      new BoxError({ reason: "unreachable", message: `${what}\nLook at: ${shellLine(["kubectl", ...args])}`, cause })
-    const options = { env, timeout: MOST_WAIT_SEC * 1000, maxBuffer: 64 * MB }
-    const { items } = yield* Effect.tryPromise({
-      try: async (signal) =>
-        decodeList((await promisify(execFile)("kubectl", [...args, "-o", "json"], { ...options, signal })).stdout),
-      catch: (cause) => unreachable(`The pods could not be listed. ${whyUnlisted(cause)}`, cause),
-    })
+    const unreachable = (what: string): BoxError =>
+      new BoxError({ reason: "unreachable", message: `${what}\nLook at: ${shellLine(["kubectl", ...args])}` })
+    const items = yield* Effect.mapError(askKubectl(args), (why) =>
+      unreachable(`The pods could not be listed. ${why.slice(0, MOST_SAID)}`),
+    )
     const namesOf = (pods: typeof items): Array<string> => pods.map(({ metadata }) => metadata.name).sort()
     const ready = namesOf(items.filter(isReady))
     const unready = namesOf(items.filter((pod) => !isReady(pod)))

@@ -1,4 +1,7 @@
 import * as Cause from "effect/Cause"
+import type * as Exit from "effect/Exit"
+import type * as Fiber from "effect/Fiber"
+import * as FiberId from "effect/FiberId"
 import * as Option from "effect/Option"
 
 /** Any of boxsync's typed errors. */
@@ -13,3 +16,15 @@ export const failureOf = (cause: Cause.Cause<Failure>): Failure =>
       ? failure("Interrupted", "The call was stopped before it had finished.")
       : failure("InternalError", `This is a bug in boxsync. ${Cause.pretty(cause)}`),
   )
+
+/** How a fiber ends. `signal` interrupts it, and the promise still waits for its clean-up. */
+export const settle = <A, E>(fiber: Fiber.RuntimeFiber<A, E>, signal?: AbortSignal): Promise<Exit.Exit<A, E>> =>
+  new Promise((resolve) => {
+    const interrupt = (): void => fiber.unsafeInterruptAsFork(FiberId.none)
+    if (signal?.aborted) interrupt()
+    else signal?.addEventListener("abort", interrupt)
+    fiber.addObserver((exit) => {
+      signal?.removeEventListener("abort", interrupt)
+      resolve(exit)
+    })
+  })

@@ -6,6 +6,7 @@ import * as Fiber from "effect/Fiber"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import * as Stream from "effect/Stream"
 import type * as Api from "./api.ts"
+import { settle } from "./failure.ts"
 import {
   allow,
   build,
@@ -27,7 +28,6 @@ import {
   why,
 } from "./index.ts"
 import { layer, type Services } from "./layer.ts"
-import { settle } from "./settle.ts"
 
 export * from "./api.ts"
 

@@ -1,9 +1,11 @@
 import { existsSync, readFileSync, rmSync } from "node:fs"
+import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
+import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Scope from "effect/Scope"
-import { expect, onTestFinished, test, vi } from "vitest"
+import { onTestFinished, test, vi } from "vitest"
 
 import { makePool } from "../../src/box/pool.ts"
 import { asCall } from "../../src/front/operations/call.ts"
@@ -13,14 +15,11 @@ import { client } from "../support/client.ts"
 import { scratch, write } from "../support/disk.ts"
 import { childrenOf, eventually, isRunning } from "../support/processes.ts"
 
-const pooled = () => {
-  const scope = Effect.runSync(Scope.make())
-  const close = () => Effect.runPromise(Scope.close(scope, Exit.void))
-  onTestFinished(close)
-  const pool = Effect.runSync(Scope.extend(makePool, scope))
-  const run = (work) => Effect.runPromise(asCall()(Effect.scoped(work)))
-  return { close, run, connect: (root: string) => pool({ kind: "dir", root }) }
-}
+const pooled = Effect.map(makePool, (pool) => (root: string) => pool({ kind: "dir", root }))
+
+const call = (work) => asCall()(Effect.scoped(work))
+
+const soon = (assertion: () => void) => Effect.promise(() => eventually(assertion))
 
 const ping = ({ openStream }) =>
   Effect.flatMap(openStream, (link) => Effect.andThen(link.send({ type: "ping" }), link.receive(Ping)))
@@ -31,43 +30,45 @@ const agentsOf = (root: string) =>
   )
 
 const linuxTest = test.skipIf(process.platform !== "linux")
+const linuxEffect = it.scopedLive.skipIf(process.platform !== "linux")
 
-linuxTest("calls that come together, fail or are interrupted share one agent, which ends with the pool", async () => {
-  const { run, connect, close } = pooled()
-  const root = scratch()
-  await run(Effect.replicateEffect(Effect.flatMap(connect(root), ping), 5, { concurrency: "unbounded" }))
-  const agents = agentsOf(root)
-  expect(agents).toHaveLength(1)
-  for (const ending of [Effect.fail("failed"), Effect.interrupt])
-    await run(Effect.exit(Effect.scoped(Effect.andThen(Effect.flatMap(connect(root), ping), ending))))
-  await run(Effect.flatMap(connect(root), ping))
-  expect(agentsOf(root)).toEqual(agents)
-  await close()
-  await eventually(() => expect(agentsOf(root)).toEqual([]))
-})
+linuxEffect("calls that come together, fail or are interrupted share one agent, which ends with the pool", () =>
+  Effect.gen(function* () {
+    const life = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.sequential)
+    const root = scratch()
+    const pinging = Effect.flatMap((yield* Scope.extend(pooled, life))(root), ping)
+    yield* call(Effect.replicateEffect(pinging, 5, { concurrency: "unbounded" }))
+    const agents = agentsOf(root)
+    expect(agents).toHaveLength(1)
+    for (const ending of [Effect.fail("failed"), Effect.interrupt])
+      yield* Effect.exit(call(Effect.andThen(pinging, ending)))
+    yield* call(pinging)
+    expect(agentsOf(root)).toEqual(agents)
+    yield* Scope.close(life, Exit.void)
+    yield* soon(() => expect(agentsOf(root)).toEqual([]))
+  }),
+)
 
-test("cancelling the call that began a connection does not fail one that waits for it", async () => {
-  const { run, connect } = pooled()
-  const root = scratch()
-  const reply = await run(
-    Effect.gen(function* () {
-      const first = yield* Effect.fork(Effect.scoped(connect(root)))
-      const second = yield* Effect.fork(Effect.scoped(Effect.flatMap(connect(root), ping)))
-      yield* Effect.sleep(1)
-      yield* Fiber.interrupt(first)
-      return yield* Fiber.join(second)
-    }),
-  )
-  expect(reply.type).toBe("ping")
-})
+it.scopedLive("cancelling the call that began a connection does not fail one that waits for it", () =>
+  Effect.gen(function* () {
+    const connecting = (yield* pooled)(scratch())
+    const first = yield* Effect.fork(call(connecting))
+    const second = yield* Effect.fork(call(Effect.flatMap(connecting, ping)))
+    yield* Effect.sleep(1)
+    yield* Fiber.interrupt(first)
+    expect((yield* Fiber.join(second)).type).toBe("ping")
+  }),
+)
 
-test("a start that failed is tried anew by the next call", async () => {
-  const { run, connect } = pooled()
-  const file = `${write(scratch(), { file: "" })}/file`
-  await expect(run(connect(`${file}/root`))).rejects.toThrow("cannot be created")
-  rmSync(file)
-  await run(Effect.flatMap(connect(`${file}/root`), ping))
-})
+it.scopedLive("a start that failed is tried anew by the next call", () =>
+  Effect.gen(function* () {
+    const file = `${write(scratch(), { file: "" })}/file`
+    const connecting = (yield* pooled)(`${file}/root`)
+    expect((yield* Effect.flip(call(connecting))).message).toContain("cannot be created")
+    rmSync(file)
+    yield* call(Effect.flatMap(connecting, ping))
+  }),
+)
 
 test("a caller with another environment does not get the first one's agent", async () => {
   const { run } = client()
@@ -79,14 +80,16 @@ test("a caller with another environment does not get the first one's agent", asy
   }
 })
 
-linuxTest("an agent that died while idle is replaced without an error", async () => {
-  const { run, connect } = pooled()
-  const root = scratch()
-  const { ended } = await run(connect(root))
-  process.kill(agentsOf(root)[0], "SIGKILL")
-  await eventually(() => expect(ended.aborted).toBe(true))
-  await run(Effect.flatMap(connect(root), ping))
-})
+linuxEffect("an agent that died while idle is replaced without an error", () =>
+  Effect.gen(function* () {
+    const root = scratch()
+    const connecting = (yield* pooled)(root)
+    const { ended } = yield* call(connecting)
+    process.kill(agentsOf(root)[0], "SIGKILL")
+    yield* soon(() => expect(ended.aborted).toBe(true))
+    yield* call(Effect.flatMap(connecting, ping))
+  }),
+)
 
 linuxTest.for(["SIGTERM", "SIGHUP"])(
   "an agent that gets %s ends its command, and the call says it was cut",
@@ -100,15 +103,16 @@ linuxTest.for(["SIGTERM", "SIGHUP"])(
   },
 )
 
-test("an idle connection does not keep the process alive", async () => {
-  const { run, connect } = pooled()
-  const holders = () => process.getActiveResourcesInfo().filter((kind) => /Pipe|Process/.test(kind)).length
-  const root = scratch()
-  await run(connect(root))
-  const idle = holders()
-  expect(await run(Effect.map(connect(root), holders))).toBeGreaterThan(idle)
-  expect(holders()).toBe(idle)
-})
+it.scopedLive("an idle connection does not keep the process alive", () =>
+  Effect.gen(function* () {
+    const connecting = (yield* pooled)(scratch())
+    const holders = () => process.getActiveResourcesInfo().filter((kind) => /Pipe|Process/.test(kind)).length
+    yield* call(connecting)
+    const idle = holders()
+    expect(yield* call(Effect.map(connecting, holders))).toBeGreaterThan(idle)
+    expect(holders()).toBe(idle)
+  }),
+)
 
 linuxTest("a local agent starts without the extra certificates, and its commands still get them", async () => {
   const root = scratch()

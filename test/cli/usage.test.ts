@@ -1,18 +1,15 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
+import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
-import { describe, expect, it } from "vitest"
 import { version } from "../../package.json"
 import { placed } from "../../src/front/cli/command.ts"
-import { allCommands } from "../../src/front/cli/dispatch.ts"
-import { commandHelp } from "../../src/front/cli/help.ts"
-import { parse } from "../../src/front/cli/parse.ts"
+import { allCommands, wishOf } from "../../src/front/cli/dispatch.ts"
 import { styleOf } from "../../src/front/cli/style.ts"
 import { boxFor, boxsync, boxsyncJson, shell } from "../support/cli.ts"
 import { repo, scratch, write } from "../support/disk.ts"
 import { lacksProgram } from "../support/needs.ts"
 
 const commands = await Effect.runPromise(allCommands)
-const parsed = (name: string, ...args: string[]) => Effect.runSync(Effect.merge(parse(name, commands.get(name), args)))
 
 describe("help", () => {
   it("lists every command", async () => {
@@ -21,12 +18,14 @@ describe("help", () => {
     for (const name of commands.keys()) expect(stdout).toMatch(new RegExp(`^  ${name}  `, "m"))
   })
 
-  it.each([...commands])("describes each flag of %s, and shows examples", (name, command) => {
-    const help = commandHelp(name, command, styleOf(false, undefined)).join("\n")
-    expect(help).toMatch(new RegExp(`\\nExamples\\n(.*\\n)*.*boxsync ${name}`))
-    for (const { flag } of placed(command, "flag"))
-      expect(help).toMatch(new RegExp(`^  (-\\w, )?${flag}( \\S+)?  +\\S`, "m"))
-  })
+  it.effect.each([...commands.keys()])("describes each flag of %s, and shows examples", (name) =>
+    Effect.map(wishOf([...name.split(" "), "--help"]), ({ show }) => {
+      const help = show(styleOf(false, undefined)).join("\n")
+      expect(help).toMatch(new RegExp(`\\nExamples\\n(.*\\n)*.*boxsync ${name}`))
+      for (const { flag, description } of placed(commands.get(name), "flag"))
+        expect(help).toMatch(new RegExp(`^  (-\\w, )?${flag}( \\S+)?  +${description.split(" ")[0]}`, "m"))
+    }),
+  )
 
   it("runs nothing, wherever it is asked for", async () => {
     const box = boxFor(repo({ a: "1" }))
@@ -38,22 +37,25 @@ describe("help", () => {
 })
 
 describe("the command line", () => {
-  it("does not let a switch swallow an argument", () => {
-    expect(parsed("sync", "--prune", "1", "n")).toEqual({ prune: true, localPath: "1", dest: "n" })
-  })
+  const exclude = [" a ", "b=c", "-x", "--y", "*.{js,map}", "", "--exclude", '"q"', "é\n"]
 
-  it("keeps every value of a repeated flag as typed", () => {
-    const exclude = [" a ", "b=c", "-x", "--y", "*.{js,map}", "", "--exclude", '"q"']
-    expect(parsed("sync", ...exclude.map((glob) => `--exclude=${glob}`))).toEqual({ exclude })
-  })
-
-  it("leaves the words after -- to the command", () => {
-    expect(parsed("run", "--prune", "--", "ls", "--help", "--")).toEqual({ prune: true, cmd: ["ls", "--help", "--"] })
-  })
-
-  it("takes a path that starts with a dash after --", () => {
-    expect(parsed("why", "--", "-odd")).toEqual({ paths: ["-odd"] })
-  })
+  it.effect.each(
+    [
+      [["sync", "--prune", "1", "n"], { prune: true, localPath: "1", dest: "n" }],
+      [["sync", ...exclude.map((glob) => `--exclude=${glob}`)], { exclude }],
+      [
+        ["sync", "--also", "a", "sync", "--git", "--also", "-b"],
+        { alsoPaths: ["a", "-b"], localPath: "sync", git: true },
+      ],
+      [["sync", "--no-baseline-deps", "--max-mb=2"], { baselineDeps: false, maxMB: 2 }],
+      [["run", "--prune", "--", "ls", "--help", "--"], { prune: true, cmd: ["ls", "--help", "--"] }],
+      [["exec", "-it", "--", "top"], { stdin: true, tty: true, cmd: ["top"] }],
+      [["why", "--", "-odd"], { paths: ["-odd"] }],
+      [["box", "check", "list"], { id: "list" }],
+    ].map(([args, fields]) => ({ args, fields })),
+  )("takes $args as typed", ({ args, fields }) =>
+    Effect.map(wishOf(args), (wish) => expect(wish.fields).toEqual(fields)),
+  )
 
   it.each([
     [["sync", ".", "--dry-rnu"], "--dry-rnu", "Did you mean --dry-run?"],
@@ -73,6 +75,8 @@ describe("the command line", () => {
     [["exec", "--baseline", "main", "--", "true"], "arguments", "--baseline takes no value"],
     [["pull", "app"], "localPath", "LOCAL is required"],
     [["completions"], "command", "Did you mean --completions?"],
+    [["--wizard"], "command", "Unknown command"],
+    [["snyc", "--help"], "command", "Did you mean sync?"],
     [["snyc"], "command", "Did you mean sync?"],
   ])("refuses %j with exit code 2, and touches no box", async (args, field, cure) => {
     const box = boxFor(repo({ a: "1" }))

@@ -5,7 +5,7 @@ import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs"
 import { dirname, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { beforeAll, describe, expect, it } from "vitest"
-import { parse } from "../../src/front/cli/parse.ts"
+import { wishOf } from "../../src/front/cli/dispatch.ts"
 import { boxFor, boxsync, CHECKOUT, start } from "../support/cli.ts"
 import { git, repo, scratch, write } from "../support/disk.ts"
 import { commands } from "./surface.ts"
@@ -49,10 +49,10 @@ const wordsOf = (line: string) => {
   return String(output[3]).split("\0").slice(0, -1)
 }
 
-const parsed = (words: string[]) => {
+const parsed = async (words: string[]) => {
   const name = words.slice(0, commands.has(words[0]) ? 1 : 2).join(" ")
   expect([...commands.keys()]).toContain(name)
-  return { name, fields: Effect.runSync(parse(name, commands.get(name), words.slice(name.split(" ").length))) }
+  return { name, fields: (await Effect.runPromise(wishOf(words))).fields }
 }
 
 /** Makes the files, folders and revisions that an example names. */
@@ -74,7 +74,7 @@ const stage = (name: string, { localPath = ".", alsoPaths = [], commit, baseline
 describe("a command line in the docs", () => {
   it.each([...lines])("%s", async (line) => {
     const words = wordsOf(line)
-    const { name, fields } = parsed(words)
+    const { name, fields } = await parsed(words)
     if (name === "box add")
       expect(await boxsync(words, { env: { BOXSYNC_HOME: scratch() } })).toMatchObject({ code: 0 })
     // The others run until they are stopped, or need the very box that they name.
@@ -100,9 +100,10 @@ describe("a program in the docs", () => {
   })
 })
 
-it("starts the MCP server with known flags in each client's settings", () => {
+it("starts the MCP server with known flags in each client's settings", async () => {
   const settings = blocks("json", "toml").flatMap(({ code }) => code.match(/\["mcp".*?\]/g) ?? [])
-  expect(settings.map((args) => parsed(JSON.parse(args)).name)).toContain("mcp")
+  const lines = await Promise.all(settings.map((args) => parsed(JSON.parse(args))))
+  expect(lines.map(({ name }) => name)).toContain("mcp")
 })
 
 it("links only to files that exist", () => {

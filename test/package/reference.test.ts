@@ -10,7 +10,7 @@ import { PullResult } from "../../src/domain/pull.ts"
 import { ServiceResult, StepResult } from "../../src/domain/setup.ts"
 import { BaselineResult, SyncResult, TreeResult } from "../../src/domain/sync-result.ts"
 import { PathExplanation } from "../../src/domain/why.ts"
-import { descriptionOf, labelOf, usageOf } from "../../src/front/cli/help.ts"
+import { descriptionOf, labelOf, usageOf } from "../../src/front/cli/command.ts"
 import { NOTES } from "../../src/front/notes/word.ts"
 import { commands, errorTags, operations, plainOperations, typeOf, variables } from "./surface.ts"
 

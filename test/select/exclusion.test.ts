@@ -1,6 +1,6 @@
+import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as fc from "effect/FastCheck"
-import { expect, it } from "vitest"
 import type { RelPath } from "../../src/domain/path.ts"
 import { termsOf } from "../../src/domain/voice.ts"
 import { loadExclusion } from "../../src/source/select/exclusion.ts"
@@ -32,22 +32,17 @@ it.each<[string, string[], string[]]>([
   expect([...hits, ...misses].filter((path) => exclusion.ruleFor(path as RelPath, false))).toEqual(hits)
 })
 
-it("takes any text as a glob, or refuses it", () =>
-  fc.assert(
-    fc.asyncProperty(
-      fc.string({ unit: fc.constantFrom(...'ab/*?{},.[]()!\\|+@"^$-\n'), maxLength: 12 }),
-      async (glob) => {
-        const judged = Effect.map(
-          load(glob),
-          (exclusion) => exclusion.ruleFor("a/b.a" as RelPath, false)?.pattern ?? glob,
-        )
-        expect(
-          await Effect.runPromise(Effect.catchTag(judged, "InvalidRequestError", () => Effect.succeed(glob))),
-        ).toBe(glob)
-      },
+it.effect.prop(
+  "takes any text as a glob, or refuses it",
+  [fc.string({ unit: fc.constantFrom(...'ab/*?{},.[]()!\\|+@"^$-\n'), maxLength: 12 })],
+  ([glob]) =>
+    load(glob).pipe(
+      Effect.map((exclusion) => expect(exclusion.ruleFor("a/b.a" as RelPath, false)?.pattern ?? glob).toBe(glob)),
+      Effect.catchTag("InvalidRequestError", () => Effect.void),
+      Effect.asVoid,
     ),
-    { seed: 1, numRuns: 1000 },
-  ))
+  { fastCheck: { seed: 1, numRuns: 1000 } },
+)
 
 it.each([
   ["clean", "*.log\n!keep.log\n/docs/\n"],

@@ -1,15 +1,17 @@
 // Gets the runtime's archive onto this machine. npm does the fetching, since only it knows all of the user's registry
 // settings: scopes, tokens, proxies and certificates.
-import { execFile } from "node:child_process"
 import { createHash } from "node:crypto"
-import { createReadStream, readdirSync, renameSync, statSync, utimesSync } from "node:fs"
 import { dirname, join } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Stream from "effect/Stream"
 import { Caller, callerPath, type Environment } from "../../domain/caller.ts"
 import { BoxError, type RuntimeFault } from "../../domain/errors.ts"
-import { codeOf, messageOf, toMB } from "../../domain/text.ts"
-import { lstatIfPresent, quietly, randomId, removeAll, writeWhole } from "../../fs/disk.ts"
+import { messageOf, toMB } from "../../domain/text.ts"
+import { randomId } from "../../fs/disk.ts"
 import { findHome } from "../../fs/home.ts"
+import { hasReason, runProgram, withFileSystem } from "../../fs/platform.ts"
 import { MOST_SAID } from "../pipe.ts"
 import { programEnv } from "../program.ts"
 import { failIfStalled, stallMs } from "../stall.ts"
@@ -32,91 +34,111 @@ const refused = (runtime: RuntimeFault, message: string, cause?: unknown): BoxEr
 const byHand = (build: Build): string =>
   `Run npm pack ${packageOf(build)} on a machine with a network, and set ${RUNTIME_VARIABLE} to the file that it makes.`
 
-const isPinned = (file: string, build: Build): Effect.Effect<boolean, BoxError> =>
-  Effect.tryPromise({
-    try: async (signal) => {
-      const stats = statSync(file)
-      if (!stats.isFile() || stats.size !== build.archiveBytes) return false
-      const hash = createHash("sha512")
-      for await (const chunk of createReadStream(file, { signal })) hash.update(chunk)
-      return `sha512-${hash.digest("base64")}` === build.integrity
-    },
-    catch: (cause) =>
+const isPinned = (file: string, build: Build): Effect.Effect<boolean, BoxError, FileSystem> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem
+    const { type, size } = yield* fs.stat(file)
+    if (type !== "File" || Number(size) !== build.archiveBytes) return false
+    const hash = yield* Stream.runFold(fs.stream(file), createHash("sha512"), (hash, chunk) => hash.update(chunk))
+    return `sha512-${hash.digest("base64")}` === build.integrity
+  }).pipe(
+    Effect.mapError(({ cause }) =>
       refused(
         "fetch",
         `The runtime for a box with no Node cannot be read (${messageOf(cause)}). ${byHand(build)}`,
         cause,
       ),
-  })
+    ),
+  )
 
-const namedArchive = (path: string, build: Build): Effect.Effect<string, BoxError> =>
+const namedArchive = (path: string, build: Build): Effect.Effect<string, BoxError, FileSystem> =>
   Effect.gen(function* () {
-    const file = quietly(() => statSync(path).isDirectory()) ? join(path, archiveNameOf(build)) : path
+    const stats = yield* Effect.option((yield* FileSystem).stat(path))
+    const file = Option.exists(stats, ({ type }) => type === "Directory") ? join(path, archiveNameOf(build)) : path
     if (yield* isPinned(file, build)) return file
     const fault = `${RUNTIME_VARIABLE} names ${file}, whose hash is not that of ${packageOf(build)}, which the box needs.`
     return yield* refused("hash", `${fault} ${byHand(build)}`)
   })
 
-const npmPack = (build: Build, draft: string, env: Environment): Effect.Effect<void, BoxError> =>
-  Effect.async((resume, signal) => {
-    // With a cache of its own, the download can be watched as it grows.
-    const places = [`--pack-destination=${draft}`, `--cache=${draft}/cache`, "--workspaces=false"]
-    const manners = ["--ignore-scripts", "--no-dry-run", "--no-update-notifier", "--loglevel=error", "--logs-max=0"]
-    const retries = ["--fetch-retries=1", "--fetch-retry-mintimeout=500"]
-    const PATH = [env.PATH, dirname(process.execPath)].filter(Boolean).join(":")
-    const options = { cwd: draft, env: { ...env, PATH }, signal, killSignal: "SIGKILL" as const }
-    execFile("npm", ["pack", packageOf(build), ...places, ...manners, ...retries], options, (cause, _, stderr) => {
-      if (cause === null) return resume(Effect.void)
-      const lines = stderr
-        .split("\n")
-        .filter((line) => /\w/.test(line.replace(/^npm \S+/, "")) && !/logs-max|rerun/.test(line))
-      const said = codeOf(cause) === "ENOENT" ? "npm is not on the PATH." : lines.join("\n").slice(0, MOST_SAID)
-      const what = `The box has no Node, and the runtime for it, ${packageOf(build)}, could not be fetched`
-      resume(refused("fetch", `${what}:\n${said.replace(/^/gm, "  ")}\n${byHand(build)}`, cause))
-    }).stdin?.end()
+const complaintsIn = (stderr: string): string =>
+  stderr
+    .split("\n")
+    .filter((line) => /\w/.test(line.replace(/^npm \S+/, "")) && !/logs-max|rerun/.test(line))
+    .join("\n")
+    .slice(0, MOST_SAID)
+
+const npmPack = (build: Build, draft: string, env: Environment): Effect.Effect<void, BoxError> => {
+  // With a cache of its own, the download can be watched as it grows.
+  const places = [`--pack-destination=${draft}`, `--cache=${draft}/cache`, "--workspaces=false"]
+  const manners = ["--ignore-scripts", "--no-dry-run", "--no-update-notifier", "--loglevel=error", "--logs-max=0"]
+  const retries = ["--fetch-retries=1", "--fetch-retry-mintimeout=500"]
+  const PATH = [env.PATH, dirname(process.execPath)].filter(Boolean).join(":")
+  const what = `The box has no Node, and the runtime for it, ${packageOf(build)}, could not be fetched`
+  return runProgram(["npm", "pack", packageOf(build), ...places, ...manners, ...retries], { ...env, PATH }, draft).pipe(
+    Effect.mapError((error) => (hasReason("NotFound")(error) ? "npm is not on the PATH." : error.message)),
+    Effect.flatMap(({ exitCode, stderr }) => (exitCode === 0 ? Effect.void : Effect.fail(complaintsIn(stderr)))),
+    Effect.mapError((said) => refused("fetch", `${what}:\n${said.replace(/^/gm, "  ")}\n${byHand(build)}`)),
+  )
+}
+
+interface Cached {
+  readonly name: string
+  readonly size: number
+  readonly at: number
+}
+
+/** What is in the folder. Other processes may be removing some of it. */
+const listed = (folder: string, recursive: boolean): Effect.Effect<Array<Cached>, never, FileSystem> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem
+    const names = yield* Effect.orElseSucceed(fs.readDirectory(folder, { recursive }), () => [])
+    return yield* Effect.allSuccesses(
+      names.map((name) =>
+        Effect.map(fs.stat(join(folder, name)), ({ size, mtime }) => ({
+          name,
+          size: Number(size),
+          at: Option.getOrUndefined(mtime)?.getTime() ?? 0,
+        })),
+      ),
+    )
   })
 
-const sizesBelow = (path: string): Array<number> => {
-  const stats = quietly(() => lstatIfPresent(path))
-  if (!stats?.isDirectory()) return stats ? [stats.size] : []
-  return (quietly(() => readdirSync(path)) ?? []).flatMap((name) => sizesBelow(join(path, name)))
-}
+const isDraft = ({ name }: Cached): boolean => name.startsWith(DRAFT)
 
-/** Of the files that fetches are writing. The largest is an archive. */
-const sizesInDrafts = (folder: string): Array<number> =>
-  (quietly(() => readdirSync(folder)) ?? [])
-    .filter((name) => name.startsWith(DRAFT))
-    .flatMap((name) => sizesBelow(join(folder, name)))
+const remove = (path: string): Effect.Effect<void, never, FileSystem> =>
+  Effect.ignore(Effect.flatMap(FileSystem, (fs) => fs.remove(path, { recursive: true })))
 
-const clearOld = (folder: string): void => {
-  const entries = readdirSync(folder).map((name) => ({ name, at: lstatIfPresent(join(folder, name))?.mtimeMs ?? 0 }))
-  const abandoned = entries.filter(({ name, at }) => name.startsWith(DRAFT) && Date.now() - at > ABANDONED_MS)
-  const archives = entries.filter(({ name }) => !name.startsWith(DRAFT)).sort((a, b) => b.at - a.at)
-  for (const { name } of [...abandoned, ...archives.slice(ARCHIVES_KEPT)]) removeAll(join(folder, name))
-}
+const clearOld = (folder: string): Effect.Effect<void, never, FileSystem> =>
+  Effect.gen(function* () {
+    const entries = yield* listed(folder, false)
+    const abandoned = entries.filter((entry) => isDraft(entry) && Date.now() - entry.at > ABANDONED_MS)
+    const archives = entries.filter((entry) => !isDraft(entry)).sort((a, b) => b.at - a.at)
+    for (const { name } of [...abandoned, ...archives.slice(ARCHIVES_KEPT)]) yield* remove(join(folder, name))
+  })
 
-const fetchTo = (file: string, build: Build, env: Environment): Effect.Effect<void, BoxError> =>
-  Effect.suspend(() => {
+const fetchTo = (file: string, build: Build, env: Environment): Effect.Effect<void, BoxError, FileSystem> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem
     const draft = join(dirname(file), DRAFT + randomId())
     const fetched = join(draft, archiveNameOf(build))
-    const inCache = (work: () => void): Effect.Effect<void, BoxError> =>
-      Effect.try({
-        try: work,
-        catch: (cause) =>
-          refused("fetch", `The runtime cannot be cached (${messageOf(cause)}). ${byHand(build)}`, cause),
-      })
-    return Effect.gen(function* () {
-      // In a project of its own npm reads no other's .npmrc. `--prefix` would also hide the user's global one.
-      yield* inCache(() => writeWhole(join(draft, "package.json"), "{}", 0o644))
-      yield* npmPack(build, draft, env)
-      if (!(yield* isPinned(fetched, build))) {
-        const fault = `What your npm registry gave for ${packageOf(build)} has not the hash that boxsync pins, so it was not used.`
-        return yield* refused("hash", `${fault} ${byHand(build)}`)
-      }
-      yield* inCache(() => renameSync(fetched, file))
-      quietly(() => clearOld(dirname(file)))
-    }).pipe(Effect.ensuring(Effect.sync(() => quietly(() => removeAll(draft)))))
-  })
+    yield* Effect.acquireRelease(fs.makeDirectory(draft, { recursive: true, mode: 0o700 }), () => remove(draft))
+    // In a project of its own npm reads no other's .npmrc. `--prefix` would also hide the user's global one.
+    yield* fs.writeFileString(join(draft, "package.json"), "{}")
+    yield* npmPack(build, draft, env)
+    if (!(yield* isPinned(fetched, build))) {
+      const fault = `What your npm registry gave for ${packageOf(build)} has not the hash that boxsync pins, so it was not used.`
+      return yield* refused("hash", `${fault} ${byHand(build)}`)
+    }
+    yield* fs.rename(fetched, file)
+    yield* clearOld(dirname(file))
+  }).pipe(
+    Effect.scoped,
+    Effect.mapError((error) =>
+      error._tag === "BoxError"
+        ? error
+        : refused("fetch", `The runtime cannot be cached (${messageOf(error.cause)}). ${byHand(build)}`, error.cause),
+    ),
+  )
 
 /** Boxes that connect together wait for one fetch. Two processes may both fetch, and each renames a whole file. */
 const oneAtATime = Effect.unsafeMakeSemaphore(1).withPermits(1)
@@ -130,8 +152,9 @@ export const archiveOf = (build: Build, onFetching: (bytes: number) => void): Ef
     const file = join(findHome(env).cache, "runtimes", archiveNameOf(build))
     const isCached = Effect.orElseSucceed(isPinned(file, build), () => false)
     let written = 0
-    const look = Effect.sync(() => {
-      const sizes = sizesInDrafts(dirname(file))
+    const look = Effect.map(listed(dirname(file), true), (entries) => {
+      // Of the files that fetches are writing, the largest is an archive.
+      const sizes = entries.filter(isDraft).map(({ size }) => size)
       written = sizes.reduce((sum, size) => sum + size, 0)
       onFetching(Math.max(0, ...sizes))
     })
@@ -145,6 +168,6 @@ export const archiveOf = (build: Build, onFetching: (bytes: number) => void): Ef
       }),
       Effect.unlessEffect(isCached),
     )
-    quietly(() => utimesSync(file, new Date(), new Date()))
+    yield* Effect.ignore((yield* FileSystem).utimes(file, new Date(), new Date()))
     return file
-  })
+  }).pipe(withFileSystem)

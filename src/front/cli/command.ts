@@ -114,3 +114,20 @@ export const command = <A, I>(definition: CommandDefinition<A, I>): Command => {
 
 export const placed = (command: Command, place: Parameter["place"]): Array<Parameter> =>
   command.parameters.filter((parameter) => parameter.place === place)
+
+/** A parameter as it is written: `--commit REV`, `PATH...` or `-- CMD...`. */
+export const labelOf = ({ place, kind, flag, short, placeholder }: Parameter): string => {
+  if (short !== undefined) return `${short}, ${flag}`
+  if (place === "flag") return kind === "switch" ? flag : `${flag} ${placeholder}`
+  return `${place === "trailing" ? "-- " : ""}${placeholder}${kind === "list" ? "..." : ""}`
+}
+
+export const descriptionOf = ({ place, kind, description }: Parameter): string =>
+  place === "flag" && kind === "list" ? `${description} Repeatable.` : description
+
+export const usageOf = (name: string, command: Command): string => {
+  const word = (parameter: Parameter): string => (parameter.isOptional ? `[${labelOf(parameter)}]` : labelOf(parameter))
+  const required = placed(command, "flag").filter(({ isOptional }) => !isOptional)
+  const before = [...placed(command, "argument"), ...required].map(word)
+  return ["boxsync", name, ...before, "[flags]", ...placed(command, "trailing").map(word)].join(" ")
+}

@@ -1,12 +1,18 @@
+import * as CliConfig from "@effect/cli/CliConfig"
+import * as Descriptor from "@effect/cli/CommandDescriptor"
+import type { CommandDirective, UserDefined } from "@effect/cli/CommandDirective"
 import * as Effect from "effect/Effect"
-import { InvalidRequestError } from "../../domain/errors.ts"
+import * as Option from "effect/Option"
+import { InvalidRequestError, refuse } from "../../domain/errors.ts"
 import type { Failure } from "../failure.ts"
 import { VERSION } from "../version.ts"
-import type { Command } from "./command.ts"
+import { type Command, type Parameter, placed, usageOf } from "./command.ts"
+import { guard, suggestion, unwrap } from "./guard.ts"
 import { commandHelp, overview } from "./help.ts"
 import { ownWords } from "./invocation.ts"
 import type { Output, Printout } from "./output.ts"
-import { parse, suggestion } from "./parse.ts"
+import type { Style } from "./style.ts"
+import { type Choice, type Commands, completions, type Fields, type Tree, treeOf } from "./tree.ts"
 
 /** A command's code is loaded only when it is wanted. */
 const COMMANDS = new Map<string, () => Promise<Command>>([
@@ -39,46 +45,107 @@ const COMMANDS = new Map<string, () => Promise<Command>>([
   ["mcp", async () => (await import("./commands/mcp.ts")).mcpCommand],
 ])
 
-export const allCommands: Effect.Effect<ReadonlyMap<string, Command>> = Effect.promise(
+export const allCommands: Effect.Effect<Commands> = Effect.promise(
   async () => new Map(await Promise.all([...COMMANDS].map(async ([name, load]) => [name, await load()] as const))),
 )
 
-const hasFlag = (args: ReadonlyArray<string>, flag: string): boolean => ownWords(args).includes(flag)
+/** The guard offers the nearest flag, so the library need not measure each word against each flag. */
+const CONFIG = CliConfig.make({ isCaseSensitive: true, showBuiltIns: false, autoCorrectLimit: Infinity })
 
-const unknownCommand = (name: string, args: ReadonlyArray<string>): InvalidRequestError => {
+/** No value is declared as a path and nothing prompts, so the library asks for none of its services. */
+const directiveOf = (tree: Tree, words: ReadonlyArray<string>): Effect.Effect<CommandDirective<Choice>, unknown> =>
+  Descriptor.parse(tree, ["boxsync", ...words], CONFIG) as Effect.Effect<CommandDirective<Choice>, unknown>
+
+/** What a command line asks for. */
+export type Wish = { readonly command: Command; readonly fields: Fields } | { readonly show: Printout }
+
+type Wishing = Effect.Effect<Wish, InvalidRequestError>
+
+const fieldsOf = (choice: Choice): Fields =>
+  "fields" in choice ? choice.fields : fieldsOf(Option.getOrThrow(choice.subcommand)[1])
+
+const absenceOf = ({ place, flag, placeholder }: Parameter): string =>
+  place === "trailing" ? "The command to run goes after --." : `${place === "flag" ? flag : placeholder} is required.`
+
+/** `--baseline` takes a revision in `run`, and none in `exec`. */
+const surplusText = (word: string, name: string, command: Command, args: ReadonlyArray<string>): string => {
+  const before = placed(command, "flag").find(({ flag }) => flag === args[args.indexOf(word) - 1])
+  const aside = before?.kind === "switch" ? ` In ${name}, ${before.flag} takes no value.` : ""
+  return `Unexpected argument ${JSON.stringify(word)}.${aside}`
+}
+
+const wishOfCommand = (name: string, command: Command, args: ReadonlyArray<string>): Wishing =>
+  Effect.gen(function* () {
+    const wantsHelp = ownWords(args).some((word) => word === "--help" || word === "-h")
+    const { words, trailing } = wantsHelp ? { words: ["--help"], trailing: [] } : yield* guard(name, command, args)
+    // The library tries each flag that it knows on each word, which a warm sync would feel.
+    const parameters = command.parameters.filter(
+      ({ place, flag }) => wantsHelp || place !== "flag" || words.includes(flag),
+    )
+    const tree = treeOf(new Map([[name, { ...command, parameters }]]))
+    const directive = yield* Effect.orDie(directiveOf(tree, [...name.split(" "), ...words]))
+    if (directive._tag === "BuiltIn" && directive.option._tag === "ShowHelp") {
+      const { helpDoc } = directive.option
+      return { show: (style) => commandHelp(name, command, helpDoc, style) }
+    }
+
+    const { value, leftover } = directive as UserDefined<Choice>
+    const cmdField = placed(command, "trailing")[0]?.field ?? ""
+    const { [cmdField]: beforeDashes = leftover.map(unwrap), ...fields } = fieldsOf(value)
+    if (trailing.length > 0) fields[cmdField] = trailing
+    const usage = `Usage: ${usageOf(name, command)}`
+    const missing = command.parameters.find(({ field, isOptional }) => !isOptional && !(field in fields))
+    if (missing !== undefined) return yield* refuse(missing.field, `${absenceOf(missing)} ${usage}`)
+    const [surplus] = beforeDashes as ReadonlyArray<string>
+    if (surplus !== undefined)
+      return yield* refuse("arguments", `${surplusText(surplus, name, command, args)} ${usage}`)
+    return { command, fields }
+  })
+
+/** How many of the words would name the command. */
+const nameLengthOf = ([first]: ReadonlyArray<string>): number =>
+  [...COMMANDS.keys()].some((name) => name.startsWith(`${first} `)) ? 2 : 1
+
+const unknownCommand = (args: ReadonlyArray<string>): InvalidRequestError => {
+  if (/^--completions(=|$)/.test(args[0] ?? ""))
+    return new InvalidRequestError({ field: "completions", message: "--completions needs a shell: bash, zsh or fish." })
+  const name = args.slice(0, nameLengthOf(args)).join(" ")
   const isFlagFirst = name.startsWith("-") && args.length > 1
   const known = [...COMMANDS.keys(), "--help", "--version", "--completions"]
   const cure = isFlagFirst ? " Flags go after the command." : suggestion(name, known)
   return new InvalidRequestError({ field: "command", message: `Unknown command ${name}.${cure} See boxsync --help.` })
 }
 
-/** Runs the command that `args` name, and gives its exit code. */
-export const dispatch = (args: ReadonlyArray<string>, output: Output): Effect.Effect<number, Failure> =>
+/** For a line that names no command. */
+const wishOfTheWhole = (args: ReadonlyArray<string>): Wishing =>
   Effect.gen(function* () {
-    const show = (text: Printout): number => {
-      output.print("stdout", text)
-      return 0
+    const commands = yield* allCommands
+    const tree = treeOf(commands)
+    const directive = yield* Effect.mapError(directiveOf(tree, args), () => unknownCommand(args))
+    const option = directive._tag === "BuiltIn" ? directive.option : undefined
+    if (option?._tag === "ShowCompletions") {
+      const script = yield* completions(option.shellType, commands)
+      return { show: () => script }
     }
-    if (args[0] === "help") return yield* dispatch([...args.slice(1), "--help"], output)
-    if (hasFlag(args, "--version")) return show(() => [VERSION])
-    if (args[0]?.split("=")[0] === "--completions") {
-      const { completions } = yield* Effect.promise(() => import("./completions.ts"))
-      const script = yield* completions(args[0].split("=")[1] ?? args[1] ?? "", yield* allCommands)
-      return show(() => script)
-    }
+    // The library overlooks an unknown word beside --help, and has flags of its own.
+    if (!/^(--help|-h)?$/.test(args[nameLengthOf(args) - 1] ?? "")) return yield* unknownCommand(args)
+    return { show: (style: Style) => overview(Descriptor.getHelp(tree, CONFIG), style) }
+  })
 
-    const wantsHelp = hasFlag(args, "--help") || hasFlag(args, "-h")
-    const isGroup = [...COMMANDS.keys()].some((name) => name.startsWith(`${args[0]} `))
-    const nameLength = isGroup ? 2 : 1
-    const name = args.slice(0, nameLength).join(" ")
-    const load = COMMANDS.get(name)
-    if (load === undefined) {
-      if (!/^(--help|-h)?$/.test(args[nameLength - 1] ?? "")) return yield* unknownCommand(name, args)
-      const commands = yield* allCommands
-      return show((style) => overview(commands, style))
-    }
+export const wishOf = (args: ReadonlyArray<string>): Wishing => {
+  if (args[0] === "help") return wishOf([...args.slice(1), "--help"])
+  if (ownWords(args).includes("--version")) return Effect.succeed({ show: () => [VERSION] })
+  const nameLength = nameLengthOf(args)
+  const name = args.slice(0, nameLength).join(" ")
+  const load = COMMANDS.get(name)
+  if (load === undefined) return wishOfTheWhole(args)
+  return Effect.flatMap(Effect.promise(load), (command) => wishOfCommand(name, command, args.slice(nameLength)))
+}
 
-    const command = yield* Effect.promise(load)
-    if (wantsHelp) return show((style) => commandHelp(name, command, style))
-    return yield* command.run(yield* parse(name, command, args.slice(nameLength)), output)
+/** Does what `args` ask for, and gives the exit code. */
+export const dispatch = (args: ReadonlyArray<string>, output: Output): Effect.Effect<number, Failure> =>
+  Effect.flatMap(wishOf(args), (wish) => {
+    if ("command" in wish) return wish.command.run(wish.fields, output)
+    output.print("stdout", wish.show)
+    return Effect.succeed(0)
   })

@@ -6,9 +6,8 @@ import type { Failure } from "../failure.ts"
 import type { Services } from "../layer.ts"
 import type { CallOptions } from "../operations/call.ts"
 import { jobLogs, listJobs, stopJob, waitForJob } from "../operations/jobs.ts"
-import { chooseBox } from "./choose-box.ts"
 import { JOBS } from "./descriptions.ts"
-import { id, USUAL_WAIT_SEC, waitSec } from "./fields.ts"
+import { chooseBox, id, USUAL_WAIT_SEC, waitSec } from "./fields.ts"
 import { type Tool, tool } from "./tool.ts"
 
 const Input = Schema.Struct({

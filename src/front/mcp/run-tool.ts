@@ -10,9 +10,8 @@ import { orOnGroup } from "../../ops/group/choose.ts"
 import { waitable } from "../../ops/jobs/waitable.ts"
 import { type CallOptions, frontOperation } from "../operations/call.ts"
 import { loadRunGroup } from "../operations/run.ts"
-import { chooseBox } from "./choose-box.ts"
 import { RUN } from "./descriptions.ts"
-import { dest, id, localPath, USUAL_WAIT_SEC, waitSec, withPathNote } from "./fields.ts"
+import { chooseBox, dest, id, localPath, USUAL_WAIT_SEC, waitSec, withPathNote } from "./fields.ts"
 import { type Tool, tool } from "./tool.ts"
 
 const Input = Schema.Struct({

@@ -15,6 +15,7 @@ import { type Command, command, Json } from "../command.ts"
 import { groupText } from "../render/group.ts"
 import { onBox } from "../render/parts.ts"
 import { paragraph, type Style } from "../style.ts"
+import { nameBox } from "./shared.ts"
 
 const listText = ({ boxes }: BoxList, style: Style): Array<string> => {
   const width = Math.max(...boxes.map(({ id }) => id.length))
@@ -38,8 +39,6 @@ const checkText = (box: CheckBoxResult, style: Style): Array<string> => {
     ...Object.entries(facts).flatMap(([name, fact]) => (fact ? [`  ${name.padEnd(10)}  ${printable(fact)}`] : [])),
   ]
 }
-
-import { nameBox } from "./shared.ts"
 
 export const addCommand: Command = command({
   summary: "Give a box a name.",

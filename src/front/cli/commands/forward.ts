@@ -4,7 +4,7 @@ import { BoxId, optional, Strings } from "../../../domain/schema.ts"
 import { oneShotLayer } from "../../layer.ts"
 import { forward } from "../../operations/boxes.ts"
 import { type Command, command, Json } from "../command.ts"
-import { portsText } from "../render/ports.ts"
+import { portsText } from "../render/parts.ts"
 import { forwardOptions } from "./running.ts"
 import { nameBox } from "./shared.ts"
 

@@ -9,7 +9,7 @@ import { shellLine } from "../../../domain/text.ts"
 import type { CallOptions } from "../../operations/call.ts"
 import type { Output } from "../output.ts"
 import { rootText, startText } from "../render/exec.ts"
-import { notForwardedText, portsText } from "../render/ports.ts"
+import { notForwardedText, portsText } from "../render/parts.ts"
 import { inTerminal } from "../terminal.ts"
 
 export const CMD_DESCRIPTION = "The command. One word is a shell line. Several are an argv, each passed as typed."

@@ -1,4 +1,5 @@
 import { MB } from "../../../domain/limits.ts"
+import type { PortPair } from "../../../domain/ports.ts"
 import { messageOf, printable, toMB } from "../../../domain/text.ts"
 import type { Failure } from "../../failure.ts"
 import { paragraph, type Style } from "../style.ts"
@@ -39,3 +40,10 @@ export const failureText = (failure: Failure, box: string | undefined, style: St
   const [, alarm = "error:", rest = ""] = /^(NOT SYNCED:)? ?(.*)/s.exec(failure.message) ?? []
   return [paragraph(box === undefined ? style.bad(alarm) : `${onBox(box, style)} ${style.bad(alarm)}`, rest, style)]
 }
+
+export const portsText = (ports: ReadonlyArray<PortPair>, box: string, style: Style): Array<string> =>
+  ports.map((pair) => `${onBox(box, style)} Its port ${pair.box} is at localhost:${pair.local}`)
+
+export const notForwardedText = ({ local }: PortPair, why: string, style: Style): Array<string> => [
+  paragraph(style.warn("note:"), `A connection to localhost:${local} was turned away. ${why}`, style),
+]
