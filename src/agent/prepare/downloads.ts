@@ -35,7 +35,7 @@ const reasonIn = (stderr: string): string =>
 const run = (program: string, words: ReadonlyArray<string>, download: Download, more: object = {}): Promise<string> =>
   new Promise((resolve, reject) => {
     const { folder: cwd, signal } = download
-    const env = { ...ownEnvironment(), ...download.env, ...more }
+    const env = { ...ownEnvironment(), ...download.env, NO_COLOR: "1", RUST_BACKTRACE: "0", ...more }
     execFile(program, words, { cwd, env, signal, timeout: LONGEST_MS, maxBuffer: 16 * MB }, (error, stdout, stderr) => {
       if (error === null) return resolve(stdout.trim())
       const reason =
@@ -107,7 +107,6 @@ const fromMise =
       MISE_HTTP_TIMEOUT: `${SILENCE_MS}ms`,
       MISE_USE_VERSIONS_HOST_TRACK: "false",
       MISE_DISABLE_UPDATE_WARNING: "true",
-      NO_COLOR: "1",
     }
     const mise = await findMise()
     await run(mise, ["install", tool], download, env)

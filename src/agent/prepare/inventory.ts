@@ -110,9 +110,10 @@ export const driftFrom = async (inventory: Inventory, { folder, tops, skips, sli
     }
     if (at % 64 === 0 && slices.isOver()) await slices.pause()
   }
-  const known = new Set(paths)
+  const added = new Set(listed)
+  for (const path of paths) added.delete(path)
   return {
     altered: [...altered].filter((path) => enclosing(path, { has: skips }) === undefined),
-    added: listed.filter((path) => !known.has(path) && !skips(path)),
+    added: [...added].filter((path) => !skips(path)),
   }
 }

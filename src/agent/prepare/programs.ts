@@ -39,6 +39,8 @@ const ONLY_ANSWER = {
   COREPACK_ENABLE_AUTO_PIN: "0",
   GOPROXY: "off",
   MISE_AUTO_INSTALL: "0",
+  MISE_DISABLE_UPDATE_WARNING: "true",
+  MISE_OFFLINE: "true",
   RUSTUP_AUTO_INSTALL: "0",
   YARN_IGNORE_PATH: "1",
   npm_config_manage_package_manager_versions: "false",

@@ -70,7 +70,8 @@ const fetchFrom = async (agent: Agent, fetch: Fetch, env: ProgramPlace["env"], s
   removeAll(folder)
   mkdirSync(folder, { recursive: true })
   for (const bin of await source({ folder, env, signal: agent.channel.ended })) {
-    const toolVersion = versionIn((await askVersion(`${bin}/${program}`, folder, env)) ?? "")
+    // Some programs write to the home folder whatever they are asked.
+    const toolVersion = versionIn((await askVersion(`${bin}/${program}`, folder, { ...env, HOME: folder })) ?? "")
     if (toolVersion === undefined || !isRight(toolVersion)) continue
     writeWhole(`${folder}/tool.json`, JSON.stringify({ version: 1, toolVersion, bin }))
     quietly(() => dropOldest(agent.root))
