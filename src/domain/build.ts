@@ -15,7 +15,7 @@ export const BuildRequest = Schema.Struct({
   out: field(Schema.Array(OutPath), "The paths below dir that it makes. They are removed before it runs."),
   inputs: optional(
     Schema.Array(Text),
-    "Globs of what it reads. The default is an installer's manifests, else all synced files below dir.",
+    "Globs of what it reads. The default is an installer's manifests, else all synced files.",
   ),
   env,
   timeoutSec,

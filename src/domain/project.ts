@@ -38,7 +38,7 @@ const StepDefinition = Schema.Struct({
   cmd: field(Text, "A shell line."),
   inputs: optional(
     Schema.Array(Text),
-    "Globs, counted from dir, of the files that it reads. The default is a known installer's manifests, else every synced file below dir.",
+    "Globs, counted from dir, of the files that it reads. The default is a known installer's manifests, else every synced file.",
   ),
   out: optional(Schema.Array(OutPath), "The paths below dir that it makes. They are removed before it runs."),
   env: optional(Variables, "Variables for this step."),

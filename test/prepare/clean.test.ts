@@ -80,3 +80,15 @@ it("starts services with empty data, runs their prepare line, and ends them with
     running: 0,
   })
 })
+
+it("takes no output that was made beside somebody's files, and counts files outside a step's dir", async () => {
+  const setup = [{ dir: "sdk", cmd: "mkdir dist; cat ../shared ../by-hand > dist/all; true", out: ["dist"] }]
+  const { within, go, root, made, edit } = cleanRoom({ ...settings({ setup }), "sdk/.keep": "", shared: "1" })
+  write(root, { "other/by-hand": "x" })
+  expect((await go({ dest: "other", cmd: "cat sdk/dist/all" })).exec.stdout).toBe("1x")
+  await within()
+  expect(made()["sdk/dist/all"]).toBe("1")
+  edit({ shared: "2" })
+  await within()
+  expect(made()["sdk/dist/all"]).toBe("2")
+})

@@ -37,7 +37,11 @@ const workFor = async (chain: Chain, spec: StepSpec, added: AddedVariables, keyB
   const step = await placeStep(root, tree, at, spec)
   const env = added.over(step.env)
   const place = { root, tree, dir: step.dir, env: { PATH: added.searchPath, ...Object.fromEntries(env) } }
-  const around = [request.shell, keyBefore, step.isGone || (await toolsOfStep(step, request.shell, place))]
+  // Any step but a plain install may read what else lies in its tree, so a clean room takes no output from dest.
+  const isSealed = step.installer !== undefined && !step.readsSources
+  const clones = readMade(tree).flatMap(({ borrowed, id, key }) => (borrowed ? `${id} ${key}` : []))
+  const company = isSealed ? [] : [room.isClean, clones.sort()]
+  const around = [request.shell, keyBefore, company, step.isGone || (await toolsOfStep(step, request.shell, place))]
   const earlier = specs.slice(0, specs.indexOf(spec)).map((other) => idOfStep(at, other))
   return { agent, room, step, earlier, env, keyFor: (inputs) => keyOfStep(step, inputs, around, place) }
 }

@@ -103,7 +103,7 @@ export const placeStep = async (root: string, tree: StepTree, at: RelPath, spec:
     ...INSTALL_SETTINGS.map((name) => child(dir, name)),
   ]
   const inputs = new Set([
-    ...(ofInstall ?? (spec.inputs ? [] : [...syncedIn(tree, dir), ...unsynced])),
+    ...(ofInstall ?? (spec.inputs ? [] : [...syncedIn(tree, TOP), ...unsynced])),
     ...matches.flat(),
   ])
   const isLeftOver = (): boolean => {
