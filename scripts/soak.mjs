@@ -18,6 +18,7 @@ const VARIANTS = [
   "resident/life",
   "box/runtime",
   "box/podman",
+  "box/sandbox",
   "runners/python",
   "runners/go",
   ...["node", "vitest", "jest", "mocha", "ava"].map((runner) => `runners/${runner}`),

@@ -8,7 +8,7 @@ import { output } from "./output.mjs"
 import { probes } from "./probes.mjs"
 import { setup } from "./setup.mjs"
 import { delta, huge, scale } from "./size.mjs"
-import { exec, start } from "./start.mjs"
+import { exec, sandbox, start } from "./start.mjs"
 import { check, verdicts } from "./verdicts.mjs"
 
 const rowsOf = (treeName, measures) =>
@@ -40,6 +40,7 @@ export const ROWS = [
   ...rowsOf(undefined, {
     start,
     exec,
+    sandbox,
     forward,
     output,
     clone,

@@ -9,6 +9,7 @@ interface Rooted<Kind extends string> {
 }
 
 export type FolderAddress = Rooted<"local" | "dir">
+export type SandboxAddress = Rooted<"sandbox">
 export type ContainerAddress = Rooted<"docker" | "podman"> & { readonly container: string }
 export type CommandAddress = Rooted<"command"> & { readonly argv: ReadonlyArray<string> }
 
@@ -32,15 +33,18 @@ export interface HttpAddress {
 }
 
 /** Where a box is. */
-export type Address = FolderAddress | SshAddress | ContainerAddress | PodAddress | CommandAddress | HttpAddress
+export type Address =
+  FolderAddress | SandboxAddress | SshAddress | ContainerAddress | PodAddress | CommandAddress | HttpAddress
 
 /** An address, or what is wrong with it. */
 type ParsedAddress = Either.Either<Address, string>
 
+export const SANDBOX = "sandbox"
+
 export const TOKEN_VARIABLE = "BOXSYNC_TOKEN"
 
 export const ADDRESS_FORMS =
-  "dir:/path, ssh://[user@]host[:port][/root], docker://name[/root], podman://name[/root], " +
+  "sandbox, dir:/path, ssh://[user@]host[:port][/root], docker://name[/root], podman://name[/root], " +
   "k8s://namespace/pod[:container][/root] or https://host[:port][/prefix]"
 
 // No name may start with a dash, which the client program would read as an option.
@@ -107,7 +111,9 @@ const parseFolder = (path: string): ParsedAddress =>
     ? Either.right({ kind: "dir", root: tidyRoot(path) })
     : Either.left("A dir: address needs an absolute path, as in dir:/tmp/box.")
 
+/** Where the sandbox lies depends on the caller, and is left for `resolve.ts` to fill in. */
 export const parseAddress = (text: string, allowHttp = false): ParsedAddress => {
+  if (text === SANDBOX) return Either.right({ kind: "sandbox", root: "" })
   if (text.startsWith("dir:")) return parseFolder(text.slice("dir:".length))
   const [start = "", scheme] = /^(\w+):\/\//.exec(text) ?? []
   const rest = text.slice(start.length)

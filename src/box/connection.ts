@@ -40,7 +40,12 @@ const TRANSPORTS: { readonly [Kind in Address["kind"]]: TransportFor<Kind> } = {
   podman: containerTransport,
   k8s: podTransport,
   command: commandTransport,
-  // Loaded on demand, since Node's HTTP and TLS modules would slow every command's start.
+  // These are loaded on demand, since what they need would slow every command's start.
+  sandbox: (address) =>
+    Effect.flatMap(
+      Effect.promise(() => import("./transport/sandbox.ts")),
+      ({ sandboxTransport }) => sandboxTransport(address),
+    ),
   http: (address) =>
     Effect.flatMap(
       Effect.promise(() => import("./transport/http.ts")),

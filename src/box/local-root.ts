@@ -11,14 +11,13 @@ import {
   rmSync,
   symlinkSync,
 } from "node:fs"
-import { dirname, join, resolve } from "node:path"
+import { basename, dirname, join, resolve } from "node:path"
 import { STATE_FOLDER } from "../domain/path.ts"
 import { codeOf, messageOf } from "../domain/text.ts"
 import { closeToOthers, ifPresent, keyOf, lstatIfPresent, quietly, randomId, removeAll } from "../fs/disk.ts"
 import type { Home } from "../fs/home.ts"
 import { isAlive, signal } from "../fs/processes.ts"
 
-const NAME = "boxsync-local"
 const MOST_TRIES = 3
 
 const isThere = (path: string): boolean => lstatIfPresent(path) !== undefined
@@ -37,11 +36,17 @@ const sharedPlace = (old: string): string => {
   const stats = lstatIfPresent(folder)
   if (!stats?.isDirectory() || stats.uid !== process.getuid?.() || stats.mode & 0o077)
     throw new Error(`${folder} is not private to you. Remove it, or pass another box.`)
-  return `${folder}/local-${keyOf(old).slice(0, 6)}`
+  return `${folder}/${basename(old)}-${keyOf(old).slice(0, 6)}`
 }
 
 const usualPlace = (old: string, userHome: string): string =>
-  hasDotFolder(userHome) ? sharedPlace(old) : join(userHome, NAME)
+  hasDotFolder(userHome) ? sharedPlace(old) : join(userHome, `boxsync-${basename(old)}`)
+
+/** The root of `sandbox`, by the same rule. */
+export const sandboxRoot = ({ data, user }: Home): string => {
+  const inData = join(data, "sandbox")
+  return user === undefined || !hasDotFolder(inData) ? inData : usualPlace(inData, user)
+}
 
 /** The processes that watch the jobs which have not ended. */
 const jobWatchers = (root: string): Array<{ readonly pid: number; readonly isBackground: boolean }> => {

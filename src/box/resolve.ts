@@ -11,14 +11,17 @@ import { termsOf } from "../domain/voice.ts"
 import { keyOf, quietly } from "../fs/disk.ts"
 import type { Home } from "../fs/home.ts"
 import { preferredBox } from "../fs/preferences.ts"
-import { ADDRESS_FORMS, type Address, parseAddress } from "./address.ts"
+import { ADDRESS_FORMS, type Address, parseAddress, SANDBOX } from "./address.ts"
 import { addressOfEntry } from "./entry.ts"
 import { isSelector, type PodSelector, parseSelector, podId, splitIds } from "./group.ts"
 import { type Boxes, listFileOf, readBoxes } from "./list.ts"
-import { firstLocalRoot, localRoot } from "./local-root.ts"
+import { firstLocalRoot, localRoot, sandboxRoot } from "./local-root.ts"
 import type { BoxRef, GroupMembers, GroupRef } from "./service.ts"
 
 export const LOCAL = "local"
+
+/** Addresses that look like names. A box that the user has given such a name keeps it. */
+const BARE_ADDRESSES = [SANDBOX]
 
 /** Why a box cannot have this name. A name has no colon, so that it is never taken for an address. */
 export const faultOfName = (name: string): string | undefined => {
@@ -40,20 +43,22 @@ const lookUp = (name: string, file: string): Effect.Effect<Address, InvalidReque
     const entry = boxes.get(name)
     if (entry !== undefined)
       return Either.mapLeft(addressOfEntry(entry, termsOf()), ({ message }) => brokenEntry(file, name, message))
+    if (BARE_ADDRESSES.includes(name)) return Either.mapLeft(parseAddress(name), refusal)
     return refusal(
       `No box is named ${JSON.stringify(name)}. The boxes are ${someOf([LOCAL, ...boxes.keys()], 20)}. ` +
         `Add one with boxsync box add NAME ADDRESS, where the address is ${ADDRESS_FORMS}.`,
     )
   })
 
-const addressOf = (id: string, home: Home): Effect.Effect<Address, InvalidRequestError> => {
-  if (id === LOCAL)
-    return Effect.try({
-      try: () => ({ kind: "local", root: localRoot(home) }),
-      catch: (cause) => refusal(messageOf(cause)),
-    })
-  return id.includes(":") ? Either.mapLeft(parseAddress(id), refusal) : lookUp(id, listFileOf(home))
-}
+const orRefusal = <A>(find: () => A): Effect.Effect<A, InvalidRequestError> =>
+  Effect.try({ try: find, catch: (cause) => refusal(messageOf(cause)) })
+
+const addressOf = (id: string, home: Home): Effect.Effect<Address, InvalidRequestError> =>
+  Effect.gen(function* () {
+    if (id === LOCAL) return { kind: "local", root: yield* orRefusal(() => localRoot(home)) }
+    const address = yield* id.includes(":") ? Either.mapLeft(parseAddress(id), refusal) : lookUp(id, listFileOf(home))
+    return address.kind === "sandbox" ? { ...address, root: yield* orRefusal(() => sandboxRoot(home)) } : address
+  })
 
 const placeKeyOf = (address: Address, home: Home): string =>
   keyOf({
@@ -72,10 +77,7 @@ const defaultBox = (home: Home): Effect.Effect<string, InvalidRequestError, Call
       const absolute = quietly(() => (isAbsolute(path) ? resolve(path) : resolve(caller.cwd, path)))
       return absolute && preferredBox(home, quietly(() => realpathSync.native(absolute)) ?? absolute)
     }
-    return yield* Effect.try({
-      try: () => usual.trim() || (chosenFor(caller.localPath) ?? chosenFor() ?? LOCAL),
-      catch: (cause) => refusal(messageOf(cause)),
-    })
+    return yield* orRefusal(() => usual.trim() || (chosenFor(caller.localPath) ?? chosenFor() ?? LOCAL))
   })
 
 const boxOf = (id: string, home: Home): Effect.Effect<BoxRef, InvalidRequestError> =>
@@ -91,7 +93,7 @@ const idsIn = (id: string, home: Home): Effect.Effect<ReadonlyArray<string> | un
     if (!isName && !id.includes(",")) return isSelector(id) ? [id] : undefined
     // A list that cannot be read is for the look-up of a name to report.
     const named = yield* Effect.orElseSucceed(readBoxes(listFileOf(home)), (): Boxes => new Map())
-    const ids = splitIds(isName ? (named.get(id)?.address ?? id) : id, [LOCAL, ...named.keys()])
+    const ids = splitIds(isName ? (named.get(id)?.address ?? id) : id, [LOCAL, ...BARE_ADDRESSES, ...named.keys()])
     return ids.length > 1 || ids.some(isSelector) ? ids : undefined
   })
 

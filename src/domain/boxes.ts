@@ -1,8 +1,11 @@
 import * as Schema from "effect/Schema"
 import { BoxId, field, optional, Text } from "./schema.ts"
 
-export const BoxKind = Schema.Literal("local", "dir", "ssh", "docker", "podman", "k8s", "http", "command")
+export const BoxKind = Schema.Literal("local", "sandbox", "dir", "ssh", "docker", "podman", "k8s", "http", "command")
 export type BoxKind = typeof BoxKind.Type
+
+/** The boxes that boxsync makes, to keep commands from the user's files. */
+export const ISOLATED_KINDS: ReadonlyArray<string> = ["sandbox"]
 
 /** What the box list holds under a name. */
 export const BoxEntry = Schema.Struct({

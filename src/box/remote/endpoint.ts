@@ -42,7 +42,7 @@ const capabilitiesOf = (link: Link): Effect.Effect<Capabilities, BoxFault> =>
 export const remoteEndpoint = (box: BoxRef, connection: SharedConnection, lastSyncs: LastSyncs): Endpoint => {
   const { hello, openStream } = connection
   const { root, givenRoot, writeError } = hello
-  const isLocal = box.kind === "local" || box.kind === "dir"
+  const isLocal = ["local", "sandbox", "dir"].includes(box.kind)
   const onStream = <A, E, R>(
     use: (link: Link) => Effect.Effect<A, E, R>,
   ): Effect.Effect<A, E | BoxError, Exclude<R, Scope.Scope>> => Effect.scoped(Effect.flatMap(openStream, use))

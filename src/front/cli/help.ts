@@ -71,6 +71,7 @@ const GENERAL_FLAGS = [
 
 const BOXES = [
   ["local", "A separate folder on this machine, with no isolation."],
+  ["sandbox", "This machine under bubblewrap, without your home folder or secrets."],
   ["dir:/root", "Any folder on this machine."],
   ["ssh://[user@]host[/root]", "A machine that your ssh reaches."],
   ["docker://name[/root]", "A running container. podman:// works too."],

@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import { splitIds } from "../../box/group.ts"
 import { LOCAL } from "../../box/resolve.ts"
 import { Box } from "../../box/service.ts"
+import { ISOLATED_KINDS } from "../../domain/boxes.ts"
 import { type InvalidRequestError, refuse } from "../../domain/errors.ts"
 import { field, optional, Positive, Text } from "../../domain/schema.ts"
 import { someOf } from "../../domain/text.ts"
@@ -56,18 +57,26 @@ const boxesIn = (id: string): Effect.Effect<Array<string>, never, Box> =>
     Effect.orElseSucceed(() => []),
   )
 
+const isIsolated = (id: string): Effect.Effect<boolean, never, Box> =>
+  Effect.flatMap(Box, ({ find }) => find(id)).pipe(
+    asCall(),
+    Effect.match({ onFailure: () => false, onSuccess: ({ kind }) => ISOLATED_KINDS.includes(kind) }),
+  )
+
 /**
  * A caller picks among the boxes that the user set up, and those of the user's groups, which results and notes name.
- * It cannot aim the server at an address of its own.
+ * It cannot aim the server at an address of its own, or leave an isolated box for `local`.
  */
 export const chooseBox = (
   id: string | undefined,
   defaultBox: string,
 ): Effect.Effect<string, InvalidRequestError, Box | Fs> =>
   Effect.gen(function* () {
-    if (id === undefined || id === defaultBox || id === LOCAL) return id ?? defaultBox
+    if (id === undefined || id === defaultBox) return defaultBox
+    const isConfined = yield* isIsolated(defaultBox)
+    if (id === LOCAL && !isConfined) return id
     const { boxes } = yield* listBoxes({ id: defaultBox })
-    const ids = boxes.map((box) => box.id)
+    const ids = boxes.map((box) => box.id).filter((one) => one !== LOCAL || !isConfined)
     let strangers = splitIds(id, ids).filter((one) => !ids.includes(one))
     for (const group of boxes.filter(({ kind }) => kind === "group")) {
       const members = strangers.length === 0 ? [] : yield* boxesIn(group.id)
