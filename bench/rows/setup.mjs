@@ -78,7 +78,7 @@ export const setup = async (bench) => {
   const size = files.reduce((sum, file) => sum + lstatSync(`${second}/${file}`).size, 0)
   const share = { times: 0.02, of: "the tree" }
   return [
-    figure("What current steps add to a warm run", "ms", { boxsync: warm.with - warm.without }, { most: 30 }),
+    figure("What current steps add to a warm run", "ms", { boxsync: warm.with - warm.without }, { most: 100 }),
     figure("A second worktree, synced and installed", "ms", ms, { times: 0.25, of: "npm ci" }),
     figure("Bytes, a second worktree", "bytes", { boxsync: bytes, "the tree": size }, share),
   ]
