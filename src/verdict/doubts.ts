@@ -1,12 +1,15 @@
 // Each reason not to believe a comparison, with its cure.
-import { child, shown } from "../domain/path.ts"
+
+import { child, type RelPath, shown } from "../domain/path.ts"
 import { distinct, groupBy, plural } from "../domain/text.ts"
 import type { Doubt } from "../domain/verdict.ts"
 import type { Terms } from "../domain/voice.ts"
+import { isTestFile } from "../ecosystems/all.ts"
 import type { SharedInstall } from "../wire/compare-messages.ts"
-import { type Attempt, failuresIn, isFailed, nameOfPart, type Part, runsTests } from "./attempt.ts"
+import { type Attempt, failuresIn, isFailed, nameOfPart, type Part, runnerOf, runsTests, testsOf } from "./attempt.ts"
 import { type Finding, gistOf, type History, type TreeFacts, type WeighedDoubt } from "./ledger.ts"
 import { alarmsOf, couldNotStart, hasRunATest, mayFailForMore, notInstalledIn, unexplainedLines } from "./lines.ts"
+import { counterpartIn } from "./pairing.ts"
 import { contrast, quoted, someResults, someTexts } from "./words.ts"
 
 type Side = "mine" | "baseline"
@@ -80,6 +83,24 @@ export const doubtsAboutPart = (about: Side, attempt: Attempt, part: Part): Arra
       message: `In ${WHOSE[about].toLowerCase()}, ${someTexts(hangs.map(({ source }) => source.runner))} finished its tests and did not exit, so it was ended. Close the server, timer or connection that a test leaves open.`,
     },
   )
+}
+
+/** Tests of the baseline that a failing part did not report, though the change touches no test. */
+export const lostTests = (
+  mine: Attempt,
+  part: Part,
+  baseline: Attempt,
+  trees: TreeFacts | undefined,
+): WeighedDoubt | false => {
+  const runners = part.runs.filter(({ source }) => runnerOf(source)?.isPiecemeal).map(({ source }) => source.runner)
+  if (!part.exitCode || runners.length === 0 || trees?.changed?.some((path) => isTestFile(path as RelPath)))
+    return false
+  const lost = testsOf(baseline).filter(
+    (result) =>
+      runners.includes(result.source.runner) && !counterpartIn(mine, { attempt: baseline, result }, "anything"),
+  )
+  const why = `${plural(lost.length, "test")} of the baseline did not run (${someResults(lost)}), though your change touches no test file`
+  return stoppedEarly("mine", lost.length > 0 ? [why] : [])
 }
 
 /** A runner that passed no test anywhere in the run. Where it has a new failure, that is news enough. */
@@ -159,6 +180,9 @@ export const doubtsAboutTrees = (trees: TreeFacts, mine: Attempt, terms: Terms):
       explainsFailures: true,
       message: `The baseline ${ahead.revision} holds ${plural(ahead.commits, "commit")} that ${ahead.head} lacks, so the trees differ by more than your change. Compare with where you branched off: ${terms.set({ baseline: `${ahead.revision}...${ahead.head}` })}`,
     },
+    trees.focused !== undefined &&
+      testsOf(mine).some(({ outcome }) => outcome === "skipped") &&
+      stoppedEarly("mine", [`your change adds a \`.only\` to ${trees.focused}, which leaves out other tests`]),
     changed === undefined && {
       code: "unknown-trees",
       about: "both",

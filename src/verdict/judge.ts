@@ -28,6 +28,7 @@ import {
   doubtsAboutRun,
   doubtsAboutTrees,
   idleRunners,
+  lostTests,
   noTests,
   unexplained,
   unfitBaseline,
@@ -193,6 +194,7 @@ const judgePart = (
   if (baseline === undefined) return { ...judged, part, proof, doubts: [...own, ...judged.doubts] }
 
   const theirs = partsLike(part.id, mine, baseline)
+  own.push(...among(lostTests(mine, part, baseline, ledger.trees)))
   const unfit = among(...theirs.map((one) => unfitBaseline(one, [part])))
   const ofBaseline = theirs.flatMap((one) => doubtsAboutPart("baseline", baseline, one))
   // That it could not start is all there is to say of it.
@@ -246,13 +248,10 @@ const fatesOf = (
 
 /** A test that was deleted, or whose file the runner no longer picks, is left out as much as one that is skipped. */
 const newlyLeftOut = (mine: Attempt, baseline: Attempt): number => {
-  const [now, before] = [mine, baseline].map(
-    (one) => totalsOf(testsOf(one)) ?? { passed: 0, failed: 0, skipped: 0 },
-  ) as [Totals, Totals]
-  const fewer = mine.parts.every((part) => isComplete(part))
-    ? before.passed + before.failed - now.passed - now.failed
-    : 0
-  return Math.max(0, fewer, now.skipped - before.skipped)
+  const countOf = (attempt: Attempt, isSkipped: boolean): number =>
+    testsOf(attempt).filter(({ outcome }) => (outcome === "skipped") === isSkipped).length
+  const fewer = mine.parts.every((part) => isComplete(part)) ? countOf(baseline, false) - countOf(mine, false) : 0
+  return Math.max(0, fewer, countOf(mine, true) - countOf(baseline, true))
 }
 
 /** Doubts that touch every part. */

@@ -56,6 +56,8 @@ export interface TreeFacts {
   readonly isClean?: boolean
   /** The paths at which they differ. None if the box could not tell. */
   readonly changed: ReadonlyArray<string> | undefined
+  /** A test file that has gained a `.only`. `check` needs no such hint, since it runs the old tests. */
+  readonly focused?: string | undefined
   readonly sharedInstalls: ReadonlyArray<SharedInstall>
   readonly ahead: BaselineAhead | undefined
 }

@@ -1,5 +1,7 @@
 // What can be told of a part from its exit code and its lines. They can show a failure, and never its absence.
+import { distinct } from "../domain/text.ts"
 import { RUNNERS } from "../runners/all.ts"
+import type { OutputLines } from "../runners/events.ts"
 import { normalise } from "../runners/lines/normalise.ts"
 import { failuresIn, type Part } from "./attempt.ts"
 
@@ -17,6 +19,18 @@ const NOT_THERE =
 
 /** A runner can fail for these though none of its tests does. */
 const FAILS_BESIDE_TESTS = /coverage.*(?:threshold|not met|not reached)|threshold.*coverage|segmentation fault/i
+
+export const mergeLines = (all: ReadonlyArray<OutputLines>): OutputLines => {
+  const alarming = new Map<string, number>()
+  for (const [line, count] of all.flatMap((lines) => lines.alarming))
+    alarming.set(line, count + (alarming.get(line) ?? 0))
+  const isCut = (kind: "alarming" | "other"): boolean => all.some((lines) => lines.isCut[kind])
+  return {
+    alarming: [...alarming],
+    other: distinct(all.flatMap((lines) => lines.other)),
+    isCut: { alarming: isCut("alarming"), other: isCut("other") },
+  }
+}
 
 export const alarmsOf = ({ lines }: Part): Array<string> => lines.alarming.map(([line]) => line)
 

@@ -1,4 +1,5 @@
 // Folds the events of one command into an attempt, as they come.
+
 import { posix } from "node:path"
 import type { ServiceResult, StepResult } from "../domain/setup.ts"
 import { plural } from "../domain/text.ts"
@@ -16,6 +17,7 @@ import {
   type RunnerRun,
   type Source,
 } from "./attempt.ts"
+import { mergeLines } from "./lines.ts"
 import { reasonOf, someTexts } from "./words.ts"
 
 const MOST_RESULTS = 500_000
@@ -117,7 +119,7 @@ export class Observer {
   end(ending: Ending): Attempt {
     const { exitCode, timedOut, treeChanged } = ending
     if (this.parts.size === 0) this.partFor(undefined)
-    const all = [...this.parts.values()]
+    const all = this.inOrder()
     const parents = new Set(all.map(({ parent }) => parent))
     const hasFailed = (part: OpenPart): boolean =>
       part.state === "started" || (part.exitCode ?? 0) !== 0 || this.childrenOf(part).some(hasFailed)
@@ -143,6 +145,22 @@ export class Observer {
     return { exitCode, timedOut, treeChanged, parts: shown, commands: all.map(({ name }) => name), doubts }
   }
 
+  /** A script's parts are found when it starts, and belong where it was called. */
+  private inOrder(): Array<OpenPart> {
+    const below = (part: OpenPart): Array<OpenPart> => [part, ...this.childrenOf(part).flatMap(below)]
+    return [...this.parts.values()]
+      .filter(({ parent }) => parent === undefined || !this.parts.has(parent))
+      .flatMap(below)
+  }
+
+  /** In `echo FAIL; exit 1`, one part fails and another says why. */
+  private linesOf(part: OpenPart): OutputLines {
+    const { lines = NO_LINES } = part
+    if (!part.exitCode || part.runs.length + lines.alarming.length + lines.other.length > 0) return lines
+    const siblings = [...this.parts.values()].filter(({ parent, runs }) => parent === part.parent && runs.length === 0)
+    return mergeLines(siblings.flatMap((sibling) => sibling.lines ?? []))
+  }
+
   private childrenOf({ part }: OpenPart): Array<OpenPart> {
     return [...this.parts.values()].filter(({ parent }) => parent === part)
   }
@@ -160,7 +178,7 @@ export class Observer {
       exitCode: part.state === "found" ? undefined : (part.exitCode ?? ending.exitCode),
       runs,
       results: part.runs.flatMap(({ results }) => results),
-      lines: part.lines ? cleanLines(part.lines, clean) : NO_LINES,
+      lines: cleanLines(this.linesOf(part), clean),
       isTrivial: runs.length === 0 && (part.isBuiltin === true || part.isOptional === true),
       doubts: part.doubts,
     }

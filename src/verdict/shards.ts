@@ -1,9 +1,10 @@
 // The attempts of a command's shards, as the one attempt that a single box would have made.
+
 import { distinct, groupBy } from "../domain/text.ts"
 import type { Doubt } from "../domain/verdict.ts"
-import type { OutputLines } from "../runners/events.ts"
 import { type Attempt, failuresIn, hasFailed, inSequence, type Part, type Result, type Source } from "./attempt.ts"
 import { firstWhole, type Ledger, ledgerOfTwo, type Role, type TreeFacts } from "./ledger.ts"
+import { mergeLines } from "./lines.ts"
 
 type Shards = ReadonlyArray<Attempt>
 
@@ -20,18 +21,6 @@ const byPlace = (shards: Shards): Array<Array<Part>> => {
 /** Runners share files out unevenly, and fail in a shard that gets none. */
 const isEmpty = ({ runs, results }: Part): boolean =>
   runs.length > 0 && results.length === 0 && runs.every(({ gaps }) => gaps.length === 0)
-
-const mergeLines = (parts: ReadonlyArray<Part>): OutputLines => {
-  const alarming = new Map<string, number>()
-  for (const [line, count] of parts.flatMap(({ lines }) => lines.alarming))
-    alarming.set(line, count + (alarming.get(line) ?? 0))
-  const isCut = (kind: "alarming" | "other"): boolean => parts.some(({ lines }) => lines.isCut[kind])
-  return {
-    alarming: [...alarming],
-    other: distinct(parts.flatMap(({ lines }) => lines.other)),
-    isCut: { alarming: isCut("alarming"), other: isCut("other") },
-  }
-}
 
 /** What every shard does, such as a type check, fails in each. Tests that look alike may be namesakes, so each counts. */
 const withoutRepeats = (parts: ReadonlyArray<Part>): Array<Result> => {
@@ -69,7 +58,7 @@ const mergeParts = (all: ReadonlyArray<Part>): Part => {
     exitCode: exitCodes.length === 0 ? undefined : Math.max(...exitCodes),
     runs: parts.flatMap(({ runs }) => runs.map((run) => ({ ...run, source: moved(run.source) }))),
     results: withoutRepeats(parts).map((result) => ({ ...result, source: moved(result.source) })),
-    lines: mergeLines(parts),
+    lines: mergeLines(parts.map(({ lines }) => lines)),
     doubts: [...parts.flatMap(({ doubts }) => doubts), ...mute],
   }
 }

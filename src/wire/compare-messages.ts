@@ -29,5 +29,7 @@ export type SharedInstall = v.InferOutput<typeof SharedInstall>
 /** There is no `changed` if the box has no record of what the trees were sent. */
 export const TreesCompared = message("treesCompared", {
   changed: v.optional(Lines),
+  /** A test file that has a `.only` in dest alone. */
+  focused: v.optional(Path),
   sharedInstalls: v.array(SharedInstall),
 })

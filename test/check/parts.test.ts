@@ -181,6 +181,14 @@ func TestLater(t *testing.T) { if !Works { t.Fail() } }`,
   })
 })
 
+it("lets a named check find the programs that the project has installed", async () => {
+  const files = { node_modules, "test/a.js": 'it("a", () => {})', "boxsync.json": '{ "checks": { "unit": "mocha" } }' }
+  expect(await project(files, README).check({ setup: false })).toMatchObject({
+    verdict: "passed",
+    tests: { passed: 1 },
+  })
+})
+
 it("ends a runner that has finished and does not exit, and blames the change for that", async () => {
   const files = { node_modules, "test/a.js": 'it("a", () => { require("../lib.js") })', "lib.js": "" }
   const { check } = project(files, { "lib.js": "setInterval(() => {}, 1000)" })

@@ -75,7 +75,7 @@ describe.each([
     expect(result.doubts).toBeUndefined()
     expect(["mine", "baseline"].map((tree) => [runsOf(tree, "bystander"), runsOf(tree, "mine")])).toEqual([
       [1, 3],
-      [1, 3],
+      [0, 3],
     ])
   })
 })

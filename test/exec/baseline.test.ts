@@ -49,13 +49,12 @@ describe("a failure that both runs have", () => {
   it.each([
     ["cd ROOT/app && sh script", "", {}],
     ["sh ../app/script", "", {}],
-    ["sh script", "", { PYTHONPATH: "/lib:ROOT/app/src" }],
     ["sh script", "    at add (file://ROOT/app/src/add.js:1:2)", {}],
     ["sh script", "../app/src/add.py:3: ValueError", {}],
   ])("is the user's if the baseline may have run their code: %s %s %j", async (...args) => {
     const result = await inBoth(...args)
     expect(result).toMatchObject({ verdict: "inconclusive", onlyMine: ["a"], alreadyFailing: [] })
-    expect(said(result)).toContain("may have used your code")
+    expect(said(result)).toContain("may have used the code that is there")
   })
 
   it("is old if a path only looks like the user's, or is an install", async () => {

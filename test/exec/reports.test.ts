@@ -23,6 +23,9 @@ const each = (values, line) =>
     .map(([name, value]) => line(name, value))
     .join("\n")
 
+/** Where a probe reports, the report is not read. */
+const UNPROBED = "BOXSYNC_INSIDE_TEST=1"
+
 const JARS = [
   ...["api", "engine"].map((name) => `junit-jupiter-${name}`),
   ...["commons", "console", "engine", "launcher", "reporting"].map((name) => `junit-platform-${name}`),
@@ -69,7 +72,7 @@ const PROGRAMS = [
   },
   {
     name: "Vitest",
-    cmd: "node_modules/.bin/vitest run --no-cache --globals --reporter=junit --outputFile=out/a.xml",
+    cmd: `${UNPROBED} node_modules/.bin/vitest run --no-cache --globals --reporter=junit --outputFile=out/a.xml`,
     project: (values) => ({
       node_modules,
       "package.json": "{}",
@@ -79,7 +82,7 @@ const PROGRAMS = [
   },
   {
     name: "node --test",
-    cmd: "node --test --test-reporter=junit --test-reporter-destination=a.xml",
+    cmd: `${UNPROBED} node --test --test-reporter=junit --test-reporter-destination=a.xml`,
     project: (values) => ({
       "a.test.js": `const { describe, it } = require("node:test")\ndescribe("sums", () => {\n${each(values, (name, value) => `it("${name}", () => require("node:assert").equal(${value}, 1))`)}\n})`,
     }),
@@ -87,7 +90,7 @@ const PROGRAMS = [
   },
   {
     name: "Mocha",
-    cmd: "node_modules/.bin/mocha -R xunit -O output=a.xml a.js",
+    cmd: `${UNPROBED} node_modules/.bin/mocha -R xunit -O output=a.xml a.js`,
     project: (values) => ({
       node_modules,
       "a.js": `describe("sums", () => {\n${each(values, (name, value) => `it("${name}", () => require("node:assert").equal(${value}, 1))`)}\n})`,
@@ -97,7 +100,7 @@ const PROGRAMS = [
   {
     name: "pytest, behind a script",
     isMissing: lacks("pytest", existsSync("/usr/lib/python3/dist-packages/pytest")),
-    cmd: "/usr/bin/python3 run.py >/dev/null",
+    cmd: `${UNPROBED} /usr/bin/python3 run.py >/dev/null`,
     project: (values) => ({
       "run.py": 'import pytest\nraise SystemExit(pytest.main(["--junitxml=a.xml"]))',
       "test_a.py": each(values, (name, value) => `def test_${name}(): assert ${value} == 1`),

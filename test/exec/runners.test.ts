@@ -143,7 +143,14 @@ const RUNNERS = [
     project: batsProject,
     names: ["a.bats > broken", "b.bats > old too", "a.bats > old", "a.bats > fixed"],
   },
-  { cmd: "go test ./...", isMissing: lacksProgram("go"), project: goProject, names: goNames, damaged: "a/a_test.go" },
+  {
+    cmd: "go test ./...",
+    isMissing: lacksProgram("go"),
+    project: goProject,
+    names: goNames,
+    damaged: "a/a_test.go",
+    whole: "m/a (",
+  },
   { cmd: "go test -v ./...", isMissing: lacksProgram("go"), project: goProject, names: goNames },
   {
     cmd: "cargo test --offline --no-fail-fast",
@@ -151,6 +158,7 @@ const RUNNERS = [
     project: rustProject,
     names: ["sums src/lib.rs > broken", "tests/b.rs > old", "sums src/lib.rs > old", "sums src/lib.rs > fixed"],
     damaged: "src/lib.rs",
+    whole: "sums (did not compile)",
   },
   ...["node_modules/.bin/tsc --pretty false", "node_modules/.bin/tsc --pretty"].map((cmd) => ({
     cmd,
@@ -167,7 +175,7 @@ const RUNNERS = [
   })),
 ]
 
-for (const { cmd, isMissing, project, names, damaged } of RUNNERS)
+for (const { cmd, isMissing, project, names, damaged, whole } of RUNNERS)
   describe.skipIf(isMissing)(cmd, () => {
     const [broken, namesake, old, fixed] = names
 
@@ -197,7 +205,7 @@ for (const { cmd, isMissing, project, names, damaged } of RUNNERS)
     it("blames a change that does not compile, and calls nothing fixed", async () => {
       const files = project(BASELINE, "")
       const result = await compared(cmd, { ...files, [damaged]: `${files[damaged]}\n)(` }, files)
-      expect(result.onlyMine.join()).toContain(damaged.replace(".py", ""))
+      expect(result.onlyMine.join()).toContain(whole ?? damaged.replace(".py", ""))
       expect(result).toMatchObject({ verdict: "broken", alreadyFailing: [], fixedByMine: [] })
       expect(result.notRun.toSorted()).toEqual([old, fixed].toSorted())
     })
@@ -206,9 +214,9 @@ for (const { cmd, isMissing, project, names, damaged } of RUNNERS)
 it.skipIf(lacksProgram("cargo"))("says when cargo stopped before a binary that may hide a failure", async () => {
   const result = await compared("cargo test --offline --quiet", rustProject(MINE, ""), rustProject(BASELINE, ""))
   expect(result).toMatchObject({
-    onlyMine: ["--lib > broken"],
-    alreadyFailing: ["--lib > old"],
-    fixedByMine: ["--lib > fixed"],
+    onlyMine: ["sums src/lib.rs > broken"],
+    alreadyFailing: ["sums src/lib.rs > old"],
+    fixedByMine: ["sums src/lib.rs > fixed"],
   })
   expect(said(result)).toContain("--no-fail-fast")
 })
@@ -258,24 +266,24 @@ test("later", () => { throw 1 })`,
     })
   })
 
-  it.each([
-    ["npm test --workspaces --no-update-notifier", ""],
-    ["node_modules/.bin/pnpm -r --no-bail test", "p/"],
-  ])("of the same name in another package: %s", async (cmd, folder) => {
-    const member = (name, fails) => ({
-      [`p/${name}/package.json`]: JSON.stringify({ name, version: "1.0.0", scripts: { test: "sh test" } }),
-      [`p/${name}/test`]: fails ? "echo 'not ok 1 - out'; echo 'not ok 2 - err' >&2; exit 1" : "",
-    })
-    const result = await withBoth(cmd, (isMine) => ({
-      node_modules,
-      "package.json": '{ "workspaces": ["p/*"] }',
-      "pnpm-workspace.yaml": "packages: [p/*]\nupdateNotifier: false",
-      ...member("a", isMine),
-      ...member("b", !isMine),
-    }))
-    expect(result.onlyMine.toSorted()).toEqual([`${folder}a: err`, `${folder}a: out`])
-    expect(result.notRun.toSorted()).toEqual([`${folder}b: err`, `${folder}b: out`])
-  })
+  it.each(["npm test --workspaces --no-update-notifier", "node_modules/.bin/pnpm -r --no-bail test"])(
+    "of the same name in another package: %s",
+    async (cmd) => {
+      const member = (name, fails) => ({
+        [`p/${name}/package.json`]: JSON.stringify({ name, version: "1.0.0", scripts: { test: "sh test" } }),
+        [`p/${name}/test`]: fails ? "echo 'not ok 1 - out'; echo 'not ok 2 - err' >&2; exit 1" : "",
+      })
+      const result = await withBoth(cmd, (isMine) => ({
+        node_modules,
+        "package.json": '{ "workspaces": ["p/*"] }',
+        "pnpm-workspace.yaml": "packages: [p/*]\nupdateNotifier: false",
+        ...member("a", isMine),
+        ...member("b", !isMine),
+      }))
+      expect(result.onlyMine.toSorted()).toEqual(["a: err", "a: out"])
+      expect(result.notRun.toSorted()).toEqual(["b: err", "b: out"])
+    },
+  )
 
   it.skipIf(python === undefined).each(["", "-rs"])(
     "that pytest reports in the same words: pytest %s",

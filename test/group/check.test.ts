@@ -24,7 +24,7 @@ const onGroup = (committed, edits) => {
   return { ...made, ...group, check, takeLog }
 }
 
-it("merges the shards before it compares, reruns without them, and remembers the baseline", async () => {
+it("merges the shards before it compares, and reruns without them", async () => {
   const { check, takeLog, ids, folder, run, id } = onGroup(RED, MOVING)
   expect(await check()).toMatchObject({
     ok: true,
@@ -36,14 +36,7 @@ it("merges the shards before it compares, reruns without them, and remembers the
       { id: ids[1], exec: { exitCode: 0 } },
     ],
   })
-  expect(takeLog().filter((line) => line.includes(" c "))).toEqual([
-    "mine c 1/2",
-    "baseline c 2/2",
-    "mine c 1/1",
-    "baseline c 1/1",
-  ])
-  expect(await check()).toMatchObject({ verdict: "no-new-failures", base: { isRemembered: true } })
-  expect(takeLog().sort()).toEqual(["mine a 1/2", "mine b 2/2", "mine c 1/2", "mine d 2/2", "mine e 1/2"])
+  expect(takeLog().filter((line) => line.includes(" c "))).toEqual(["mine c 1/2", "baseline c 2/2", "baseline c 1/1"])
 
   const compared = await run(runOn({ id, localPath: folder, dest: "app", baseline: "HEAD", cmd: SHARDED }))
   expect(compared.exec).toMatchObject({ verdict: "no-new-failures", onlyMine: [], alreadyFailing: ["c"] })
@@ -94,7 +87,7 @@ it("is never green while a shard is missing", async () => {
     [await check({ id: `${DEAD},${ids[0]}` }), DEAD],
     [await lost("mine 1/2"), ids[0]],
     [await lost("baseline 2/2"), ids[1]],
-    [await lost("mine 1/1"), ids[0]],
+    [await lost("baseline 1/1"), ids[0]],
   ]) {
     expect([result.ok, result.verdict, codesOf(result)]).toEqual([false, "inconclusive", ["missing-box"]])
     expect(result.doubts[0].message).toContain(id)

@@ -42,6 +42,8 @@ const VARIABLES = {
   BOXSYNC_RESIDENT: "`0` turns the resident process off, and `1` turns it on under `CI`.",
   BOXSYNC_RESIDENT_IDLE_MS: "How long the resident process stays unused. The default is 900000.",
   BOXSYNC_CACHE_MB: "The size of a box's cache of set-up output. The default is 5000.",
+  BOXSYNC_IDLE_SEC:
+    "In a command's variables: how long a test runner that has finished may stay idle. The default is 20.",
   BOXSYNC_SERVICE_IDLE_SEC: "How long a service stays up unused. The default is 3600.",
   BOXSYNC_TREE: "Set by boxsync for a command that is compared: `mine`, `baseline` or `scratch`.",
   BOXSYNC_INDEX: "Set by boxsync for a command of `check`, or of `run` on a group: its shard, counted from 1.",

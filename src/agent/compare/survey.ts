@@ -1,4 +1,6 @@
+import { type RelPath, under } from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
+import { isTestFile } from "../../ecosystems/all.ts"
 import type { CompareTrees } from "../../wire/compare-messages.ts"
 import type { Message } from "../../wire/fields.ts"
 import type { Agent } from "../context.ts"
@@ -6,9 +8,14 @@ import { realPlace } from "../place.ts"
 import { environmentWith } from "./ask.ts"
 import { changedPaths } from "./changes.ts"
 import { sharedInstalls } from "./installs.ts"
-import { Project } from "./project.ts"
+import { Project, smallText } from "./project.ts"
 
 const MOST_PATHS = 5000
+
+const isFocused = ({ folder }: Project, path: RelPath): boolean =>
+  /^[^/\n]*\b(?:(?:describe|context|suite|it|test)\.only|fit|fdescribe)\(["'`]/m.test(
+    smallText(under(folder, path)) ?? "",
+  )
 
 /** Tells how a tree differs from its baseline, in its files and in its dependencies. */
 export const compareTrees = async (agent: Agent, request: Message<typeof CompareTrees>): Promise<void> => {
@@ -21,6 +28,7 @@ export const compareTrees = async (agent: Agent, request: Message<typeof Compare
   await channel.send({
     type: "treesCompared",
     changed: changed?.slice(0, MOST_PATHS),
+    focused: changed?.filter(isTestFile).find((path) => isFocused(mine, path) && !isFocused(baseline, path)),
     sharedInstalls: await sharedInstalls({ agent, trees: [mine, baseline], cwd, lines, env }, changed ?? []),
   })
 }

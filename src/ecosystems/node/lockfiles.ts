@@ -21,3 +21,5 @@ export const NODE_MODULES = "node_modules"
 /** A lockfile that came with an installed package is none of the project's. */
 export const isLockfile = (path: RelPath): boolean =>
   Object.hasOwn(LOCKFILES, nameOf(path)) && !`/${path}`.includes(`/${NODE_MODULES}/`)
+
+export const INSTALLED_PROGRAMS = `${NODE_MODULES}/.bin`

@@ -1,14 +1,16 @@
 // A trial in one of the check's own trees, which holds what a fresh clone would: the files, what the steps make of them, and no more.
+
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { BoxFault } from "../../box/endpoint.ts"
 import type { Box } from "../../box/service.ts"
 import { type Caller, emit, hearing, withProgressTicks } from "../../domain/caller.ts"
 import type { SyncError } from "../../domain/errors.ts"
-import { type CheckTree, checkTreeOf, type RelPath } from "../../domain/path.ts"
+import { type CheckTree, checkTreeOf, child, type RelPath, under } from "../../domain/path.ts"
 import type { SelectError } from "../../domain/selection.ts"
 import { type Shard, shardVariables, UNSHARDED, withShard } from "../../domain/shard.ts"
 import { keptInCleanRoom } from "../../ecosystems/all.ts"
+import { INSTALLED_PROGRAMS } from "../../ecosystems/node/lockfiles.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
 import { inSequence } from "../../verdict/attempt.ts"
@@ -113,7 +115,15 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
     if (order.isSetupOnly && failed === undefined) return { synced, prepared, attempt: inSequence([]) }
 
     const shard = order.isSharded ? box.shard : UNSHARDED
-    const env = { ...version.project.env, ...prepared.env, ...plan.env, ...shardVariables(shard) }
+    const env: Record<string, string> = {
+      ...version.project.env,
+      ...prepared.env,
+      ...plan.env,
+      ...shardVariables(shard),
+    }
+    // Like a package's script, a named check finds the programs that are installed in its tree.
+    if (version.commands.some(({ isCheck }) => isCheck))
+      env.PATH = `${under(call.endpoint.root, child(folder, INSTALLED_PROGRAMS))}:${env.PATH ?? prepared.searchPath}`
     const other = tree === "mine" ? checkTreeOf(dest, "base") : checkTreeOf(dest, "mine")
     const room: Room = { name: NAMES[tree], tree: folder, dest, other, env, isClean: true, failed }
     const command = {

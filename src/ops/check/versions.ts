@@ -59,7 +59,7 @@ export const otherFiles = (own: Files, snapshot: Snapshot): Effect.Effect<Files,
   })
 
 const namedChecks = (checks: Project["checks"] = {}, folder: RelPath): Array<TestCommand> =>
-  Object.entries(checks).map(([name, cmd]) => ({ name, cmd, folder }))
+  Object.entries(checks).map(([name, cmd]) => ({ name, cmd, folder, isCheck: true }))
 
 /** The usual command for the folder that was asked about, and those of the other projects that the change touches. */
 const usualCommands = (

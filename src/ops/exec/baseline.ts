@@ -63,7 +63,15 @@ export const runInBoth = (call: CommandCall): Effect.Effect<ComparedRuns, BoxFau
         ? before
         : yield* endpoint.compareTrees({ ...question, lines: [...mine.attempt.commands] })
 
-    const trees = { box: box.id, dest, baseline, ahead, changed: before.changed, sharedInstalls }
+    const trees = {
+      box: box.id,
+      dest,
+      baseline,
+      ahead,
+      changed: before.changed,
+      focused: before.focused,
+      sharedInstalls,
+    }
     const ledger = ledgerOfTwo(mine.attempt, { ...old.attempt, treeChanged }, trees)
     const judgement = judge(ledger, yield* callerTerms)
     const fields = baselineFields(old.ran as FinishedCommand, commitSha, judgement)

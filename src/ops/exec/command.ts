@@ -50,7 +50,7 @@ export const announce = (
 export const runCommand = (
   call: CommandCall,
   tree: TreeName,
-  onEvent?: (line: string) => void,
+  { onEvent, onOutput }: { onEvent?: (line: string) => void; onOutput?: (bytes: Buffer) => void } = {},
 ): Effect.Effect<FinishedCommand, BoxFault, Caller> =>
   Effect.gen(function* () {
     const { endpoint, command, input, terminal } = call
@@ -64,6 +64,7 @@ export const runCommand = (
     const output = noOutputs()
     const exit = yield* drain((stream, bytes) => {
       output[stream].add(bytes)
+      onOutput?.(bytes)
       return emit({ type: "output", chunk: { tree, stream, bytes } })
     }, onEvent).pipe(feeding(stdin, input))
     return { ...exit, jobId, cwd, dest, output }

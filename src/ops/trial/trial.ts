@@ -1,18 +1,16 @@
 // Runs a project's commands in one tree, and observes them. Every verdict is made of such trials.
-import { posix } from "node:path"
+
 import * as Effect from "effect/Effect"
 import type { BoxFault } from "../../box/endpoint.ts"
 import type { Caller } from "../../domain/caller.ts"
-import { mentionsOf } from "../../domain/mentions.ts"
 import { child, nameOf, type RelPath, under } from "../../domain/path.ts"
 import type { VariableMap } from "../../domain/project.ts"
 import type { ServiceResult, StepResult } from "../../domain/setup.ts"
-import type { Doubt } from "../../domain/verdict.ts"
 import { cleanerFor } from "../../runners/lines/normalise.ts"
-import { type Attempt, failuresOf, hasFailed, inSequence } from "../../verdict/attempt.ts"
-import { alarmsOf } from "../../verdict/lines.ts"
+import { type Attempt, hasFailed, inSequence } from "../../verdict/attempt.ts"
 import type { Narrowing } from "../../verdict/next.ts"
 import { failedSetup, idsWithin, Observer } from "../../verdict/observer.ts"
+import { Trespass } from "../../verdict/trespass.ts"
 import { type CommandCall, type FinishedCommand, runCommand } from "../exec/command.ts"
 
 /** A tree that is ready for commands. */
@@ -38,6 +36,8 @@ export interface TestCommand {
   readonly folder: RelPath
   /** Where there are several: the name of the check, or of the project. */
   readonly name?: string | undefined
+  /** It is one of the `checks` in the project file. */
+  readonly isCheck?: boolean | undefined
   /** What its results are marked with. */
   readonly package?: string | undefined
 }
@@ -52,32 +52,6 @@ export interface Tried {
 const cleanerIn = (root: string, { tree, dest }: Room): ((text: string) => string) => {
   const withoutPath = cleanerFor(root, [tree])
   return (text) => withoutPath(text).replaceAll(nameOf(tree), () => nameOf(dest))
-}
-
-const RELATIVE_PATH = /(?<![\w./])\.\.\/[^\s'";&|():]+/g
-/** Two trees may use one install. */
-const INSTALLED = /^\S*\/(?:node_modules|site-packages)\//
-
-/** A run beside dest that reaches into dest runs the user's code whatever its own tree holds. */
-const signOfDest = (root: string, room: Room, cwd: RelPath, attempt: Attempt): Doubt | undefined => {
-  const dest = under(root, room.dest)
-  const leadsThere = (text: string): boolean =>
-    text
-      .split(mentionsOf(dest))
-      .slice(1)
-      .some((rest) => !INSTALLED.test(rest))
-  const resolved = (path: string, from: RelPath): string => posix.resolve(under(root, from), path)
-  const [typed = ""] = attempt.commands
-  const named = [...attempt.commands, ...(typed.match(RELATIVE_PATH) ?? []).map((path) => resolved(path, cwd))]
-  const said = [
-    ...failuresOf(attempt).flatMap(({ failure }) => [failure?.message ?? "", resolved(failure?.file ?? "", room.tree)]),
-    ...attempt.parts.flatMap(alarmsOf),
-  ]
-  const message = named.some(leadsThere)
-    ? `The command names ${dest}, and so runs the code that is there. Use paths that count from the working folder.`
-    : said.some(leadsThere) &&
-      `A failure has a path in ${dest}, so the code that is there was run. Look for an editable install, a link or a setting that leads there.`
-  return room.tree !== room.dest && message ? { code: "foreign-code", message } : undefined
 }
 
 const observeOne = (
@@ -103,9 +77,13 @@ const observeOne = (
     }
     const env = [...call.command.env, ...Object.entries({ ...room.env, BOXSYNC_TREE: name })]
     const there = { ...call, command: { ...call.command, cmd: command.cmd, cwd, orRoot: false, env, observe } }
-    const ran = yield* runCommand(there, name === "mine" ? name : "baseline", (line) => observer.add(line))
+    const trespass = new Trespass(under(root, room.dest), under(root, cwd))
+    const ran = yield* runCommand(there, name === "mine" ? name : "baseline", {
+      onEvent: (line) => observer.add(line),
+      onOutput: (bytes) => trespass.read(bytes),
+    })
     const seen = observer.end({ ...ran, treeChanged: (ran.changedBy ?? []).length > 0 })
-    const foreign = signOfDest(root, room, cwd, { ...seen, commands: [command.cmd, ...seen.commands] })
+    const foreign = tree === room.dest ? undefined : trespass.doubt([command.cmd, ...seen.commands])
     return {
       ran,
       attempt: { ...seen, only: narrowing?.only, doubts: foreign ? [...seen.doubts, foreign] : seen.doubts },

@@ -116,7 +116,7 @@ const reporterOf = (run: Run, files: ReadonlyArray<File>, bail: number) => {
 
   /** Jest exits after this if it bails. */
   const complete = (_contexts: unknown, { numFailedTests }: Totals): void => {
-    if (bail === 0 || numFailedTests < bail) return
+    if (!bail || numFailedTests < bail) return
     if (unfinished.size > 0) run.gap("Jest stops at a failure. Pass --bail=0")
     run.finish()
   }
@@ -128,6 +128,8 @@ const reporterOf = (run: Run, files: ReadonlyArray<File>, bail: number) => {
     onTestCaseStart: (file: File, test: Titled) => run.safely(() => startTest(file, test)),
     onTestCaseResult: (file: File, test: TestResult) => run.safely(() => endAttempt(file, test)),
     onTestFileResult: (file: File, result: FileResult) => run.safely(() => endFile(file, result)),
+    // Before Jest 26.2, a file is reported only as a whole. Later versions call this only in the lack of the one above.
+    onTestResult: (file: File, result: FileResult) => run.safely(() => endFile(file, result)),
     onRunComplete: (contexts: unknown, totals: Totals) => run.safely(() => complete(contexts, totals)),
   }
 }
@@ -169,13 +171,28 @@ const wrap = (prototype: Scheduler): void => {
   }
 }
 
-/** The class is not exported, so an instance is made to get at it. */
-export const watch = (core: { createTestScheduler(config: object, context: object): Promise<Scheduler> }): void => {
+interface SchedulerModule {
+  /** Before Jest 27. */
+  readonly default?: { readonly prototype?: Scheduler }
+  /** Since then the class is not exported, so an instance is made to get at it. */
+  readonly createTestScheduler?: (config: object, context: object) => Promise<Scheduler>
+}
+
+const wrapped = new WeakSet<object>()
+
+const wrapOnce = (prototype: Scheduler | undefined): void => {
+  if (prototype === undefined || wrapped.has(prototype) || !hasMethods(prototype, "scheduleTests", "addReporter"))
+    return
+  wrapped.add(prototype)
+  wrap(prototype)
+}
+
+export const watch = (exported: SchedulerModule): void => {
+  wrapOnce(exported.default?.prototype)
   const load = async (): Promise<void> => {
-    const scheduler = await core.createTestScheduler({ reporters: [] }, {})
-    const isKnown =
-      hasMethods(scheduler, "scheduleTests", "addReporter") && hasMethods(scheduler._dispatcher, "getErrors")
-    if (isKnown && scheduler._globalConfig) wrap(Object.getPrototypeOf(scheduler))
+    const scheduler = await exported.createTestScheduler?.({ reporters: [] }, {})
+    if (scheduler?._globalConfig && hasMethods(scheduler._dispatcher, "getErrors"))
+      wrapOnce(Object.getPrototypeOf(scheduler))
   }
   load().catch(() => {})
 }

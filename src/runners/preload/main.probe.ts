@@ -21,7 +21,8 @@ const folder = dirname(__dirname)
 const isMainThread = !("disabled" in process.abort)
 
 /** Runners in CommonJS show by a module, whichever program loads it. */
-const MODULES = /\/(?:@(jest)\/core\/build\/index\.js|(mocha)\/lib\/mocha\.c?js)$/
+const MODULES =
+  /\/@?(jest)(?:\/core|-cli)\/build\/(?:index|TestScheduler|test_scheduler)\.js$|\/(mocha)\/lib\/mocha\.c?js$/
 
 /** The loading of an ES module cannot be seen without slowing all of them, so these show by their programs. */
 const PROGRAMS = /\/(?:(vitest)(?:\.mjs|\/dist\/cli\.js)?|(ava)(?:\/entrypoints\/cli\.m?js)?)$/

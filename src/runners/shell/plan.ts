@@ -135,10 +135,11 @@ export const wholePlan = (line: string, isParsed: boolean, commands: ReadonlyArr
   return { line, isParsed, parts: [{ ...part, shape: "compound", substitutes: true, isNegated: false }] }
 }
 
-/** Whether these commands are themselves a test program, which prints a TAP plan. */
+/** Whether these commands are themselves a test program, which prints TAP. */
 export const printsTap = (commands: ReadonlyArray<Words>): boolean =>
   commands.some(
-    ([program = "", ...words]) => /^(?:echo|printf)$/.test(program) && /(?:^|\\n)1\.\.[\d$%]/.test(words.join("\\n")),
+    ([program = "", ...words]) =>
+      /^(?:echo|printf)$/.test(program) && /(?:^|\\n)(?:1\.\.|(?:not )?ok )[\d$%]/.test(words.join("\\n")),
   )
 
 export const planOf = (line: string): Plan => {
