@@ -13,6 +13,7 @@ const VARIANTS = [
   "exec/runners",
   "exec/verdict",
   "check/old-tests",
+  "check/cover",
   "group/runners",
   "faults/state",
   "resident/life",

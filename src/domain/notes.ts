@@ -121,6 +121,9 @@ export interface NoteFacts {
   "changed-by-tests": object
   "old-tests-unrunnable": { readonly because: string }
   "proof-unnamed": { readonly hasFailed: boolean }
+  "not-measured": { readonly paths: ReadonlyArray<string> }
+  "measured-in-part": object
+  "not-covered": { readonly because: string }
   "not-explained": { readonly because: string }
 
   "boxes-not-ok": { readonly ids: ReadonlyArray<string> }

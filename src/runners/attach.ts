@@ -2,6 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { RUNNERS } from "./all.ts"
+import { COVER_FOLDER, SIGHTINGS_FILE } from "./cover/sightings.ts"
 import type { Variables } from "./runner.ts"
 import { EVENTS_FILE, INSIDE_TEST_VARIABLE, PART_VARIABLE, SETTINGS_FILE, type Settings } from "./settings.ts"
 import { placeShims } from "./shims.ts"
@@ -22,9 +23,10 @@ export const attach = (
     Object.assign(added, variablesFor?.(folder, { ...env, ...added }))
   const originals = Object.fromEntries(Object.keys(added).map((name) => [name, env[name] ?? null]))
   const told: Settings = { ...settings, originals, attached: added }
-  const files = { ...probes, [SETTINGS_FILE]: JSON.stringify(told), [EVENTS_FILE]: "" }
+  const files = { ...probes, [SETTINGS_FILE]: JSON.stringify(told), [EVENTS_FILE]: "", [SIGHTINGS_FILE]: "" }
   for (const runner of RUNNERS) Object.assign(files, runner.files?.(folder, settings))
   for (const [path, text] of Object.entries(files)) {
+    if (path.startsWith(COVER_FOLDER) && settings.cover === undefined) continue
     mkdirSync(dirname(join(folder, path)), { recursive: true })
     writeFileSync(join(folder, path), text, { mode: text.startsWith("#!") ? 0o700 : 0o600 })
   }

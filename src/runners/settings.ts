@@ -1,4 +1,5 @@
 // What one observed command's probes are told. Each command has a folder that holds them, this and their events.
+import type { CoverFile } from "./cover/sightings.ts"
 import type { TestName } from "./events.ts"
 
 export const SETTINGS_FILE = "settings.json"
@@ -42,6 +43,8 @@ export interface Settings {
   readonly goesOn: boolean
   /** Globs, from the command's folder, that pick the JUnit reports. */
   readonly reports?: ReadonlyArray<string> | undefined
+  /** The files of which to see what lines run. That slows the command. */
+  readonly cover?: ReadonlyArray<CoverFile> | undefined
   /** How long a runner that has finished may stay idle. */
   readonly idleSec: number
 }

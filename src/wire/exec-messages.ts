@@ -24,6 +24,8 @@ export const commandFields = {
 const Cells = v.pipe(Count, v.minValue(1), v.maxValue(65_535))
 const sizeFields = { rows: Cells, columns: Cells }
 
+const Spot = v.object({ line: Count, witnesses: v.array(v.object({ line: Count, column: Count })) })
+
 /** How a command's tests are observed. `runners/settings.ts` says what each of these means. */
 const Observe = v.object({
   /** The tree that it runs in, and the one whose code it must not run. */
@@ -38,6 +40,7 @@ const Observe = v.object({
   ),
   skippedParts: v.optional(v.array(v.string())),
   reports: v.optional(v.array(v.string())),
+  cover: v.optional(v.array(v.object({ path: Path, spots: v.optional(v.array(Spot)) }))),
 })
 export type Observe = v.InferOutput<typeof Observe>
 

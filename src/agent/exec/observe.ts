@@ -7,6 +7,7 @@ import { MB } from "../../domain/limits.ts"
 import { STATE_FOLDER, under } from "../../domain/path.ts"
 import { lstatIfPresent, quietly, removeAll } from "../../fs/disk.ts"
 import { attach } from "../../runners/attach.ts"
+import { SIGHTINGS_FILE } from "../../runners/cover/sightings.ts"
 import type { PartEvent } from "../../runners/events.ts"
 import { EVENTS_FILE } from "../../runners/settings.ts"
 import { OBSERVING_SHELL } from "../../runners/shell/runner.ts"
@@ -94,6 +95,7 @@ export const observe = (plan: JobPlan, { tree: place, other, only, isSealed, ...
     async *events() {
       if (foreign !== undefined) yield doubtLine("foreign-code", foreign)
       yield* linesOf(join(folder, EVENTS_FILE))
+      if (asked.cover) yield* linesOf(join(folder, SIGHTINGS_FILE))
     },
     discard: () => quietly(() => removeAll(folder)),
   }

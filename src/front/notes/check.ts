@@ -24,6 +24,19 @@ export const CHECK_NOTES = {
     ({ hasFailed }) =>
       `With your tests on the code as it was, the command ${hasFailed ? "fails" : "passes"}. Its output names no tests, so none is listed.`,
   ],
+  "not-measured": [
+    "Cover cannot tell which lines of some changed files ran.",
+    ({ paths }) =>
+      `It cannot be told which lines of ${someOf(paths, 3)} ran, so they are not counted. Have the command write an LCOV or Cobertura report into the tree, or build with source maps.`,
+  ],
+  "measured-in-part": [
+    "Some tests or processes of the run that measured lines did not reach their end.",
+    () => "Some tests or processes did not reach their end while lines were measured, so a line may have run unseen.",
+  ],
+  "not-covered": [
+    "Cover could not be carried out. The verdict stands.",
+    ({ because }) => `The verdict stands, but no lines could be measured. ${because}`,
+  ],
   "not-explained": [
     "Blame or prove could not be carried out. The verdict stands.",
     ({ because }) => `The verdict stands, but nothing could be run on parts of your change. ${because}`,

@@ -21,6 +21,6 @@ export const GROUP_NOTES = {
   "no-total": [
     "A sharded command cannot be run whole.",
     () =>
-      "The command has no {total}, so nothing shows that its shards cover all tests, and it cannot be run whole for reruns, blame or prove.",
+      "The command has no {total}, so nothing shows that its shards cover all tests, and it cannot be run whole for reruns, blame, prove or cover.",
   ],
 } satisfies Partial<Wordings>

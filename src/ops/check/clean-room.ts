@@ -23,7 +23,7 @@ import { type ChangesReport, trackChanges } from "../pull/after-command.ts"
 import { syncSeeded } from "../sync/baseline.ts"
 import type { SyncOutcome } from "../sync/sync.ts"
 import type { SyncedTree } from "../sync/task.ts"
-import { type Room, type Tried, trial, withNewJob } from "../trial/trial.ts"
+import { type Cover, type Room, type Tried, trial, withNewJob } from "../trial/trial.ts"
 import type { CheckPlan } from "./plan.ts"
 import type { Version } from "./versions.ts"
 
@@ -53,6 +53,7 @@ export interface Order {
   /** It is the run that is judged: it has the call's job, and what it changes is told or pulled. */
   readonly isFirst?: boolean | undefined
   readonly timeoutSec?: number | undefined
+  readonly cover?: Cover | undefined
 }
 
 export interface CleanTried extends Tried {
@@ -125,7 +126,7 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
     if (version.commands.some(({ isCheck }) => isCheck))
       env.PATH = `${under(call.endpoint.root, child(folder, INSTALLED_PROGRAMS))}:${env.PATH ?? prepared.searchPath}`
     const other = tree === "mine" ? checkTreeOf(dest, "base") : checkTreeOf(dest, "mine")
-    const room: Room = { name: NAMES[tree], tree: folder, dest, other, env, isClean: true, failed }
+    const room: Room = { name: NAMES[tree], tree: folder, dest, other, env, isClean: true, failed, cover: order.cover }
     const command = {
       ...call.command,
       shell: plan.shell ?? version.project.shell,

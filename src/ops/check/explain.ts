@@ -14,6 +14,7 @@ import { firstWhole, type Ledger } from "../../verdict/ledger.ts"
 import { blame, type MixtureTrial, suspectsIn } from "./blame.ts"
 import type { Change } from "./change.ts"
 import { type Checking, cleanTrial } from "./clean-room.ts"
+import { findCover } from "./cover.ts"
 import type { Inquiry } from "./inquiry.ts"
 import { otherFiles, withOwnCommands } from "./versions.ts"
 
@@ -21,12 +22,17 @@ import { otherFiles, withOwnCommands } from "./versions.ts"
 const PATIENCE = 10
 const LEAST_TIMEOUT_SEC = 120
 
-export type Explained = Unworded<Pick<CheckResult, "culprits" | "proof" | "notes">>
+export type Explained = Unworded<Pick<CheckResult, "culprits" | "proof" | "untested" | "cover" | "notes">>
 
-const mixtureTrial = ({ lead: { box, own }, shards }: Inquiry, change: Change): MixtureTrial => {
+const patienceSec = ({ lead: { box }, shards }: Inquiry): number => {
   const usualSec = shards.reduce((sum, { first }) => sum + (first.ran?.durationMs ?? 0), 0) / 1000
   const most = box.call.command.timeoutSec ?? Number.POSITIVE_INFINITY
-  const timeoutSec = Math.min(most, Math.max(LEAST_TIMEOUT_SEC, PATIENCE * usualSec))
+  return Math.min(most, Math.max(LEAST_TIMEOUT_SEC, PATIENCE * usualSec))
+}
+
+const mixtureTrial = (inquiry: Inquiry, change: Change): MixtureTrial => {
+  const { box, own } = inquiry.lead
+  const timeoutSec = patienceSec(inquiry)
   return (hunks, purpose, narrowing) =>
     Effect.gen(function* () {
       const version = withOwnCommands(own, yield* otherFiles(own, change.mix(hunks)))
@@ -63,11 +69,10 @@ const findProof = (ledger: Ledger, { oldTests }: Judgement, run: MixtureTrial): 
   })
 
 /** No trouble here costs the verdict. */
-export const explain = (inquiry: Inquiry, judgement: Judgement): Checking<Explained> =>
+const blameAndProve = (inquiry: Inquiry, judgement: Judgement): Checking<Explained> =>
   Effect.gen(function* () {
     const { ledger, lead } = inquiry
     const { blame, prove } = lead.box.plan
-    if (inquiry.isAlwaysSharded) return { notes: [{ code: "no-total" }] } satisfies Explained
     if (!blame && !prove) return {}
     const { change } = yield* Either.mapLeft(lead.against, (message) => ({ message }))
     const run = mixtureTrial(inquiry, change)
@@ -79,3 +84,11 @@ export const explain = (inquiry: Inquiry, judgement: Judgement): Checking<Explai
       Effect.succeed<Explained>({ notes: [{ code: "not-explained", because: message }] }),
     ),
   )
+
+export const explain = (inquiry: Inquiry, judgement: Judgement): Checking<Explained> =>
+  Effect.gen(function* () {
+    if (inquiry.isAlwaysSharded) return { notes: [{ code: "no-total" }] } satisfies Explained
+    const found = yield* blameAndProve(inquiry, judgement)
+    const covered = inquiry.lead.box.plan.cover ? yield* findCover(inquiry, patienceSec(inquiry)) : {}
+    return { ...found, ...covered, notes: [...(found.notes ?? []), ...(covered.notes ?? [])] }
+  })

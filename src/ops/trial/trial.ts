@@ -6,12 +6,19 @@ import type { Caller } from "../../domain/caller.ts"
 import { child, nameOf, type RelPath, under } from "../../domain/path.ts"
 import type { VariableMap } from "../../domain/project.ts"
 import type { ServiceResult, StepResult } from "../../domain/setup.ts"
+import { isSighting } from "../../runners/cover/sightings.ts"
 import { cleanerFor } from "../../runners/lines/normalise.ts"
 import { type Attempt, hasFailed, inSequence } from "../../verdict/attempt.ts"
 import type { Narrowing } from "../../verdict/next.ts"
 import { failedSetup, idsWithin, Observer } from "../../verdict/observer.ts"
 import { Trespass } from "../../verdict/trespass.ts"
 import { type CommandCall, type FinishedCommand, runCommand } from "../exec/command.ts"
+
+/** The files of which a trial is to see what lines run, and who is told. */
+export interface Cover {
+  readonly files: NonNullable<CommandCall["command"]["observe"]>["cover"]
+  readonly hear: (sighting: string) => void
+}
 
 /** A tree that is ready for commands. */
 export interface Room {
@@ -27,6 +34,7 @@ export interface Room {
   readonly isClean: boolean
   /** The step or service of its set-up that failed. */
   readonly failed?: StepResult | ServiceResult | undefined
+  readonly cover?: Cover | undefined
 }
 
 /** One of the commands that test a project. */
@@ -74,12 +82,13 @@ const observeOne = (
       only: narrowing?.only.slice(),
       skippedParts: narrowing && idsWithin(command.name, narrowing.skippedParts),
       reports: call.report === undefined ? undefined : [call.report],
+      cover: room.cover?.files,
     }
     const env = [...call.command.env, ...Object.entries({ ...room.env, BOXSYNC_TREE: name })]
     const there = { ...call, command: { ...call.command, cmd: command.cmd, cwd, orRoot: false, env, observe } }
     const trespass = new Trespass(under(root, room.dest), under(root, cwd))
     const ran = yield* runCommand(there, name === "mine" ? name : "baseline", {
-      onEvent: (line) => observer.add(line),
+      onEvent: (line) => (room.cover && isSighting(line) ? room.cover.hear(line) : observer.add(line)),
       onOutput: (bytes) => trespass.read(bytes),
     })
     const seen = observer.end({ ...ran, treeChanged: (ran.changedBy ?? []).length > 0 })

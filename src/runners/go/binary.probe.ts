@@ -1,20 +1,11 @@
 // Stands in for one test binary of Go, in its package's folder.
-import { basename, dirname, join, relative } from "node:path"
 import type { Exit } from "../shell/real-shell.ts"
 import { leave, runFiltered } from "../wrapped/child.ts"
-import { sourceOf } from "../wrapped/source.ts"
 import { BinaryRun, SUCCESS } from "../wrapped/tool.ts"
 import { narrowedPattern } from "./arguments.ts"
+import { importPathOf } from "./module.ts"
 import type { GoFacts } from "./tool.probe.ts"
 import { Transcript } from "./transcript.ts"
-
-const importPathOf = (folder: string): string => {
-  for (let top = folder; top !== "/"; top = dirname(top)) {
-    const module = /^\s*module\s+(?:\(\s*)?"?([^\s"]+)/m.exec(sourceOf(join(top, "go.mod")))?.[1]
-    if (module !== undefined) return join(module, relative(top, folder))
-  }
-  return /\/src\/(.+)/.exec(folder)?.[1] ?? basename(folder)
-}
 
 const VERBOSE = /^--?test\.v(?:=(.*))?$/
 const RUN = /^--?test\.run=(.*)$/s

@@ -1,5 +1,6 @@
 // Stands in for `go test`. It has each test binary wrapped, and sees the packages that never become one.
 import { resolve } from "node:path"
+import { goCover } from "../cover/go.ts"
 import type { Variables } from "../runner.ts"
 import { type Exit, runPlainly } from "../shell/real-shell.ts"
 import { answerOf, FOLDER, leave, runFiltered, textOf } from "../wrapped/child.ts"
@@ -121,10 +122,12 @@ const main = async (words: ReadonlyArray<string>): Promise<Exit> => {
     )
   // The last `-exec` counts. With any, go neither stores a result nor replays one.
   const wrapper = `${FOLDER}/${LAUNCHER} go/binary.cjs`
-  const builds = new Builds(resolve(go[2] ?? elsewhere[1] ?? "."))
+  const folder = resolve(go[2] ?? elsewhere[1] ?? ".")
+  const builds = new Builds(folder)
+  const cover = goCover([...go, ...elsewhere], folder, own.flags.get("coverprofile"), run.env)
   let lastWords = ""
   const exit = await runFiltered(
-    [...go, "test", ...kept, `-exec=${wrapper}`, ...args.slice(own.end)],
+    [...go, "test", ...kept, ...(cover?.flags ?? []), `-exec=${wrapper}`, ...args.slice(own.end)],
     run.linked(facts),
     {
       line: (line) => {
@@ -134,6 +137,7 @@ const main = async (words: ReadonlyArray<string>): Promise<Exit> => {
       },
     },
   )
+  cover?.report()
   const hasFailedBuild = builds.report(run, exit)
   if (failsFast && exit.code !== 0) run.report({ type: "gap", why: "go test stopped at a failure (drop -failfast)" })
   run.finish(exit, hasFailedBuild || run.hasFailedBinary, lastWords)

@@ -22,7 +22,7 @@ export interface ReportSearch {
   readonly sinceMs: number
 }
 
-const headOf = (file: string): string => {
+export const headOf = (file: string): string => {
   const descriptor = openSync(file, "r")
   const head = Buffer.alloc(HEAD_BYTES)
   try {
@@ -39,7 +39,10 @@ const isReport = (file: string, hasReportName: boolean): boolean => {
 }
 
 /** The files that `isWanted` takes, by their paths in the tree. Links are not followed. */
-const filesIn = (tree: string, isWanted: (path: string) => boolean): { paths: Array<string>; isCut: boolean } => {
+export const filesIn = (
+  tree: string,
+  isWanted: (path: string) => boolean,
+): { paths: Array<string>; isCut: boolean } => {
   const folders = [""]
   const paths: Array<string> = []
   for (const [visited, folder] of folders.entries()) {

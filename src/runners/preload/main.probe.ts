@@ -71,7 +71,9 @@ const awaitRunners = (): void => {
 try {
   const invitation = ownInvitation()
   if (process.env[INSIDE_TEST_VARIABLE] === undefined) {
-    keepAttached(readSettings(folder))
+    const settings = readSettings(folder)
+    keepAttached(settings)
+    if (settings.cover) require(`${folder}/cover/node.cjs`)
     awaitRunners()
     const name = runnerIn(PROGRAMS, process.argv[1])
     if (name !== undefined) show(name, process.argv[1])

@@ -57,5 +57,7 @@ def check_origins(part):
         pass  # The command may have ended, and its folder be gone.
 
 
+if os.path.exists(FOLDER + "/cover"):
+    shared["boxsync_cover"] = load("boxsync_cover", "cover/python.py")
 sys.meta_path.insert(0, ProbeFinder())
 atexit.register(check_origins, os.environ.get("BOXSYNC_PART", ""))

@@ -68,7 +68,8 @@ class Run:
         for_tests = {
             name: without_probes(name, os.environ[name], ours, settings["originals"][name])
             for name, ours in settings["attached"].items()
-            if name in os.environ
+            # Lines count in the programs that tests start, too.
+            if name in os.environ and not (name == "PYTHONPATH" and "cover" in settings)
         }
         for_tests[INSIDE_TEST] = "1"
         self.variables = {name: os.environ.get(name) for name in for_tests}

@@ -1,4 +1,5 @@
 // The outermost shell's last duty: to read the JUnit reports, each as a run of the part that wrote it.
+import { dirname } from "node:path"
 import type { Span } from "./family.ts"
 import { emitRun, type Surroundings } from "./open-part.ts"
 
@@ -9,6 +10,7 @@ const LIKELIEST: ReadonlyArray<Span["role"]> = ["reporter", "heard", "unheard", 
 export const addReports = async (around: Surroundings, folder: string, sinceMs: number): Promise<void> => {
   const { heard, settings, family, clean } = around
   const { tree, reports: globs = [] } = settings
+  if (settings.cover) (await import("../cover/reports.ts")).addCoverReports(dirname(__dirname), settings, sinceMs)
   const spans = family.spans().sort((a, b) => LIKELIEST.indexOf(a.role) - LIKELIEST.indexOf(b.role))
   heard.catchUp()
   const isWanted = ({ role }: Span): boolean =>

@@ -48,6 +48,7 @@ export const checkCommand: Command = command({
     ["Judge your change against the default branch", "boxsync check"],
     ["Find the lines that broke a test", "boxsync check --blame"],
     ["See whether your new test catches the bug", "boxsync check --prove"],
+    ["Find the changed lines that no test runs", "boxsync check --cover"],
     ["Share the tests among three boxes", "boxsync check --box a,b,c -- npx vitest run --shard={index}/{total}"],
     ["Judge only what is not committed", "boxsync check --base HEAD -- npm test"],
   ],

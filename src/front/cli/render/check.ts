@@ -1,5 +1,5 @@
 // A check's report: one outline, laid out for a terminal or as Markdown.
-import type { CheckResult, Culprit, FlakyTest, NewFailure } from "../../../domain/check.ts"
+import type { CheckResult, Culprit, FlakyTest, LineRange, NewFailure } from "../../../domain/check.ts"
 import { plural } from "../../../domain/text.ts"
 
 export type Tone = "good" | "bad" | "warn"
@@ -46,6 +46,18 @@ const newFailures = ({ failures, onlyMine, culprits }: CheckResult): Array<Item>
   ]
 }
 
+const coverSection = ({ cover, untested = [] }: CheckResult): Section => {
+  const { changedLines = 0, coveredLines = 0 } = cover ?? {}
+  const all = plural(changedLines, "changed line")
+  return untested.length > 0
+    ? {
+        title: `No test ran ${changedLines - coveredLines} of ${all}`,
+        tone: "warn",
+        items: named(untested.map(hunkPlace)),
+      }
+    : { title: "Run by the tests", tone: "good", items: named(changedLines > 0 ? [`${coveredLines} of ${all}`] : []) }
+}
+
 export const sectionsOf = (result: CheckResult): Array<Section> => {
   const { proof, base, oldTests } = result
   const silenced = oldTests?.silenced.map((name) => ({
@@ -62,6 +74,7 @@ export const sectionsOf = (result: CheckResult): Array<Section> => {
     { title: "Your tests that fail without your change", tone: "good", items: named(proof?.failWithoutChange) },
     { title: "Your tests that pass without it too", tone: "warn", items: named(proof?.passAnyway) },
     { title: "Your tests that were not seen to run without it", tone: "warn", items: named(proof?.unproven) },
+    coverSection(result),
     { title: "Removed", tone: "warn", items: removed },
     { title: "Silenced, so that they no longer run or count", tone: "warn", items: silenced ?? [] },
     {
@@ -80,7 +93,7 @@ export const totalsText = ({ tests }: CheckResult): string | undefined =>
     .flatMap((outcome) => (tests[outcome] > 0 ? `${tests[outcome]} ${outcome}` : []))
     .join(", ")
 
-export const hunkPlace = ({ path, startLine, endLine }: Culprit["hunks"][number]): string =>
+export const hunkPlace = ({ path, startLine, endLine }: LineRange): string =>
   startLine === 0 ? path : `${path}:${startLine}${endLine > startLine ? `-${endLine}` : ""}`
 
 export const culpritTitle = ({ hunks, moreHunks = 0, runs, isPartial }: Culprit): string => {
