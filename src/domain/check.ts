@@ -26,6 +26,7 @@ export const checkFields = {
   blame: optional(Schema.Boolean, "Find the hunks that bring each new failure about."),
   prove: optional(Schema.Boolean, "Run your new and changed tests on the code as it was."),
   cover: optional(Schema.Boolean, "Find the changed lines that no test ran."),
+  junit: optional(Text, "Write all results to this local file as JUnit XML, with old and flaky failures as skipped."),
   fresh: optional(Schema.Boolean, "Run the baseline again, though its results are remembered."),
 }
 

@@ -3,6 +3,7 @@ import type { Unworded } from "./notes.ts"
 import type { PortPair } from "./ports.ts"
 import type { SetupResult } from "./setup.ts"
 import type { SyncResult } from "./sync-result.ts"
+import type { Verdict } from "./verdict.ts"
 
 export interface Progress {
   readonly phase: Phase
@@ -38,6 +39,17 @@ export interface CommandStart {
   readonly remotePath: string
 }
 
+/** One result of a check. A failure that does not count against the change is `skipped`. */
+export interface JudgedTest {
+  readonly suite: string
+  readonly name: string
+  readonly outcome: "passed" | "failed" | "skipped"
+  /** Where it failed, counted from the repository's top. */
+  readonly file?: string | undefined
+  readonly line?: number | undefined
+  readonly message?: string | undefined
+}
+
 /** What an operation tells its caller while it works. In a group, `box` is the one that it is about. */
 export type CallEvent = BoxEvent & { readonly box?: string }
 
@@ -52,5 +64,7 @@ type BoxEvent =
   /** A connection to a forwarded port was turned away. This may come long after the call has returned. */
   | { readonly type: "notForwarded"; readonly pair: PortPair; readonly message: string }
   | { readonly type: "prepared"; readonly result: Unworded<SetupResult> }
+  /** A check that was asked for `junit` has a verdict. */
+  | { readonly type: "judged"; readonly verdict: Verdict; readonly tests: ReadonlyArray<JudgedTest> }
   /** A sync is over, and a command follows. */
   | { readonly type: "synced"; readonly result: Unworded<SyncResult> }

@@ -115,6 +115,7 @@ export interface NoteFacts {
   "no-test-command": object
   "build-left-out": { readonly cmd: string }
   "box-overridden": object
+  "agent-asks": { readonly agent: "claude" | "codex" }
 
   "no-culprit": { readonly tests: ReadonlyArray<string> }
   "no-changed-tests": object

@@ -71,9 +71,24 @@ export const setupField = {
 export const ProjectRequest = Schema.Struct({ localPath: field(Text, "The top of the checkout.") })
 export type ProjectRequest = typeof ProjectRequest.Type
 
+const AGENTS = ["claude", "codex"] as const
+export type Agent = (typeof AGENTS)[number]
+
+const isAgent = (name: string): name is Agent => AGENTS.some((agent) => agent === name)
+
+export const InitRequest = Schema.Struct({
+  ...ProjectRequest.fields,
+  agent: optional(
+    Schema.String.pipe(Schema.filter(isAgent, { message: () => `must be ${AGENTS.join(" or ")}` })),
+    "claude or codex: add the Stop hook, the MCP server and a skill to its settings, and write no boxsync.json.",
+  ),
+})
+export type InitRequest = typeof InitRequest.Type
+
 export const InitResult = Schema.Struct({
   ok: Schema.Literal(true),
-  file: field(Schema.String, "The file that was written."),
+  file: field(Schema.String, "The file that was written. With agent, the one that holds the hook."),
+  changed: optional(Strings, "With agent: the files that were made or added to."),
   cmd: optional(Schema.String, "The test command that was found."),
   steps: field(Strings, "The commands of the steps that were found."),
   ...noteFields,

@@ -42,6 +42,7 @@ export type { ForwardRequest, ForwardResult, PortPair } from "../domain/ports.ts
 export type { PullRequest, PullResult } from "../domain/pull.ts"
 export type {
   AllowResult,
+  InitRequest,
   InitResult,
   ProjectRequest,
   SetupResult,

@@ -91,7 +91,7 @@ export const stopJob: Public<typeof Jobs.stopJob, Options> = Jobs.stopJob
 /** Runs an install or a build in a folder on a box, unless its output is there or in the cache. */
 export const build = buildOperation as PublicWaitable<typeof buildOperation, ExecOptions, BuildResult>
 
-/** Writes a `boxsync.json` from the checkout's manifests. */
+/** Writes a `boxsync.json` from the checkout's manifests or, with `agent`, that agent's settings. */
 export const init: Public<typeof initOperation, Options> = initOperation
 
 /** Stores the user's consent to the `include` and `git` that `boxsync.json` now has. */

@@ -83,8 +83,8 @@ export interface Client {
     options?: Api.ExecOptions & Abortable,
   ): Promise<Api.BuildResult | Api.UnfinishedResult>
   build(request: Api.BuildRequest, options?: Api.ExecOptions & Abortable): Promise<Api.BuildResult>
-  /** Writes a `boxsync.json` from the checkout's manifests. */
-  init(request: Api.ProjectRequest, options?: Api.Options & Abortable): Promise<Api.InitResult>
+  /** Writes a `boxsync.json` from the checkout's manifests or, with `agent`, that agent's settings. */
+  init(request: Api.InitRequest, options?: Api.Options & Abortable): Promise<Api.InitResult>
   /** Stores the user's consent to the `include` and `git` that `boxsync.json` now has. */
   allow(request: Api.ProjectRequest, options?: Api.Options & Abortable): Promise<Api.AllowResult>
   /** Makes a named box a checkout's default. */

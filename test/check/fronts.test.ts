@@ -72,3 +72,17 @@ it("gives an agent short results, however much the tests print", async () => {
   const ended = await call("jobs", { action: "wait", jobId: begun.result.jobId })
   expect([ended.result.verdict, ended.text.length < 3000]).toEqual(["broken", true])
 })
+
+it("answers an agent that is to fix a test with one call, which is not ok until it passes", async () => {
+  const { folder, root, log } = project(SUITE, { edit: "" })
+  const { call, tools } = await startMcp([], { env: { BOXSYNC_BOX: `dir:${root}`, LOG: log } })
+  const { properties } = tools.find(({ name }) => name === "sandbox_check").inputSchema
+  expect(["expect", "reruns", "prune"].map((name) => name in properties)).toEqual([true, false, false])
+
+  const request = { localPath: folder, expect: ["old"], reruns: 0 }
+  const unfixed = await call("check", request)
+  expect(unfixed.result).toMatchObject({ ok: false, verdict: "broken", failures: [{ test: "old" }] })
+  write(folder, rules({ old: "pass" }))
+  const fixed = await call("check", request)
+  expect([fixed.result.ok, fixed.text.length < 1200, unfixed.text.length < 3000]).toEqual([true, true, true])
+})

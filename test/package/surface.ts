@@ -28,7 +28,7 @@ export const plainOperations = {
   stopJob: { request: Jobs.StopJobRequest, result: Jobs.StoppedJob },
   listDests: { request: Dests.ListDestsRequest, result: Dests.DestList },
   removeDest: { request: Dests.RemoveDestRequest, result: Dests.RemoveDestResult },
-  init: { request: Setup.ProjectRequest, result: Setup.InitResult },
+  init: { request: Setup.InitRequest, result: Setup.InitResult },
   allow: { request: Setup.ProjectRequest, result: Setup.AllowResult },
   useBox: { request: Setup.UseBoxRequest, result: Setup.UseBoxResult },
 }

@@ -74,6 +74,10 @@ const PLACEHOLDERS: Readonly<Record<string, string>> = {
   tail: "LINES",
   ports: "[LOCAL:]BOX",
   pairs: "PORT",
+  junit: "FILE",
+  expect: "TEST",
+  accept: "TEST",
+  only: "NAME",
 }
 
 const SHORT_FLAGS: Readonly<Record<string, string>> = { stdin: "-i", tty: "-t" }

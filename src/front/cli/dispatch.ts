@@ -42,6 +42,7 @@ const COMMANDS = new Map<string, () => Promise<Command>>([
   ["resident status", async () => (await import("./commands/resident.ts")).statusCommand],
   ["resident stop", async () => (await import("./commands/resident.ts")).stopCommand],
   ["serve", async () => (await import("./commands/serve.ts")).serveCommand],
+  ["hook", async () => (await import("./commands/hook.ts")).hookCommand],
   ["mcp", async () => (await import("./commands/mcp.ts")).mcpCommand],
 ])
 

@@ -33,7 +33,8 @@ const finish = async (output: Output, program: Effect.Effect<number, Failure>): 
     const text: Printout = (style) => (signal.aborted ? [] : failureText(failure, output.box, style))
     output.result({ ok: false, error: failureJson(failure) }, text, "stderr")
     if (signal.aborted) return signalCode()
-    return failure._tag === "InvalidRequestError" ? INVALID : FAILED
+    // To an agent's client, 2 from a hook means "go on working", which a mistyped flag would say for ever.
+    return failure._tag === "InvalidRequestError" && output.invocation.args[0] !== "hook" ? INVALID : FAILED
   }
 
   const exit = await Effect.runPromiseExit(signal.aborted ? Effect.interrupt : program, { signal })

@@ -19,6 +19,8 @@ export class Output {
   box: string | undefined
   /** The terminal is lent to a command, and does not return to the margin by itself. */
   isRaw = false
+  /** What is meant for stderr goes to stdout too. */
+  isAllOnStdout = false
   readonly isJson: boolean
   private isBarShown = false
   private isMidLine = false
@@ -97,7 +99,8 @@ export class Output {
     return this.invocation[name].isTTY === true && this.invocation.env.TERM !== "dumb"
   }
 
-  private write(name: StreamName, data: string | Buffer): Promise<void> {
+  private write(meant: StreamName, data: string | Buffer): Promise<void> {
+    const name = this.isAllOnStdout ? "stdout" : meant
     this.hideBar()
     this.lastWrite[name] = new Promise((resolve) => this.invocation[name].write(data, () => resolve()))
     return this.lastWrite[name]

@@ -25,6 +25,23 @@ const Input = Schema.Struct({
   waitSec,
 })
 
+/** What a sync or a run needs is no help here, and only draws an agent to change how it is judged. */
+const LISTED = [
+  "localPath",
+  "id",
+  "cmd",
+  "base",
+  "expect",
+  "strict",
+  "accept",
+  "only",
+  "blame",
+  "prove",
+  "cover",
+  "timeoutSec",
+  "waitSec",
+] as const
+
 const BriefBox = Schema.Struct({
   id: Schema.String,
   ok: Schema.Boolean,
@@ -101,6 +118,7 @@ export const checkTool: Tool = tool({
   description: CHECK,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
   input: Input,
+  listed: LISTED,
   output: [BriefResult, UnfinishedResult],
   call: (request, { defaultBox, options }) =>
     chooseBox(request.id, defaultBox).pipe(

@@ -13,7 +13,8 @@ A warning means that it may have run on old files.`
 export const RUN = `Sync, set up, then run a shell line in dest: the usual way to try your edits on a box. {localPath: "/abs/repo", cmd: "npm test"}. Fields are as in sandbox_sync and sandbox_exec.`
 
 export const CHECK = `Is my change good? One call: {localPath: "/abs/repo"}. It syncs, installs and runs the tests. If any fail, it compares with where you branched off and reruns them, so old and flaky failures are not yours.
-ok is true for the verdicts passed and no-new-failures. broken: failures has each message. inconclusive is no pass: see doubts.`
+ok (passed, no-new-failures) means that you broke no test. It does not mean that the task is done, that an old failure is fixed, or that a test runs your code. Asked to fix a test? Name it in expect: then it is not ok until that test passes.
+broken: failures has each message. inconclusive is no pass: see doubts. The old tests run on your code too, so skipping or weakening one shows in oldTests. Tell the user of a warning.`
 
 export const JOBS = `Every command is a job. list them, read one's whole logs, wait for the result of a call that gave running: true, or stop one.`
 

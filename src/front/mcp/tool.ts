@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import * as JSONSchema from "effect/JSONSchema"
 import type * as Schema from "effect/Schema"
 import type * as AST from "effect/SchemaAST"
+import * as Struct from "effect/Struct"
 import { decodeRequest } from "../../domain/schema.ts"
 import { termsOf } from "../../domain/voice.ts"
 import type { Failure } from "../failure.ts"
@@ -28,13 +29,15 @@ export interface Tool {
   readonly call: (input: unknown, call: Call) => Effect.Effect<Answer<Record<string, unknown>>, Failure, Services>
 }
 
-type Struct<A, I> = Schema.Schema<A, I> & { readonly fields: object }
+type Request<A, I> = Schema.Schema<A, I> & { readonly fields: object }
 
 type Described = { readonly ast: AST.AST; readonly fields: object }
 
 interface ToolDefinition<A, I, Output extends Described & Schema.Schema.Any>
   extends Pick<Listing, "name" | "title" | "description" | "annotations"> {
-  readonly input: Struct<A, I>
+  readonly input: Request<A, I>
+  /** The fields that a host is told of, where that is not all. The others still work. */
+  readonly listed?: ReadonlyArray<keyof A & string>
   /** The forms that a result can have. */
   readonly output: ReadonlyArray<Output>
   readonly call: (input: A, call: Call) => Effect.Effect<Answer<NoInfer<Output["Type"]>>, Failure, Services>
@@ -70,9 +73,11 @@ const anyOf = (forms: ReadonlyArray<Listing["inputSchema"]>): Listing["inputSche
 export const tool = <A, I, Output extends Described & Schema.Schema.Any>(
   definition: ToolDefinition<A, I, Output>,
 ): Tool => {
-  const { input, output, call, ...about } = definition
+  const { input, listed, output, call, ...about } = definition
+  const whole = jsonSchemaOf(input)
+  const inputSchema = listed ? { ...whole, properties: Struct.pick(whole.properties ?? {}, ...listed) } : whole
   return {
-    listing: { ...about, inputSchema: jsonSchemaOf(input), outputSchema: anyOf(output.map(jsonSchemaOf)) },
+    listing: { ...about, inputSchema: inputSchema as typeof whole, outputSchema: anyOf(output.map(jsonSchemaOf)) },
     call: (given, context) =>
       Effect.flatMap(decodeRequest(input, given, termsOf("mcp")), (request) => call(request, context)),
   }

@@ -75,6 +75,13 @@ export const SETUP_NOTES = {
     "init found a build script, but not what it makes.",
     ({ cmd }) => `If the tests need "${cmd}", add it to "setup", with the ignored paths that it makes as "out".`,
   ],
+  "agent-asks": [
+    "An agent's client asks before it uses a project's settings.",
+    ({ agent }) =>
+      agent === "claude"
+        ? "Start Claude Code again, and approve the server boxsync when it asks."
+        : "Start Codex again, trust the project, and approve the hook under /hooks. Until then it does not run.",
+  ],
   "box-overridden": [
     "BOXSYNC_BOX wins over the checkout's default.",
     () => "BOXSYNC_BOX is set, and wins over this. Unset it to use the checkout's default.",

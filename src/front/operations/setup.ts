@@ -2,6 +2,7 @@ import { BuildRequest, type BuildResult } from "../../domain/build.ts"
 import type { UnfinishedResult } from "../../domain/jobs.ts"
 import {
   type AllowResult,
+  InitRequest,
   type InitResult,
   ProjectRequest,
   UseBoxRequest,
@@ -14,6 +15,6 @@ import { frontOperation } from "./call.ts"
 
 export const build = frontOperation<BuildResult | UnfinishedResult>()(BuildRequest, waitable(Build.build))
 export const buildToItsResult = frontOperation<BuildResult>()(BuildRequest, Build.build)
-export const init = frontOperation<InitResult>()(ProjectRequest, Project.init)
+export const init = frontOperation<InitResult>()(InitRequest, Project.init)
 export const allow = frontOperation<AllowResult>()(ProjectRequest, Project.allow)
 export const useBox = frontOperation<UseBoxResult>()(UseBoxRequest, Project.useBox)

@@ -12,7 +12,7 @@ declare const BUILD_ID: string
 /** The first argument with which the program becomes a resident process. The second is its name. */
 export const RESIDE = "--reside"
 
-const HANDED_OVER = ["sync", "exec", "run", "check", "pull"]
+const HANDED_OVER = ["sync", "exec", "run", "check", "pull", "hook"]
 /** A terminal cannot be lent to another process. */
 const TERMINAL_FLAG = /^(--tty|-i*ti*)$/
 /** Such a path, as from `<(…)`, leads elsewhere in another process. */

@@ -1,10 +1,12 @@
 // Is this change good? `next` says what to run, `cleanTrial` runs it, and `judge` reads the ledger.
+
 import * as Effect from "effect/Effect"
-import { callerTerms } from "../../domain/caller.ts"
+import { callerTerms, emit } from "../../domain/caller.ts"
 import type { CheckRequest, CheckResult } from "../../domain/check.ts"
 import type { Unworded } from "../../domain/notes.ts"
 import { UNSHARDED } from "../../domain/shard.ts"
 import { judge } from "../../verdict/judge.ts"
+import { judgedTests } from "../../verdict/judged-tests.ts"
 import { next } from "../../verdict/next.ts"
 import type { ExecDefaults } from "../exec/exec.ts"
 import { withDoubtsOfTheBox } from "./box-doubts.ts"
@@ -23,6 +25,8 @@ export const conclude = (begun: Inquiry): Checking<Unworded<CheckResult>> =>
       inquiry = yield* carryOut(inquiry, order)
     yield* remember(inquiry)
     const judgement = judge(yield* withDoubtsOfTheBox(inquiry), yield* callerTerms)
+    if (inquiry.lead.box.plan.junit !== undefined)
+      yield* emit({ type: "judged", verdict: judgement.verdict, tests: judgedTests(inquiry.ledger, judgement) })
     return checkResult(inquiry, judgement, yield* explain(inquiry, judgement))
   })
 

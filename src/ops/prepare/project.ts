@@ -9,7 +9,14 @@ import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import { isWithin, type RelPath, TOP } from "../../domain/path.ts"
 import { PROJECT_FILE, type StepDefinition } from "../../domain/project.ts"
 import type { SelectError, Selection } from "../../domain/selection.ts"
-import type { AllowResult, InitResult, ProjectRequest, UseBoxRequest, UseBoxResult } from "../../domain/setup.ts"
+import type {
+  AllowResult,
+  InitRequest,
+  InitResult,
+  ProjectRequest,
+  UseBoxRequest,
+  UseBoxResult,
+} from "../../domain/setup.ts"
 import { deriveInstalls } from "../../ecosystems/all.ts"
 import type { Manifests } from "../../ecosystems/ecosystem.ts"
 import { buildFolders, scriptCommand } from "../../ecosystems/node/scripts.ts"
@@ -44,7 +51,7 @@ const buildStep = (
   })
 
 /** Writes a project file from the checkout's manifests. It holds nothing that widens what is sent. */
-export const init = ({
+const initProject = ({
   localPath,
 }: ProjectRequest): Effect.Effect<Unworded<InitResult>, InvalidRequestError | SelectError, Git | Fs | Caller> =>
   Effect.gen(function* () {
@@ -69,6 +76,14 @@ export const init = ({
     )
     return { ok: true, file, cmd, steps: setup.map((step) => step.cmd), notes } as const
   })
+
+export const init = ({ localPath, agent }: InitRequest): ReturnType<typeof initProject> =>
+  agent === undefined
+    ? initProject({ localPath })
+    : Effect.gen(function* () {
+        const { initAgent } = yield* Effect.promise(() => import("../agents/init.ts"))
+        return yield* initAgent(yield* checkoutAt(localPath), agent)
+      })
 
 /** Stores the project file's present `include` and `git` in the user's config, in place of what was allowed before. */
 export const allow = ({ localPath }: ProjectRequest): Settling<AllowResult> =>

@@ -40,6 +40,10 @@ export const checkCommand: Command = command({
     stdin: onceFields.stdin,
     noSetup: setupFlags.noSetup,
     markdown: optional(Schema.Boolean, "Print the report as Markdown, for a pull request or a CI summary."),
+    format: optional(
+      Schema.String.pipe(Schema.filter((name) => name === "github" || "must be github")),
+      "github: add annotations and a job summary, for GitHub Actions.",
+    ),
     json: Json,
   }),
   arguments: ["localPath", "dest"],
@@ -49,11 +53,18 @@ export const checkCommand: Command = command({
     ["Find the lines that broke a test", "boxsync check --blame"],
     ["See whether your new test catches the bug", "boxsync check --prove"],
     ["Find the changed lines that no test runs", "boxsync check --cover"],
+    ["Make sure that a test is fixed", "boxsync check --expect 'adds the tax'"],
+    ["Refuse tests that were rewritten to fit, but for one", "boxsync check --strict --accept 'rounds half up'"],
+    ["Run one of the checks in boxsync.json", "boxsync check --only types"],
+    ["Report to CI", "boxsync check --strict --format github --junit results.xml"],
     ["Share the tests among three boxes", "boxsync check --box a,b,c -- npx vitest run --shard={index}/{total}"],
     ["Judge only what is not committed", "boxsync check --base HEAD -- npm test"],
   ],
-  run: ({ json: _, markdown, stdin, localPath = ".", ...input }, output) =>
+  run: ({ json: _, markdown, format, stdin, localPath = ".", ...input }, output) =>
     Effect.gen(function* () {
+      const wantsGithub = format !== undefined && !output.isJson
+      const github = wantsGithub ? yield* Effect.promise(() => import("../github.ts")) : undefined
+      const annotate = github?.startGithubReport(output)
       const box = yield* nameBox(input.id, output, localPath)
       let isSyncing = !input.dryRun
       const news = withNewNotes()
@@ -81,6 +92,7 @@ export const checkCommand: Command = command({
         if (markdown) return checkMarkdown(result)
         return "boxes" in result ? groupCheckText(result, style) : checkText(result, box, style)
       })
+      if (annotate) yield* annotate(result)
       return exitCodeOf(result)
     }).pipe(Effect.provide(servicesFor(output, localPath))),
 })

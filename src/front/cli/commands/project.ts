@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { PROJECT_FILE } from "../../../domain/project.ts"
 import { optional, Text } from "../../../domain/schema.ts"
-import { UseBoxRequest } from "../../../domain/setup.ts"
+import { InitRequest, type InitResult, UseBoxRequest } from "../../../domain/setup.ts"
 import { printable } from "../../../domain/text.ts"
 import { oneShotLayer } from "../../layer.ts"
 import { allow, init, useBox } from "../../operations/setup.ts"
@@ -14,17 +14,24 @@ const input = Schema.Struct({
   json: Json,
 })
 
+const writtenText = ({ file, changed = [file] }: InitResult): Array<string> =>
+  changed.length === 0 ? ["All is there already."] : changed.map((one) => `Wrote ${printable(one)}.`)
+
 export const initCommand: Command = command({
-  summary: `Write a ${PROJECT_FILE} from what the checkout holds.`,
-  details: "It finds the test command, the installs and the build. It runs nothing, and never replaces a file.",
-  input,
+  summary: `Write a ${PROJECT_FILE} from the checkout, or an agent's settings.`,
+  details:
+    "It finds the test command, the installs and the build. It runs nothing, and never replaces a file. With --agent it keeps all that the settings hold.",
+  input: Schema.Struct({ ...InitRequest.fields, ...input.fields }),
   arguments: ["localPath"],
-  examples: [["Have boxsync run install, build and test by itself", "boxsync init"]],
-  run: ({ localPath = "." }, output) =>
+  examples: [
+    ["Have boxsync run install, build and test by itself", "boxsync init"],
+    ["Have Claude Code check its change before it stops", "boxsync init --agent claude"],
+  ],
+  run: ({ localPath = ".", agent }, output) =>
     Effect.gen(function* () {
-      const result = yield* init({ localPath }, output.call)
+      const result = yield* init({ localPath, agent }, output.call)
       output.result(result, (style) => [
-        `Wrote ${printable(result.file)}.`,
+        ...writtenText(result),
         ...result.steps.map((cmd) => `  Step:    ${printable(cmd)}`),
         ...(result.cmd === undefined ? [] : [`  Command: ${printable(result.cmd)}`, "Try it: boxsync run"]),
         ...notes(result.notes, style),
