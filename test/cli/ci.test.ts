@@ -110,7 +110,7 @@ describe("the workflow", () => {
       ".boxsyncignore": "lib.js\n",
       ".gitignore": "lib.js\n",
     }
-    const script = manifest({ test: "echo 1..1; echo ok 1 four" })
+    const script = manifest({ test: "true" })
     expect(await gate({ ...BROKEN, ...switches, ...script }, "all")).toEqual([1, "broken"])
   })
 
