@@ -19,6 +19,7 @@ const VARIANTS = [
   "resident/life",
   "box/runtime",
   "box/podman",
+  "box/image",
   "box/sandbox",
   "runners/python",
   "runners/go",

@@ -6,7 +6,7 @@ import type { Channel } from "../wire/channel.ts"
 import { Check, Ping } from "../wire/check-messages.ts"
 import { CleanTree, HoldTrees } from "../wire/check-tree-messages.ts"
 import { CompareTrees } from "../wire/compare-messages.ts"
-import { ClaimDest, FindGone, ListDests, RemoveDest } from "../wire/dest-messages.ts"
+import { ClaimDest, FindGone, ListDests, RemoveDest, VacateRoot } from "../wire/dest-messages.ts"
 import { Exec, FindBaseline } from "../wire/exec-messages.ts"
 import { type MessageSchema, parse, type Received, typeOf } from "../wire/fields.ts"
 import type { Frame } from "../wire/frames.ts"
@@ -50,6 +50,7 @@ const OPERATIONS: ReadonlyMap<unknown, OperationRow[1]> = new Map([
   operation(Fetch, async () => (await import("./pull.ts")).fetch),
   operation(ListDests, async () => (await import("./dests/trees.ts")).listDests),
   operation(RemoveDest, async () => (await import("./dests/remove.ts")).removeDest),
+  operation(VacateRoot, async () => (await import("./dests/remove.ts")).vacateRoot),
   operation(FindGone, async () => (await import("./dests/trees.ts")).findGone),
   operation(Dial, async () => (await import("./dial.ts")).dial),
   operation(WhichNetwork, async () => (await import("./dial.ts")).tellNetwork),

@@ -15,6 +15,7 @@ import type { AgentState } from "./context.ts"
 import { giveUp, serveStream, stateAt } from "./dispatch.ts"
 import { KEEPER_ARGUMENT, keepJob } from "./jobs/keeper.ts"
 import { restoreVariables } from "./runtime.ts"
+import { holdInUse } from "./use.ts"
 
 const MOST_STREAMS = 1000
 /** How long an operation may take to tidy up after a signal. */
@@ -76,8 +77,10 @@ const serveStreams = async (state: AgentState): Promise<void> => {
       running.size < MOST_STREAMS
         ? serveStream(state, channel, () => stream.pace())
         : giveUp(channel, `The box already runs ${MOST_STREAMS} operations for this client. Wait for some to end.`)
+    const endUse = holdInUse()
     running.add(served)
     served.then(() => {
+      endUse()
       stream.close()
       running.delete(served)
     })

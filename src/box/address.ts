@@ -13,6 +13,10 @@ export type SandboxAddress = Rooted<"sandbox">
 export type ContainerAddress = Rooted<"docker" | "podman"> & { readonly container: string }
 export type CommandAddress = Rooted<"command"> & { readonly argv: ReadonlyArray<string> }
 
+/** A container that boxsync starts. `folder` is the project that has the `devcontainer.json`. */
+export type MadeAddress =
+  (Rooted<"image"> & { readonly image: string }) | (Rooted<"devcontainer"> & { readonly folder: string })
+
 export interface SshAddress extends Rooted<"ssh"> {
   readonly user: string | undefined
   readonly host: string
@@ -34,17 +38,36 @@ export interface HttpAddress {
 
 /** Where a box is. */
 export type Address =
-  FolderAddress | SandboxAddress | SshAddress | ContainerAddress | PodAddress | CommandAddress | HttpAddress
+  | FolderAddress
+  | SandboxAddress
+  | MadeAddress
+  | SshAddress
+  | ContainerAddress
+  | PodAddress
+  | CommandAddress
+  | HttpAddress
 
 /** An address, or what is wrong with it. */
 type ParsedAddress = Either.Either<Address, string>
 
 export const SANDBOX = "sandbox"
+export const DEVCONTAINER = "devcontainer"
+export const MADE_ROOT = "/work"
+
+export const isMade = (address: Address): address is MadeAddress =>
+  address.kind === "image" || address.kind === "devcontainer"
+
+/** The id that means this box from any folder. */
+export const idOfMade = (address: MadeAddress): string =>
+  address.kind === "image" ? `image://${address.image}` : `${DEVCONTAINER}:${address.folder}`
+
+/** Podman would take `dir:/path` and the like for files of this machine. */
+export const IMAGE_NAME = /^\w[\w.-]*(?::\d+(?=\/))?(?:\/\w[\w.-]*)*(?::\w[\w.-]*)?(?:@sha256:[\da-f]{64})?$/
 
 export const TOKEN_VARIABLE = "BOXSYNC_TOKEN"
 
 export const ADDRESS_FORMS =
-  "sandbox, dir:/path, ssh://[user@]host[:port][/root], docker://name[/root], podman://name[/root], " +
+  "sandbox, image://name, devcontainer, dir:/path, ssh://[user@]host[:port][/root], docker://name[/root], podman://name[/root], " +
   "k8s://namespace/pod[:container][/root] or https://host[:port][/prefix]"
 
 // No name may start with a dash, which the client program would read as an option.
@@ -111,9 +134,16 @@ const parseFolder = (path: string): ParsedAddress =>
     ? Either.right({ kind: "dir", root: tidyRoot(path) })
     : Either.left("A dir: address needs an absolute path, as in dir:/tmp/box.")
 
-/** Where the sandbox lies depends on the caller, and is left for `resolve.ts` to fill in. */
+const parseDevcontainer = (path: string): ParsedAddress =>
+  path.startsWith("/") && !path.includes("\0")
+    ? Either.right({ kind: "devcontainer", folder: tidyRoot(path), root: MADE_ROOT })
+    : Either.left("Pass devcontainer alone, or with a project's absolute path, as in devcontainer:/src/app.")
+
+/** Where the sandbox lies, and whose dev container is meant, depend on the caller. They are left for `resolve.ts` to fill in. */
 export const parseAddress = (text: string, allowHttp = false): ParsedAddress => {
   if (text === SANDBOX) return Either.right({ kind: "sandbox", root: "" })
+  if (text === DEVCONTAINER) return Either.right({ kind: "devcontainer", folder: "", root: MADE_ROOT })
+  if (text.startsWith(`${DEVCONTAINER}:`)) return parseDevcontainer(text.slice(DEVCONTAINER.length + 1))
   if (text.startsWith("dir:")) return parseFolder(text.slice("dir:".length))
   const [start = "", scheme] = /^(\w+):\/\//.exec(text) ?? []
   const rest = text.slice(start.length)
@@ -123,6 +153,10 @@ export const parseAddress = (text: string, allowHttp = false): ParsedAddress => 
     case "docker":
     case "podman":
       return parseContainer(scheme, rest)
+    case "image":
+      return IMAGE_NAME.test(rest)
+        ? Either.right({ kind: "image", image: rest, root: MADE_ROOT })
+        : misshapen("image://name[:tag]")
     case "k8s":
       return parsePod(rest)
     case "http":

@@ -5,7 +5,7 @@ import { BoxError } from "../domain/errors.ts"
 import { Channel } from "../wire/channel.ts"
 import { FEATURES, Hello, PROTOCOL } from "../wire/messages.ts"
 import { Multiplexer } from "../wire/multiplexer.ts"
-import type { Address } from "./address.ts"
+import type { Address, MadeAddress } from "./address.ts"
 import { type Link, makeExchange } from "./link.ts"
 import type { Pipe, Transport } from "./pipe.ts"
 import { commandTransport } from "./transport/command.ts"
@@ -32,6 +32,12 @@ export interface RunningAgent {
 
 type TransportFor<Kind> = (address: Address & { kind: Kind }) => Effect.Effect<Transport, BoxError, Caller>
 
+const madeTransport: TransportFor<MadeAddress["kind"]> = (address) =>
+  Effect.flatMap(
+    Effect.promise(() => import("./transport/image.ts")),
+    ({ imageTransport }) => imageTransport(address),
+  )
+
 const TRANSPORTS: { readonly [Kind in Address["kind"]]: TransportFor<Kind> } = {
   local: folderTransport,
   dir: folderTransport,
@@ -41,6 +47,8 @@ const TRANSPORTS: { readonly [Kind in Address["kind"]]: TransportFor<Kind> } = {
   k8s: podTransport,
   command: commandTransport,
   // These are loaded on demand, since what they need would slow every command's start.
+  image: madeTransport,
+  devcontainer: madeTransport,
   sandbox: (address) =>
     Effect.flatMap(
       Effect.promise(() => import("./transport/sandbox.ts")),

@@ -217,6 +217,8 @@ export interface BoxDests {
     dest: RelPath,
     force: boolean,
   ) => Effect.Effect<Message<typeof DestRemoved> | Message<typeof DestHasWork>, BoxFault, Caller>
+  /** What would be lost with the whole root. If nothing would, all jobs are stopped. */
+  readonly vacate: Effect.Effect<Message<typeof DestHasWork>, BoxFault, Caller>
   /** Has this machine forget its syncs to dests that are gone. If it knows only of `present`, it asks the box nothing. */
   readonly forgetGone: (present?: RelPath) => Effect.Effect<void, never, Caller>
 }

@@ -14,7 +14,7 @@ export interface PodSelector {
 export const SELECTOR_FORM = "k8s://namespace?selector=LABELS[&container=NAME][&root=/path]"
 
 const SELECTOR = /^k8s:\/\/([^/?]*)\?(.*)$/s
-const STARTS_ADDRESS = /^\s*(?:dir:|\w+:\/\/)/
+const STARTS_ADDRESS = /^\s*(?:dir:|devcontainer:|\w+:\/\/)/
 
 export const isSelector = (id: string): boolean => SELECTOR.test(id)
 

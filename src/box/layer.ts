@@ -14,7 +14,7 @@ import { makePool } from "./pool.ts"
 import { remoteEndpoint } from "./remote/endpoint.ts"
 import { makeLastSyncs } from "./remote/last-sync.ts"
 import { brokenEntry, faultOfName, findBoxes, membersOf, resolveBox } from "./resolve.ts"
-import { Box, type BoxService, type SyncedHere } from "./service.ts"
+import { Box, type BoxService, type Containers, type SyncedHere } from "./service.ts"
 import { ledgerIn } from "./unsynced.ts"
 
 const callerHome = Effect.map(Caller, ({ env }) => findHome(env))
@@ -29,6 +29,17 @@ const names: BoxService["names"] = Effect.gen(function* () {
   }
   return all
 })
+
+const life = Effect.promise(() => import("./container/life.ts"))
+
+const containers: Containers = {
+  ids: Effect.flatMap(life, ({ usedIds }) => usedIds),
+  isRunning: (address) => Effect.flatMap(life, ({ runsNow }) => runsNow(address)),
+  stop: (address) => Effect.flatMap(life, ({ stopContainer }) => stopContainer(address)),
+  remove: (address) => Effect.flatMap(life, ({ removeContainer }) => removeContainer(address)),
+  leftOut: ({ address }) =>
+    address.kind === "devcontainer" ? Effect.flatMap(life, ({ leftOutOf }) => leftOutOf(address)) : Effect.succeed([]),
+}
 
 const makeSyncedHere: Effect.Effect<BoxService["syncedHere"]> = Effect.map(
   Cache.make<string, SyncedHere | undefined>({
@@ -65,6 +76,8 @@ const makeBox = (syncedHere: BoxService["syncedHere"]): Effect.Effect<BoxService
       unsynced: (box) => Effect.map(callerHome, ({ data }) => ledgerIn(`${data}/unsynced/${box.key}`)),
       syncedHere,
       ownJobs: yield* makeOwnJobs,
+      containers,
+      listFile,
       names,
       changeList: (change) =>
         Effect.tap(listFile, (file) =>

@@ -1,5 +1,5 @@
-import { realpathSync } from "node:fs"
-import { isAbsolute, resolve } from "node:path"
+import { existsSync, realpathSync } from "node:fs"
+import { dirname, isAbsolute, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -11,7 +11,7 @@ import { termsOf } from "../domain/voice.ts"
 import { keyOf, quietly } from "../fs/disk.ts"
 import type { Home } from "../fs/home.ts"
 import { preferredBox } from "../fs/preferences.ts"
-import { ADDRESS_FORMS, type Address, parseAddress, SANDBOX } from "./address.ts"
+import { ADDRESS_FORMS, type Address, DEVCONTAINER, parseAddress, SANDBOX } from "./address.ts"
 import { addressOfEntry } from "./entry.ts"
 import { isSelector, type PodSelector, parseSelector, podId, splitIds } from "./group.ts"
 import { type Boxes, listFileOf, readBoxes } from "./list.ts"
@@ -21,7 +21,7 @@ import type { BoxRef, GroupMembers, GroupRef } from "./service.ts"
 export const LOCAL = "local"
 
 /** Addresses that look like names. A box that the user has given such a name keeps it. */
-const BARE_ADDRESSES = [SANDBOX]
+const BARE_ADDRESSES = [SANDBOX, DEVCONTAINER]
 
 /** Why a box cannot have this name. A name has no colon, so that it is never taken for an address. */
 export const faultOfName = (name: string): string | undefined => {
@@ -53,10 +53,26 @@ const lookUp = (name: string, file: string): Effect.Effect<Address, InvalidReque
 const orRefusal = <A>(find: () => A): Effect.Effect<A, InvalidRequestError> =>
   Effect.try({ try: find, catch: (cause) => refusal(messageOf(cause)) })
 
-const addressOf = (id: string, home: Home): Effect.Effect<Address, InvalidRequestError> =>
+/** The nearest folder with a dev container, up to the top of the repository. */
+const projectAround = (path: string): string | undefined => {
+  if ([".devcontainer", ".devcontainer.json", ".git"].some((name) => existsSync(`${path}/${name}`))) return path
+  return path === "/" ? undefined : projectAround(dirname(path))
+}
+
+const projectOf = (given: string): Effect.Effect<string, InvalidRequestError, Caller> =>
+  Effect.flatMap(Caller, (caller) =>
+    orRefusal(() => {
+      const path = given || resolve(caller.cwd, caller.localPath ?? ".")
+      const real = quietly(() => realpathSync.native(path)) ?? path
+      return given ? real : (projectAround(real) ?? real)
+    }),
+  )
+
+const addressOf = (id: string, home: Home): Effect.Effect<Address, InvalidRequestError, Caller> =>
   Effect.gen(function* () {
     if (id === LOCAL) return { kind: "local", root: yield* orRefusal(() => localRoot(home)) }
     const address = yield* id.includes(":") ? Either.mapLeft(parseAddress(id), refusal) : lookUp(id, listFileOf(home))
+    if (address.kind === "devcontainer") return { ...address, folder: yield* projectOf(address.folder) }
     return address.kind === "sandbox" ? { ...address, root: yield* orRefusal(() => sandboxRoot(home)) } : address
   })
 
@@ -80,7 +96,7 @@ const defaultBox = (home: Home): Effect.Effect<string, InvalidRequestError, Call
     return yield* orRefusal(() => usual.trim() || (chosenFor(caller.localPath) ?? chosenFor() ?? LOCAL))
   })
 
-const boxOf = (id: string, home: Home): Effect.Effect<BoxRef, InvalidRequestError> =>
+const boxOf = (id: string, home: Home): Effect.Effect<BoxRef, InvalidRequestError, Caller> =>
   Effect.map(addressOf(id, home), (address) => {
     const root = address.kind === "http" ? address.url : address.root
     return { id, kind: address.kind, key: placeKeyOf(address, home), root, address }
@@ -97,7 +113,7 @@ const idsIn = (id: string, home: Home): Effect.Effect<ReadonlyArray<string> | un
     return ids.length > 1 || ids.some(isSelector) ? ids : undefined
   })
 
-const partOf = (id: string, home: Home): Effect.Effect<BoxRef | PodSelector, InvalidRequestError> =>
+const partOf = (id: string, home: Home): Effect.Effect<BoxRef | PodSelector, InvalidRequestError, Caller> =>
   Effect.gen(function* () {
     if (id === "") return yield* refusal("A group has a comma too many. Write it as a,b,c.")
     if (isSelector(id)) return yield* Either.mapLeft(parseSelector(id), refusal)

@@ -6,7 +6,7 @@ import type { Caller } from "../domain/caller.ts"
 import type { BoxError, FsError, InvalidRequestError } from "../domain/errors.ts"
 import type { RelPath } from "../domain/path.ts"
 import type { PortPair } from "../domain/ports.ts"
-import type { Address } from "./address.ts"
+import type { Address, MadeAddress } from "./address.ts"
 import type { BoxFault, Endpoint } from "./endpoint.ts"
 import type { PodSelector } from "./group.ts"
 import type { OwnJobs } from "./own-jobs.ts"
@@ -64,6 +64,19 @@ export interface SyncedHere {
   readonly unsentPaths: Effect.Effect<ReadonlyArray<RelPath>, { readonly message: string }, Caller>
 }
 
+/** The containers that boxsync starts. */
+export interface Containers {
+  /** The ids of those that have a volume. */
+  readonly ids: Effect.Effect<ReadonlyArray<string>, never, Caller>
+  readonly isRunning: (address: MadeAddress) => Effect.Effect<boolean, never, Caller>
+  /** Tells whether it was running. */
+  readonly stop: (address: MadeAddress) => Effect.Effect<boolean, BoxError, Caller>
+  /** Deletes the volume, whatever it holds, and gives its name. */
+  readonly remove: (address: MadeAddress) => Effect.Effect<string, BoxError, Caller>
+  /** The settings of a box's `devcontainer.json` that are not applied. */
+  readonly leftOut: (box: BoxRef) => Effect.Effect<ReadonlyArray<string>>
+}
+
 export interface BoxService {
   /** Without an id: `BOXSYNC_BOX`, else the checkout's own default, else `local`. */
   readonly find: (id: string | undefined) => Effect.Effect<BoxRef | GroupRef, InvalidRequestError, Caller>
@@ -82,6 +95,8 @@ export interface BoxService {
     readonly set: (box: BoxRef, dest: RelPath, synced: SyncedHere) => Effect.Effect<void>
   }
   readonly ownJobs: OwnJobs
+  readonly containers: Containers
+  readonly listFile: Effect.Effect<string, never, Caller>
   /** The names in the box list, sorted. */
   readonly names: Effect.Effect<ReadonlyArray<string>, InvalidRequestError, Caller>
   /** Rewrites the box list, and gives its file. */

@@ -1,11 +1,23 @@
 import * as Schema from "effect/Schema"
 import { BoxId, field, optional, Text } from "./schema.ts"
 
-export const BoxKind = Schema.Literal("local", "sandbox", "dir", "ssh", "docker", "podman", "k8s", "http", "command")
+export const BoxKind = Schema.Literal(
+  "local",
+  "sandbox",
+  "image",
+  "devcontainer",
+  "dir",
+  "ssh",
+  "docker",
+  "podman",
+  "k8s",
+  "http",
+  "command",
+)
 export type BoxKind = typeof BoxKind.Type
 
 /** The boxes that boxsync makes, to keep commands from the user's files. */
-export const ISOLATED_KINDS: ReadonlyArray<string> = ["sandbox"]
+export const ISOLATED_KINDS: ReadonlyArray<string> = ["sandbox", "image", "devcontainer"]
 
 /** What the box list holds under a name. */
 export const BoxEntry = Schema.Struct({
@@ -26,7 +38,10 @@ const Name = field(Text, "The box's name.")
 export const AddBoxRequest = Schema.Struct({ name: Name, ...BoxEntry.fields })
 export type AddBoxRequest = typeof AddBoxRequest.Type
 
-export const RemoveBoxRequest = Schema.Struct({ name: Name })
+export const RemoveBoxRequest = Schema.Struct({
+  name: field(Text, "The box's name, or the address of a container that boxsync made."),
+  force: optional(Schema.Boolean, "Delete a container's volume though it holds work that no sync or step wrote."),
+})
 export type RemoveBoxRequest = typeof RemoveBoxRequest.Type
 
 /** The result of adding or removing a box. */
@@ -34,8 +49,19 @@ export const BoxChange = Schema.Struct({
   ok: Schema.Literal(true),
   id: Name,
   file: field(Schema.String, "The file that holds the box list."),
+  volume: optional(Schema.String, "The volume that was deleted. The box list is then as it was."),
 })
 export type BoxChange = typeof BoxChange.Type
+
+export const StopBoxRequest = Schema.Struct({ id: BoxId })
+export type StopBoxRequest = typeof StopBoxRequest.Type
+
+export const StoppedBox = Schema.Struct({
+  ok: Schema.Literal(true),
+  id: field(Schema.String, "The box."),
+  wasRunning: field(Schema.Boolean, "Whether it had a container to end."),
+})
+export type StoppedBox = typeof StoppedBox.Type
 
 export const BoxList = Schema.Struct({
   boxes: Schema.Array(
@@ -43,6 +69,7 @@ export const BoxList = Schema.Struct({
       id: field(Schema.String, "What to pass as the box."),
       kind: field(Schema.Literal(...BoxKind.literals, "group"), "How the box is reached, or that it is a group."),
       default: field(Schema.Boolean, "Whether calls that name no box go here."),
+      running: optional(Schema.Boolean, "For a container that boxsync starts: whether it is up."),
     }),
   ),
 })

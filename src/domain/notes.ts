@@ -59,6 +59,7 @@ export interface NoteFacts {
     }
   uncommitted: Required<SomePaths> & MaybeDry
   "nested-repositories": SomePaths
+  "devcontainer-left-out": { readonly settings: ReadonlyArray<string> }
   "needs-git": object
   "git-left-behind": OnBox
   "box-commits-kept": OnBox & { readonly branches: ReadonlyArray<string> }

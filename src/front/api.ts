@@ -1,6 +1,14 @@
 // What both of the library's entry points export. Every name here is a promise to its users.
 import type { CallOptions } from "./operations/call.ts"
 
+export type {
+  BoxChange,
+  BoxList,
+  CheckBoxRequest as ListBoxesRequest,
+  RemoveBoxRequest,
+  StopBoxRequest,
+  StoppedBox,
+} from "../domain/boxes.ts"
 export type { BuildRequest, BuildResult } from "../domain/build.ts"
 export type { CheckRequest, CheckResult } from "../domain/check.ts"
 export { CloneError, CloneTimeoutError } from "../domain/clone-errors.ts"

@@ -14,8 +14,11 @@ import type {
 } from "./api.ts"
 import {
   forward as forwardOperation,
+  listBoxes as listBoxesOperation,
   listDests as listDestsOperation,
+  removeBox as removeBoxOperation,
   removeDest as removeDestOperation,
+  stopBox as stopBoxOperation,
 } from "./operations/boxes.ts"
 import { check as checkOperation } from "./operations/check.ts"
 import { exec as execOperation } from "./operations/exec.ts"
@@ -99,6 +102,15 @@ export const allow: Public<typeof allowOperation, Options> = allowOperation
 
 /** Makes a named box a checkout's default. */
 export const useBox: Public<typeof useBoxOperation, Options> = useBoxOperation
+
+/** Lists the named boxes, and the containers that boxsync has made. */
+export const listBoxes: Public<typeof listBoxesOperation, Options> = listBoxesOperation
+
+/** Ends a container that boxsync started, with its jobs. Its volume stays. */
+export const stopBox: Public<typeof stopBoxOperation, Options> = stopBoxOperation
+
+/** Forgets a name, or deletes a container's volume. Work that only the box has needs `force`. */
+export const removeBox: Public<typeof removeBoxOperation, Options> = removeBoxOperation
 
 /** Lists the folders that syncs have made on a box. */
 export const listDests: Public<typeof listDestsOperation, Options> = listDestsOperation

@@ -15,11 +15,14 @@ import {
   forward,
   init,
   jobLogs,
+  listBoxes,
   listDests,
   listJobs,
   pull,
+  removeBox,
   removeDest,
   run,
+  stopBox,
   stopJob,
   sync,
   useBox,
@@ -89,6 +92,12 @@ export interface Client {
   allow(request: Api.ProjectRequest, options?: Api.Options & Abortable): Promise<Api.AllowResult>
   /** Makes a named box a checkout's default. */
   useBox(request: Api.UseBoxRequest, options?: Api.Options & Abortable): Promise<Api.UseBoxResult>
+  /** Lists the named boxes, and the containers that boxsync has made. */
+  listBoxes(request: Api.ListBoxesRequest, options?: Api.Options & Abortable): Promise<Api.BoxList>
+  /** Ends a container that boxsync started, with its jobs. Its volume stays. */
+  stopBox(request: Api.StopBoxRequest, options?: Api.Options & Abortable): Promise<Api.StoppedBox>
+  /** Forgets a name, or deletes a container's volume. Work that only the box has needs `force`. */
+  removeBox(request: Api.RemoveBoxRequest, options?: Api.Options & Abortable): Promise<Api.BoxChange>
   /** Lists the folders that syncs have made on a box. */
   listDests(request: Api.ListDestsRequest, options?: Api.Options & Abortable): Promise<Api.DestList>
   /** Removes a dest, with its baseline, jobs and state. Work that only the box has needs `force`. */
@@ -137,6 +146,9 @@ export const createClient = (): Client => {
     init: promised(init),
     allow: promised(allow),
     useBox: promised(useBox),
+    listBoxes: promised(listBoxes),
+    stopBox: promised(stopBox),
+    removeBox: promised(removeBox),
     listJobs: promised(listJobs),
     jobLogs: promised(jobLogs),
     waitForJob: promised(waitForJob),

@@ -5,6 +5,7 @@ import { SourceName } from "./sync-messages.ts"
 
 // listDests → destList.
 // removeDest → destRemoved, or destHasWork.
+// vacateRoot → destHasWork, which may count none.
 // findGone → gone.
 
 export const ListDests = message("listDests", {})
@@ -33,6 +34,9 @@ export const DestHasWork = message("destHasWork", {
   count: Count,
   paths: v.pipe(v.array(v.string()), v.maxLength(PATHS_SHOWN)),
 })
+
+/** Only for a container that boxsync made, so an older `serve` is never asked. */
+export const VacateRoot = message("vacateRoot", {})
 
 export const FindGone = message("findGone", { dests: v.array(Path) })
 

@@ -48,3 +48,6 @@ export const RUNTIME_VARIABLES: Readonly<Record<string, string | undefined>> = {
 
 /** With this before its name, the box's own value of such a variable is carried on to commands. */
 export const HELD_PREFIX = "BOXSYNC_HELD_"
+
+/** In a container that stops when idle: the file to which the agent writes while it is in use. */
+export const USE_VARIABLE = "BOXSYNC_USE_FILE"

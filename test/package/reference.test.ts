@@ -32,6 +32,8 @@ const ERRORS = {
 const VARIABLES = {
   BOXSYNC_BOX: "The box for calls that name none. The default is `local`.",
   BOXSYNC_HOME: "Moves boxsync's folders to `config/`, `cache/` and `data/` in this one, from their XDG places.",
+  BOXSYNC_ENGINE: "`docker` or `podman`, for a new container box. The default is the first of them that answers.",
+  BOXSYNC_CONTAINER_IDLE_SEC: "How long a container that boxsync starts stays up unused. The default is 3600.",
   BOXSYNC_SSH_CONFIG: "An ssh config file to use in place of yours.",
   BOXSYNC_RUNTIME: "The archive of the runtime for a box with no Node, or a folder of them. Nothing is fetched then.",
   BOXSYNC_TOKEN: "The secret of an HTTP box, for `boxsync serve` and for its clients.",

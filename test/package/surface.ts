@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import * as AST from "effect/SchemaAST"
+import * as Boxes from "../../src/domain/boxes.ts"
 import { BuildRequest, BuildResult } from "../../src/domain/build.ts"
 import { CheckRequest, CheckResult } from "../../src/domain/check.ts"
 import * as Dests from "../../src/domain/dests.ts"
@@ -31,6 +32,9 @@ export const plainOperations = {
   init: { request: Setup.InitRequest, result: Setup.InitResult },
   allow: { request: Setup.ProjectRequest, result: Setup.AllowResult },
   useBox: { request: Setup.UseBoxRequest, result: Setup.UseBoxResult },
+  listBoxes: { request: Boxes.CheckBoxRequest, result: Boxes.BoxList },
+  stopBox: { request: Boxes.StopBoxRequest, result: Boxes.StoppedBox },
+  removeBox: { request: Boxes.RemoveBoxRequest, result: Boxes.BoxChange },
 }
 
 export const operations = {
@@ -54,7 +58,7 @@ const source = readdirSync(`${CHECKOUT}src`, { recursive: true, encoding: "utf8"
   .map((path) => readFileSync(`${CHECKOUT}src/${path}`, "utf8"))
 
 /** boxsync sets these for its own agent and probes. */
-const INTERNAL = /^BOXSYNC_(?:HELD_|ASIDE_|WRAPPED$|PROBES$|PART$|INSIDE_TEST$)/
+const INTERNAL = /^BOXSYNC_(?:HELD_|ASIDE_|WRAPPED$|PROBES$|USE_FILE$|PART$|INSIDE_TEST$)/
 
 export const variables = [...new Set(source.join().match(/\bBOXSYNC_[A-Z_]+/g))]
   .filter((name) => !INTERNAL.test(name))

@@ -20,7 +20,7 @@ const pathOf = (name: string) => execFileSync("sh", ["-c", 'command -v "$0"', na
 const librariesOf = (file: string) => spawnSync("ldd", [file], { encoding: "utf8" }).stdout.match(/\/\S+/g) ?? []
 
 /** There is no registry of images, so a container's files are BusyBox, glibc and these programs. */
-const rootFolderWith = (programs: Record<string, string>) => {
+export const rootFolderWith = (programs: Record<string, string>) => {
   const folder = write(scratch(), { "etc/passwd": "root:x:0:0::/home/box:/bin/sh\n" })
   const copy = (from: string, to = from) => fs.cpSync(fs.realpathSync(from), folder + to)
   const all = { busybox: pathOf("busybox"), bash: pathOf("bash"), script: pathOf("script"), ...programs }
@@ -39,11 +39,12 @@ const rootFolderWith = (programs: Record<string, string>) => {
 }
 
 /** The words that run a Podman which shares no file with the machine's own. */
-const privatePodman = () => {
+export const privatePodman = (settings = "") => {
   const folder = scratch()
   write(folder, {
     "containers.conf": `[containers]
 default_ulimits = []
+${settings}
 [network]
 network_config_dir = "${folder}/networks"
 [engine]

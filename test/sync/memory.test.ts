@@ -101,6 +101,7 @@ const world = ({ local, head = {}, box = {}, connecting = [], staging = [] }) =>
       checkout: (_place, _choice, _field, selecting) => Effect.succeed({ snapshot: Effect.map(selecting, snapshotOf) }),
     }),
     Layer.succeed(Box, {
+      containers: { leftOut: () => Effect.succeed([]) },
       find: () => Effect.succeed({ id: "memory" }),
       resolve: () => Effect.succeed({ id: "memory", root: "/work" }),
       connect: () => Effect.as(connecting.shift() ?? Effect.void, endpoint),

@@ -17,7 +17,12 @@ import { namedPlaces } from "./states.ts"
  * The paths in `place` that no sync or step wrote, sorted. A folder of which no sync knows is one path, with a slash.
  * A sync of one file, or of a folder in or around `place`, has a record of its own, and all of them count.
  */
-export const findBoxWork = async (agent: Agent, place: RelPath, slices: Slices): Promise<Array<string>> => {
+export const findBoxWork = async (
+  agent: Agent,
+  place: RelPath,
+  slices: Slices,
+  leftOut?: ReadonlySet<RelPath>,
+): Promise<Array<string>> => {
   const { root } = agent
   const named = new Set(namedPlaces(root))
   const leadsToNamed = new Set([...named].flatMap((other) => [other, ...foldersOf(other)]))
@@ -42,6 +47,7 @@ export const findBoxWork = async (agent: Agent, place: RelPath, slices: Slices):
   }
 
   const workAt = async (path: RelPath, isFolder: boolean): Promise<Array<string>> => {
+    if (leftOut?.has(path)) return []
     if (slices.isOver()) await slices.pause()
     const records = recordsOf(path)
     const shown = relativeTo(place, path)

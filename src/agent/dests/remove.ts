@@ -3,7 +3,17 @@ import { existsSync } from "node:fs"
 import { rm } from "node:fs/promises"
 import { promisify } from "node:util"
 import { PATHS_SHOWN } from "../../domain/limits.ts"
-import { baselineOf, isWithin, nameOf, parentOf, type RelPath, TOP, under } from "../../domain/path.ts"
+import {
+  baselineOf,
+  isWithin,
+  nameOf,
+  parentOf,
+  type RelPath,
+  STATE_FOLDER,
+  shown,
+  TOP,
+  under,
+} from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
 import { messageOf } from "../../domain/text.ts"
 import { randomId, removeAll } from "../../fs/disk.ts"
@@ -15,10 +25,10 @@ import { type Agent, Refusal } from "../context.ts"
 import { allJobs, jobFolder, stopJob } from "../jobs/store.ts"
 import { hasKeptCopies } from "../kept.ts"
 import { realPlace } from "../place.ts"
-import { ownerOf, stateFolderOf, writeStatus } from "../status.ts"
+import { isCheckTree, ownerOf, stateFolderOf, writeStatus } from "../status.ts"
 import { Lock } from "../sync/lock.ts"
 import { findBoxWork } from "./box-work.ts"
-import { discardState, isGone, sweepStates } from "./states.ts"
+import { discardState, isGone, namedPlaces, sweepStates } from "./states.ts"
 import { type BoxTree, MOST_FOLDERS_WALKED, syncedTrees } from "./trees.ts"
 
 const PULSE_MS = 500
@@ -120,4 +130,26 @@ export const removeDest = async (agent: Agent, { dest, force }: Message<typeof R
     for (const lock of locks) lock.release()
   }
   await channel.send(answer)
+}
+
+/** Tells what would be lost with the whole root. If that is nothing, the jobs are stopped first, as for one dest. */
+export const vacateRoot = async (agent: Agent): Promise<void> => {
+  const { root, channel } = agent
+  const slices = new Slices(channel.ended, agent.beat)
+  const findWork = async (): Promise<Array<string>> => {
+    const trees = syncedTrees(root)
+    const own = new Set([STATE_FOLDER as RelPath, ...trees.filter(isCheckTree).map(({ dest }) => dest)])
+    const withCopies = namedPlaces(root).filter((dest) => hasKeptCopies(stateFolderOf(root, dest)))
+    return [
+      ...(await findBoxWork(agent, TOP, slices, own)),
+      ...withCopies.map((dest) => `copies kept from ${shown(dest)}`),
+    ]
+  }
+  let work = await findWork()
+  const running = allJobs(root).filter(({ state }) => state === "running")
+  if (work.length === 0 && running.length > 0) {
+    await Promise.all(running.map(({ jobId }) => stopJob(root, jobId)))
+    work = await findWork()
+  }
+  await channel.send({ type: "destHasWork", count: work.length, paths: work.slice(0, PATHS_SHOWN) })
 }

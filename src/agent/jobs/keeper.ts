@@ -8,6 +8,7 @@ import { messageOf } from "../../domain/text.ts"
 import { lstatIfPresent, quietly, removeAll } from "../../fs/disk.ts"
 import { ownEnvironment } from "../exec/environment.ts"
 import { interpreter } from "../runtime.ts"
+import { holdInUse } from "../use.ts"
 import { allJobs } from "./store.ts"
 import { type JobPlan, type Lease, supervise } from "./supervise.ts"
 
@@ -71,7 +72,8 @@ export const keepJob = async (): Promise<void> => {
   if (job === undefined) return
   job.stdin?.end(Buffer.from(inputBase64, "base64"))
   const { lease } = plan
-  if (lease !== undefined) watchLease(plan, lease, job.stop)
+  if (lease === undefined) holdInUse()
+  else watchLease(plan, lease, job.stop)
   await reply({})
   await job.exit
   await job.finish()

@@ -32,6 +32,7 @@ export const destsOn = (openStream: Effect.Effect<Link, BoxError, Scope.Scope>, 
       ({ dests }) => dests,
     ),
     remove: (dest, force) => ask({ type: "removeDest", dest, force }, (link) => link.receive(DestRemoved, DestHasWork)),
+    vacate: ask({ type: "vacateRoot" }, (link) => link.receive(DestHasWork)),
     forgetGone: (present) =>
       Effect.gen(function* () {
         const home = findHome((yield* Caller).env)

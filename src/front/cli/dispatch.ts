@@ -37,6 +37,7 @@ const COMMANDS = new Map<string, () => Promise<Command>>([
   ["box add", async () => (await import("./commands/box.ts")).addCommand],
   ["box list", async () => (await import("./commands/box.ts")).listCommand],
   ["box use", async () => (await import("./commands/project.ts")).useCommand],
+  ["box stop", async () => (await import("./commands/box.ts")).stopCommand],
   ["box remove", async () => (await import("./commands/box.ts")).removeCommand],
   ["box check", async () => (await import("./commands/box.ts")).checkCommand],
   ["resident status", async () => (await import("./commands/resident.ts")).statusCommand],

@@ -72,6 +72,8 @@ const GENERAL_FLAGS = [
 const BOXES = [
   ["local", "A separate folder on this machine, with no isolation."],
   ["sandbox", "This machine under bubblewrap, without your home folder or secrets."],
+  ["image://node:22", "A container of that image, which boxsync starts."],
+  ["devcontainer", "The same, from the project's devcontainer.json."],
   ["dir:/root", "Any folder on this machine."],
   ["ssh://[user@]host[/root]", "A machine that your ssh reaches."],
   ["docker://name[/root]", "A running container. podman:// works too."],

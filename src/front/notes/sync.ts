@@ -83,6 +83,11 @@ export const SYNC_NOTES = {
     ({ count, paths, isDry, fix }, { field }) =>
       `${plural(count, "uncommitted change")} ${isDry ? "would go" : "went"} (${someOf(paths, 3, count)}). In a shared checkout that may be someone else's work. Use a worktree of your own, or send the last commit with only your own files in ${field("alsoPaths")}${fix ? ". This call names them all, so take out any that are not yours" : "."}`,
   ],
+  "devcontainer-left-out": [
+    "Settings of `devcontainer.json` are not applied.",
+    ({ settings }) =>
+      `Of devcontainer.json, these are not applied: ${someOf(settings, 20)}. Put what the tests need in the Dockerfile, or in a step of boxsync.json.`,
+  ],
   "nested-repositories": [
     "Untracked repositories stayed home.",
     ({ paths }) =>

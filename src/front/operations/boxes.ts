@@ -5,6 +5,8 @@ import {
   CheckBoxRequest,
   type CheckBoxResult,
   RemoveBoxRequest,
+  StopBoxRequest,
+  type StoppedBox,
 } from "../../domain/boxes.ts"
 import { type DestList, ListDestsRequest, RemoveDestRequest, type RemoveDestResult } from "../../domain/dests.ts"
 import type { GroupReadiness } from "../../domain/group.ts"
@@ -17,6 +19,7 @@ import { frontOperation } from "./call.ts"
 
 export const addBox = frontOperation<BoxChange>()(AddBoxRequest, Boxes.addBox)
 export const removeBox = frontOperation<BoxChange>()(RemoveBoxRequest, Boxes.removeBox)
+export const stopBox = frontOperation<StoppedBox>()(StopBoxRequest, Boxes.stopBox)
 export const listBoxes = frontOperation<BoxList>()(CheckBoxRequest, Boxes.listBoxes)
 export const checkBox = frontOperation<CheckBoxResult | GroupReadiness>()(
   CheckBoxRequest,

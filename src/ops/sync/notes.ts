@@ -172,6 +172,7 @@ export const destNotes = (request: SyncRequest, synced: SyncedTree): Array<Note>
 /** What a note that only describes the checkout comes down to. Any other note asks for action until it is taken. */
 const gistOf = (note: Note): string | undefined => {
   if (note.code === "uncommitted" || note.code === "sparse-checkout") return note.code
+  if (note.code === "devcontainer-left-out") return [note.code, ...note.settings].join("\n")
   return note.code === "nested-repositories" ? [note.code, ...note.paths].join("\n") : undefined
 }
 

@@ -4,7 +4,7 @@ import * as Ref from "effect/Ref"
 import { Box } from "../../box/service.ts"
 import { type Caller, hearing, withProgressTicks } from "../../domain/caller.ts"
 import { type FsError, InvalidRequestError, type SyncError } from "../../domain/errors.ts"
-import type { Unworded } from "../../domain/notes.ts"
+import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import { type RelPath, under } from "../../domain/path.ts"
 import type { Choice, LocalPlace, RevisionField } from "../../domain/selection.ts"
 import type { Checkout, Snapshot, Snapshotting } from "../../domain/snapshot.ts"
@@ -106,7 +106,12 @@ export const syncTrees = (
     const madeLater = yield* Effect.cached(findMadeLater?.(synced.snapshot) ?? Effect.succeed(new Set<RelPath>()))
     const own = synced.applied.deps.length === 0 ? synced : withoutInstalls(synced, yield* madeLater)
     const home = { localPath: request.localPath, fileName: own.opened.fileName }
-    const notes = [...(yield* keptNotes(request.id, own.applied.overwritten, home)), ...destNotes(request, own)]
+    const settings = yield* (yield* Box).containers.leftOut(box)
+    const notes = notesAmong(
+      ...(yield* keptNotes(request.id, own.applied.overwritten, home)),
+      ...destNotes(request, own),
+      settings.length > 0 && { code: "devcontainer-left-out", settings },
+    )
     const result = treeResult(task, own, yield* withoutOldNews(task, own, notes))
     const snapshot = yield* Ref.get(baselineSnapshot)
     const added =

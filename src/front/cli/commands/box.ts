@@ -7,10 +7,11 @@ import {
   CheckBoxRequest,
   type CheckBoxResult,
   RemoveBoxRequest,
+  StopBoxRequest,
 } from "../../../domain/boxes.ts"
 import { printable } from "../../../domain/text.ts"
 import { oneShotLayer } from "../../layer.ts"
-import { addBox, checkBox, listBoxes, removeBox } from "../../operations/boxes.ts"
+import { addBox, checkBox, listBoxes, removeBox, stopBox } from "../../operations/boxes.ts"
 import { type Command, command, Json } from "../command.ts"
 import { groupText } from "../render/group.ts"
 import { onBox } from "../render/parts.ts"
@@ -20,7 +21,8 @@ import { nameBox } from "./shared.ts"
 const listText = ({ boxes }: BoxList, style: Style): Array<string> => {
   const width = Math.max(...boxes.map(({ id }) => id.length))
   return boxes.map(
-    (box) => `${style.bold(printable(box.id).padEnd(width))}  ${box.kind}${box.default ? style.dim(" (default)") : ""}`,
+    (box) =>
+      `${style.bold(printable(box.id).padEnd(width))}  ${box.kind}${box.running === undefined ? "" : box.running ? ", running" : ", stopped"}${box.default ? style.dim(" (default)") : ""}`,
   )
 }
 
@@ -75,14 +77,34 @@ export const listCommand: Command = command({
 })
 
 export const removeCommand: Command = command({
-  summary: "Forget a named box. Its files stay.",
+  summary: "Forget a named box, or delete a container's volume.",
+  details: "A named box's files stay. A volume needs --force for work that only the box has.",
   input: Schema.Struct({ ...RemoveBoxRequest.fields, json: Json }),
   arguments: ["name"],
-  examples: [["Forget the box named build", "boxsync box remove build"]],
-  run: ({ name }, output) =>
+  examples: [
+    ["Forget the box named build", "boxsync box remove build"],
+    ["Delete a container and its volume", "boxsync box remove image://node:22"],
+  ],
+  run: ({ json: _, ...request }, output) =>
     Effect.gen(function* () {
-      const result = yield* removeBox({ name }, output.call)
-      output.result(result, (style) => [`${onBox(result.id, style)} Removed from ${printable(result.file)}.`])
+      const result = yield* removeBox(request, output.call)
+      const done = result.volume ? `Deleted the volume ${result.volume}` : `Removed from ${printable(result.file)}`
+      output.result(result, (style) => [`${onBox(result.id, style)} ${done}.`])
+      return 0
+    }).pipe(Effect.provide(oneShotLayer)),
+})
+
+export const stopCommand: Command = command({
+  summary: "End a container that boxsync started. Its files stay.",
+  input: Schema.Struct({ ...StopBoxRequest.fields, json: Json }),
+  arguments: ["id"],
+  examples: [["End it now, with its jobs", "boxsync box stop image://node:22"]],
+  run: ({ id }, output) =>
+    Effect.gen(function* () {
+      const result = yield* stopBox({ id }, output.call)
+      output.result(result, (style) => [
+        `${onBox(result.id, style)} ${result.wasRunning ? "Stopped" : "It was not running"}.`,
+      ])
       return 0
     }).pipe(Effect.provide(oneShotLayer)),
 })
