@@ -1,4 +1,5 @@
 // What an earlier command left on the box, and what the box lacks, must not decide a verdict.
+
 import { existsSync, readdirSync, readFileSync, rmSync, utimesSync } from "node:fs"
 import { basename } from "node:path"
 import { describe, expect, it } from "vitest"
@@ -8,9 +9,10 @@ import { run as runIn } from "../../src/front/operations/run.ts"
 import { isAlive } from "../exec/support.ts"
 import { BOXSYNC, start } from "../support/cli.ts"
 import { commit, git, read, repo, scratch, write } from "../support/disk.ts"
-import { lacks } from "../support/needs.ts"
+import { lacks, lacksProgram } from "../support/needs.ts"
+import { lacksNewest, newest } from "../support/newest.ts"
 import { eventually } from "../support/processes.ts"
-import { gist, nodeFile, project } from "./support.ts"
+import { gist, manifest, nodeFile, project } from "./support.ts"
 
 const README = { "README.md": "harmless\n" }
 const quick = { cmd: "node --test", reruns: 1 }
@@ -239,3 +241,43 @@ it.skipIf(lacks("PostgreSQL", existsSync(POSTGRES)))(
     expect(await twice()).toEqual(["broken", "broken"])
   },
 )
+
+describe("a second check compiles only what changed", () => {
+  it.skipIf(lacksProgram("cargo"))("under Cargo", async () => {
+    const crate = (name, more = "") =>
+      `[package]\nname = "${name}"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n${more}`
+    const { check, folder } = project({
+      "Cargo.toml": crate("app", '[dependencies]\nsteady = { path = "steady" }\n'),
+      "src/lib.rs": "#[test] fn works() {}",
+      "steady/Cargo.toml": crate("steady"),
+      "steady/src/lib.rs": "",
+    })
+    const compiled = async () => (await check({ cmd: "cargo test --offline" })).exec.stderr.match(/(?<=Compiling )\w+/g)
+    expect(await compiled()).toEqual(["steady", "app"])
+    write(folder, { "src/lib.rs": "#[test] fn works() {} // Edited." })
+    expect(await compiled()).toEqual(["app"])
+  })
+
+  it.skipIf(lacksProgram("go"))("under Go", async () => {
+    const { check, folder } = project({
+      "go.mod": "module m\ngo 1.18\n",
+      "steady/a.go": "package steady\nconst A = 1\n",
+      "app/a.go": 'package app\nimport "m/steady"\nconst A = steady.A\n',
+      "app/a_test.go": 'package app\nimport "testing"\nfunc TestA(t *testing.T) {}\n',
+    })
+    const env = { GOCACHE: scratch(), GOFLAGS: "-vet=off", CGO_ENABLED: "0" }
+    const cmd = "go test -x ./app 2>&1 | grep -o -e ' -p m/[a-z]* ' -e '^ok'"
+    const compiled = async () => (await check({ cmd, env })).exec.stdout.match(/m\/\w+/g)
+    expect(await compiled()).toEqual(["m/steady", "m/app"])
+    write(folder, { "app/b.go": "package app\n" })
+    expect(await compiled()).toEqual(["m/app"])
+  })
+})
+
+it.skipIf(lacksNewest())("keeps no trace of a lockfile that pnpm writes by itself", async () => {
+  const files = { ...manifest({ test: "node --test" }), "a.test.js": nodeFile({ fine: "" }) }
+  const { check } = project(files, README)
+  const cmd = "pnpm install --offline && pnpm run test && ls pnpm-lock.yaml"
+  expect(gist(await check({ cmd, env: newest.env }))).toBe("passed")
+  expect((await check({ cmd: "ls", env: newest.env })).exec.stdout).not.toContain("lock")
+})

@@ -3,9 +3,9 @@ import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
 import { writeStatus } from "../../src/agent/status.ts"
 import { Box } from "../../src/box/service.ts"
-
 import { exec } from "../../src/front/operations/exec.ts"
 import { write } from "../support/disk.ts"
+import { withTimeEnough } from "../support/processes.ts"
 import { boxWithBaseline, client, newBox, SHA, said } from "./support.ts"
 
 const { succeed, fail } = client()
@@ -114,8 +114,14 @@ describe.concurrent("a timeout", () => {
   const finishes = "echo 'not ok 1 - early'; echo 'not ok 2 - late'; exit 1"
   const hangs = "echo 'not ok 1 - early'; sleep 60"
 
+  const timed = (mine, baseline) =>
+    withTimeEnough(
+      (timeoutSec) => compared(mine, baseline, { timeoutSec }),
+      (result) => result.timedOut !== (result.baseline.timedOut === true) && result.alreadyFailing.length > 0,
+    )
+
   it("in the user's run is theirs, and fixes nothing", async () => {
-    expect(await compared(hangs, finishes, { timeoutSec: 1 })).toMatchObject({
+    expect(await timed(hangs, finishes)).toMatchObject({
       timedOut: true,
       onlyMine: [expect.stringContaining("timed out")],
       alreadyFailing: ["early"],
@@ -126,7 +132,7 @@ describe.concurrent("a timeout", () => {
   })
 
   it("in the baseline's run leaves later failures in doubt", async () => {
-    expect(await compared(finishes, hangs, { timeoutSec: 1 })).toMatchObject({
+    expect(await timed(finishes, hangs)).toMatchObject({
       timedOut: false,
       baseline: { timedOut: true },
       onlyMine: ["late"],

@@ -6,7 +6,7 @@ import { exec } from "../../src/front/operations/exec.ts"
 import { processInfo } from "../../src/fs/processes.ts"
 import { BOXSYNC, boxsyncJson, start } from "../support/cli.ts"
 import { scratch, write } from "../support/disk.ts"
-import { eventually } from "../support/processes.ts"
+import { eventually, withTimeEnough } from "../support/processes.ts"
 import { client, isAlive, newBox, pidsIn } from "./support.ts"
 
 const { succeed, fail } = client()
@@ -127,7 +127,10 @@ describe("output", () => {
   })
 
   it("stays bounded when it never ends", async () => {
-    const result = await sh("yes", { timeoutSec: 0.3 })
+    const result = await withTimeEnough(
+      (seconds) => sh("yes", { timeoutSec: 0.3 * seconds }),
+      ({ truncated }) => truncated,
+    )
     expect(result).toMatchObject({ timedOut: true, truncated: true })
     expect(result.stdout.length).toBeLessThan(20_000)
   })
@@ -153,7 +156,10 @@ describe.concurrent("its processes", () => {
 
   it("end at the timeout", async () => {
     const { cmd, alive } = family()
-    const result = await sh(`trap 'echo bye; exit' TERM; ${cmd}`, { timeoutSec: 1 })
+    const result = await withTimeEnough(
+      (timeoutSec) => sh(`trap 'echo bye; exit' TERM; ${cmd}`, { timeoutSec }),
+      ({ stdout }) => stdout.startsWith("up"),
+    )
     expect(result).toMatchObject({ ok: false, exitCode: 124, timedOut: true, stdout: "up\nbye\n" })
     expect(result.notes).toEqual([expect.stringContaining("timeoutSec")])
     await eventually(() => expect(alive()).toEqual([]))

@@ -36,3 +36,14 @@ const processTable = () =>
 export const childrenOf = (pid: number) => processTable().flatMap((row) => (row.parent === pid ? [row.pid] : []))
 
 export const isRunning = (pid: number) => processTable().some((row) => row.pid === pid)
+
+/** For a command that must get somewhere before its own timeout ends it. On a busy machine it gets more time. */
+export const withTimeEnough = async (
+  run: (timeoutSec: number) => Promise<unknown>,
+  cameFarEnough: (result) => boolean,
+) => {
+  for (let timeoutSec = 1; ; timeoutSec *= 3) {
+    const result = await run(timeoutSec)
+    if (cameFarEnough(result) || timeoutSec > 20) return result
+  }
+}

@@ -1,4 +1,5 @@
 // Whether a part's failure may have kept something from running that no shell could list.
+
 import { posix } from "node:path"
 import type { Note } from "./family.ts"
 import type { HeardRun } from "./heard.ts"
@@ -12,6 +13,7 @@ import {
   smallText,
 } from "./packages.ts"
 import { isMissedIfLeftOut, type Part, planOf, printsTap } from "./plan.ts"
+import type { Words } from "./programs.ts"
 import { isChore, isRunner, listsScripts, runsScripts, runsSteps } from "./programs.ts"
 
 /** All that was seen of a part that has ended. */
@@ -57,8 +59,8 @@ const SOME_CHECKS = '"checks": {"first": "COMMAND", "second": "COMMAND"}'
 const WORKSPACE_TOOLS: ReadonlyArray<{ command: RegExp; goesOn?: RegExp; cure: string }> = [
   {
     command: /^pn(?:pm)? (?:.* )?(?:-r|--recursive|recursive|-F|--filter\S*)(?: |$)/,
-    goesOn: / --no-bail\b/,
-    cure: "Pass --no-bail to pnpm.",
+    // Even with --no-bail, pnpm 12 leaves out the members that depend on one which failed.
+    cure: `Pass --no-bail to pnpm or, where members depend on each other, name each in boxsync.json, as in "checks": {"NAME": "pnpm --filter NAME test"}.`,
   },
   { command: /^turbo /, goesOn: / --continue(?:=always)?(?: |$)/, cure: "Pass --continue=always to Turborepo." },
   { command: /^lerna /, goesOn: / --no-bail\b/, cure: "Pass --no-bail to Lerna." },
@@ -99,20 +101,24 @@ const ranEveryListed = (ended: Ended): boolean => {
 }
 
 /** The commands of a line that something else ran, unless they are just one runner with nothing after it. */
-const chainIn = (line: string): Array<string> | undefined => {
+const chainIn = (line: string, { runs }: Ended): Array<string> | undefined => {
   const parts = planOf(line).parts.filter((part) => isMissedIfLeftOut(part))
   const first = parts.findIndex(({ words }) => !isChore(words))
   const work = parts.slice(Math.max(0, first))
   const [only] = work
+  // What prints its own results, and is not known to run steps, is the runner.
+  const printsResults = (words: Words): boolean =>
+    runs.every(({ pid }) => pid === undefined) && !runsSteps(words) && !/\.sh$/.test(words[0] ?? "")
   const isAlone =
     work.length === 1 &&
     only?.shape === "simple" &&
-    (isRunner(only.words) || /^(?:npm|pnpm) (?:run \S+|test)$/.test(only.words.join(" ")))
+    (isRunner(only.words) || printsResults(only.words) || /^(?:npm|pnpm) (?:run \S+|test)$/.test(only.words.join(" ")))
   return isAlone ? undefined : work.map(({ text }) => text)
 }
 
 /** GNU make names the line that failed. Nothing is left out if that is the last one of the only goal. */
-const failedAtLastRecipe = ({ part, folder, lastWords }: Ended): boolean => {
+const failedAtLastRecipe = (ended: Ended): boolean => {
+  const { part, folder, lastWords } = ended
   const failures = [...lastWords.matchAll(/^g?make(\[\d+\])?: \*\*\* \[(.+):(\d+): (.+)\] Error \d+$/gm)]
   const [, nesting, file, number, target] = failures[0] ?? []
   const goals = part.words.slice(1).filter((word) => !/^-[sj]\d*$|=/.test(word))
@@ -125,7 +131,7 @@ const failedAtLastRecipe = ({ part, folder, lastWords }: Ended): boolean => {
   const [recipe = "", ...later] = fromFailure.replaceAll("\\\n", " ").split("\n")
   const next = later.find((line) => !/^\s*(?:#|$)/.test(line)) ?? ""
   if (/^(?:\t|if|else|endif)/.test(next) || /::|\.ONESHELL/.test(text) || recipe.includes("$")) return false
-  return chainIn(recipe.replace(/^\t[@+ ]*/, "")) === undefined
+  return chainIn(recipe.replace(/^\t[@+ ]*/, ""), ended) === undefined
 }
 
 /** Yarn 2 and later, Bun and `node --run` give a script to no other shell. */
@@ -134,7 +140,7 @@ const CALLS_SCRIPT = /^(?:(?:yarn|bun|pnpm|npm)(?: run)?|node --run) ([^-\s]\S*)
 const whyScriptStopped = (ended: Ended, script: string): string | undefined => {
   const owner = packageAround(ended.folder)
   const texts = [script, ...scriptsAfter(owner, script)].map((name) => scriptOf(owner, name))
-  const chain = chainIn(texts.join(" && "))
+  const chain = chainIn(texts.join(" && "), ended)
   if (chain === undefined) return undefined
   const launcher = ended.part.words[0] === "yarn" ? "yarn exec " : ""
   const checks = checksFor(

@@ -1,6 +1,7 @@
 // A check's report: one outline, laid out for a terminal or as Markdown.
+
 import type { CheckResult, Culprit, FlakyTest, LineRange, NewFailure } from "../../../domain/check.ts"
-import { plural } from "../../../domain/text.ts"
+import { groupBy, plural } from "../../../domain/text.ts"
 
 export type Tone = "good" | "bad" | "warn"
 
@@ -18,7 +19,9 @@ export interface Section {
   readonly items: ReadonlyArray<Item>
 }
 
-const named = (names: ReadonlyArray<string> = []): Array<Item> => names.map((name) => ({ name }))
+/** Several parts may run one test. */
+const named = (names: ReadonlyArray<string> = []): Array<Item> =>
+  [...groupBy(names, String)].map(([name, { length }]) => ({ name, aside: length > 1 ? `${length} times` : undefined }))
 
 const flakyItem = ({ test, mine, baseline }: FlakyTest): Item => ({
   name: test,
@@ -31,9 +34,11 @@ const failureItem = ({ test, file, line, message }: NewFailure): Item => ({
   message,
 })
 
-/** Those that passed are no news. */
+/** Those that passed, or have only old failures, are no news. */
 const partItems = ({ parts = [] }: CheckResult): Array<Item> =>
-  parts.every(({ verdict }) => verdict === "passed") ? [] : parts.map(({ name, verdict }) => ({ name, aside: verdict }))
+  parts.flatMap(({ name, verdict }) =>
+    verdict === "broken" || verdict === "inconclusive" ? { name, aside: verdict } : [],
+  )
 
 const newFailures = ({ failures, onlyMine, culprits }: CheckResult): Array<Item> => {
   const shown = failures.flatMap(({ test, message }) => [test, ...message.split("\n")])
