@@ -13,6 +13,7 @@ export type { BuildRequest, BuildResult } from "../domain/build.ts"
 export type { CheckRequest, CheckResult } from "../domain/check.ts"
 export { CloneError, CloneTimeoutError } from "../domain/clone-errors.ts"
 export type { DestList, ListDestsRequest, RemoveDestRequest, RemoveDestResult } from "../domain/dests.ts"
+export type { DoctorRequest, DoctorResult } from "../domain/doctor.ts"
 export {
   BoxError,
   FsError,

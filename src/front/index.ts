@@ -20,7 +20,7 @@ import {
   removeDest as removeDestOperation,
   stopBox as stopBoxOperation,
 } from "./operations/boxes.ts"
-import { check as checkOperation } from "./operations/check.ts"
+import { check as checkOperation, doctor as doctorOperation } from "./operations/check.ts"
 import { exec as execOperation } from "./operations/exec.ts"
 import * as Jobs from "./operations/jobs.ts"
 import { pull as pullOperation } from "./operations/pull.ts"
@@ -102,6 +102,9 @@ export const allow: Public<typeof allowOperation, Options> = allowOperation
 
 /** Makes a named box a checkout's default. */
 export const useBox: Public<typeof useBoxOperation, Options> = useBoxOperation
+
+/** Tells what `check` would do, and what is in its way. It syncs, and runs none of the project's code. */
+export const doctor: Public<typeof doctorOperation, Options> = doctorOperation
 
 /** Lists the named boxes, and the containers that boxsync has made. */
 export const listBoxes: Public<typeof listBoxesOperation, Options> = listBoxesOperation

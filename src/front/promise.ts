@@ -11,6 +11,7 @@ import {
   allow,
   build,
   check,
+  doctor,
   exec,
   forward,
   init,
@@ -92,6 +93,8 @@ export interface Client {
   allow(request: Api.ProjectRequest, options?: Api.Options & Abortable): Promise<Api.AllowResult>
   /** Makes a named box a checkout's default. */
   useBox(request: Api.UseBoxRequest, options?: Api.Options & Abortable): Promise<Api.UseBoxResult>
+  /** Tells what `check` would do, and what is in its way. It syncs, and runs none of the project's code. */
+  doctor(request: Api.DoctorRequest, options?: Api.Options & Abortable): Promise<Api.DoctorResult>
   /** Lists the named boxes, and the containers that boxsync has made. */
   listBoxes(request: Api.ListBoxesRequest, options?: Api.Options & Abortable): Promise<Api.BoxList>
   /** Ends a container that boxsync started, with its jobs. Its volume stays. */
@@ -146,6 +149,7 @@ export const createClient = (): Client => {
     init: promised(init),
     allow: promised(allow),
     useBox: promised(useBox),
+    doctor: promised(doctor),
     listBoxes: promised(listBoxes),
     stopBox: promised(stopBox),
     removeBox: promised(removeBox),

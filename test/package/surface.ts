@@ -6,6 +6,7 @@ import * as Boxes from "../../src/domain/boxes.ts"
 import { BuildRequest, BuildResult } from "../../src/domain/build.ts"
 import { CheckRequest, CheckResult } from "../../src/domain/check.ts"
 import * as Dests from "../../src/domain/dests.ts"
+import { DoctorRequest, DoctorResult } from "../../src/domain/doctor.ts"
 import { ExecRequest, ExecResult, RunRequest, RunResult } from "../../src/domain/exec.ts"
 import * as Jobs from "../../src/domain/jobs.ts"
 import { ForwardRequest, ForwardResult } from "../../src/domain/ports.ts"
@@ -32,6 +33,7 @@ export const plainOperations = {
   init: { request: Setup.InitRequest, result: Setup.InitResult },
   allow: { request: Setup.ProjectRequest, result: Setup.AllowResult },
   useBox: { request: Setup.UseBoxRequest, result: Setup.UseBoxResult },
+  doctor: { request: DoctorRequest, result: DoctorResult },
   listBoxes: { request: Boxes.CheckBoxRequest, result: Boxes.BoxList },
   stopBox: { request: Boxes.StopBoxRequest, result: Boxes.StoppedBox },
   removeBox: { request: Boxes.RemoveBoxRequest, result: Boxes.BoxChange },

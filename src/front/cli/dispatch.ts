@@ -24,6 +24,7 @@ const COMMANDS = new Map<string, () => Promise<Command>>([
   ["watch", async () => (await import("./commands/watch.ts")).watchCommand],
   ["pull", async () => (await import("./commands/pull.ts")).pullCommand],
   ["forward", async () => (await import("./commands/forward.ts")).forwardCommand],
+  ["doctor", async () => (await import("./commands/doctor.ts")).doctorCommand],
   ["why", async () => (await import("./commands/why.ts")).whyCommand],
   ["jobs list", async () => (await import("./commands/jobs.ts")).listCommand],
   ["jobs logs", async () => (await import("./commands/jobs.ts")).logsCommand],

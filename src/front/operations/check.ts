@@ -1,8 +1,10 @@
 import * as Effect from "effect/Effect"
 import { CheckRequest, type CheckResult } from "../../domain/check.ts"
+import { DoctorRequest, type DoctorResult } from "../../domain/doctor.ts"
 import type { GroupCheckResult } from "../../domain/group.ts"
 import type { UnfinishedResult } from "../../domain/jobs.ts"
 import * as Check from "../../ops/check/check.ts"
+import * as Doctor from "../../ops/doctor.ts"
 import { orOnGroup } from "../../ops/group/choose.ts"
 import { waitable } from "../../ops/jobs/waitable.ts"
 import { type CallOptions, frontOperation } from "./call.ts"
@@ -24,3 +26,5 @@ export const checkAnywhere = (request: CheckRequest, options: CallOptions) => {
 export const check = frontOperation<Ended | UnfinishedResult>()(CheckRequest, waitable(checkAnywhere))
 /** For a front end that has no `waitSec`. */
 export const checkToItsResult = frontOperation<Ended>()(CheckRequest, checkAnywhere)
+
+export const doctor = frontOperation<DoctorResult>()(DoctorRequest, Doctor.doctor)
