@@ -9,6 +9,7 @@ import { probes } from "./probes.mjs"
 import { setup } from "./setup.mjs"
 import { delta, huge, scale } from "./size.mjs"
 import { exec, sandbox, start } from "./start.mjs"
+import { suite } from "./suite.mjs"
 import { check, verdicts } from "./verdicts.mjs"
 
 const rowsOf = (treeName, measures) =>
@@ -51,6 +52,7 @@ export const ROWS = [
     scale,
     shards,
     probes,
+    suite,
     verdicts,
   }),
   ...rowsOf("large", { first, unchanged, edit, staged, wire, memory }),

@@ -94,8 +94,11 @@ export const NO_LINES: OutputLines = { alarming: [], other: [], isCut: { alarmin
 export const keptWith = <Key extends object, A>(workOut: (key: Key) => A): ((key: Key) => A) => {
   const known = new WeakMap<Key, A>()
   return (key) => {
-    if (!known.has(key)) known.set(key, workOut(key))
-    return known.get(key) as A
+    const kept = known.get(key)
+    if (kept !== undefined || known.has(key)) return kept as A
+    const value = workOut(key)
+    known.set(key, value)
+    return value
   }
 }
 

@@ -17,7 +17,7 @@ import {
   type Result,
 } from "./attempt.ts"
 import type { TestSide } from "./change/test-side.ts"
-import { counterpartIn, covers, coversScope, type Leeway, type Seen, seenIn } from "./pairing.ts"
+import { counterpartIn, covers, coversScope, type Leeway, type Seen, seenIn, valueIn } from "./pairing.ts"
 
 /** What is judged: your tests on your code, or the base's tests on your code. */
 export type Subject = "mine" | "oldTests"
@@ -125,22 +125,34 @@ export const canAllRunAlone = (attempt: Attempt): boolean =>
   failedParts(attempt).every((part) => failuresIn(part).length > 0 && failuresIn(part).every(canRunAlone))
 
 /** The runs of a test among these entries. */
-export const sightings = (entries: ReadonlyArray<Entry>, test: Seen, leeway: Leeway): Array<Result> =>
-  entries.flatMap(({ attempt }) => {
+export const sightings = (entries: ReadonlyArray<Entry>, test: Seen, leeway: Leeway): Array<Result> => {
+  const runs: Array<Result> = []
+  for (const { attempt } of entries) {
     const isUsable = attempt === test.attempt || (!attempt.treeChanged && covers(attempt, test.result))
     const found = isUsable ? counterpartIn(attempt, test, leeway)?.result : undefined
-    return found === undefined || found.outcome === "skipped" ? [] : found
-  })
+    if (found !== undefined && found.outcome !== "skipped") runs.push(found)
+  }
+  return runs
+}
+
+/** Keeps what is worked out for a test, for all ledgers that have the same entries and trees. */
+const keptByTest = <A>(workOut: (ledger: Ledger, role: Role, test: Seen) => A): typeof workOut => {
+  const known = keptWith(() => keptWith(() => new Map<Role, Map<Result, A>>()))
+  return (ledger, role, test) => {
+    const ofRole = valueIn(known(ledger.entries)(ledger.trees ?? ledger.entries), role, () => new Map())
+    return valueIn(ofRole, test.result, () => workOut(ledger, role, test))
+  }
+}
 
 /** In its own tree a test may have any name. In another, only if it has been seen to change its name in its own. */
-export const leewayOf = (ledger: Ledger, role: Role, test: Seen): Leeway => {
+export const leewayOf = keptByTest((ledger, role, test): Leeway => {
   const own = ledger.entries.find(({ attempt }) => attempt === test.attempt)?.role
   if (own === undefined || own === role) return "anything"
   const isRenamed = sightings(entriesOf(ledger, own), test, "anything").some(({ name }) => name !== test.result.name)
   if (isRenamed) return "anything"
   const file = test.result.failure?.file ?? fileOf(test.result)
   return ledger.trees?.changed?.includes(file) === false ? "numbers" : "measures"
-}
+})
 
 /** One test's runs in one role. */
 export interface History {
@@ -152,7 +164,7 @@ export interface History {
   readonly isNarrowingFaithful: boolean
 }
 
-export const historyOf = (ledger: Ledger, role: Role, test: Seen): History => {
+export const historyOf: (ledger: Ledger, role: Role, test: Seen) => History = keptByTest((ledger, role, test) => {
   const entries = entriesOf(ledger, role)
   const leeway = leewayOf(ledger, role, test)
   const among = (isNarrowed: boolean): Array<Result> =>
@@ -172,6 +184,18 @@ export const historyOf = (ledger: Ledger, role: Role, test: Seen): History => {
   const results = isNarrowingFaithful ? [...whole, ...narrowed] : whole
   const failed = results.filter(isFailed).length
   return { results, runs: results.length, failed, isMixed: failed > 0 && failed < results.length, isNarrowingFaithful }
+})
+
+/** Works out, a failure at a time, most of what `next` and `judge` will ask. They give the same answers without it. */
+export function* studyOf(ledger: Ledger): Generator<void> {
+  for (const [subject, reference] of Object.entries(REFERENCE) as Array<[Subject, Role]>) {
+    const attempt = firstWhole(ledger, subject)
+    for (const test of attempt ? failuresOf(attempt).map(seenIn(attempt)) : []) {
+      historyOf(ledger, subject, test)
+      historyOf(ledger, reference, test)
+      yield
+    }
+  }
 }
 
 /** The parts of `other` that may do what this one does. */
@@ -223,15 +247,24 @@ export const findingOf = (ledger: Ledger, subject: Subject, test: Seen): Finding
   const reference = REFERENCE[subject]
   const own = historyOf(ledger, subject, test)
   const baseline = historyOf(ledger, reference, test)
-  const found = { ...test, own, baseline }
-  if (test.result.kind === "test" && (own.isMixed || baseline.isMixed)) return { ...found, standing: "flaky" }
+  const { attempt, result } = test
+  // Written out, since a spread is slow, and there may be very many failures.
+  const found = (standing: Finding["standing"], before?: Result): Finding => ({
+    attempt,
+    result,
+    own,
+    baseline,
+    standing,
+    before,
+  })
+  if (test.result.kind === "test" && (own.isMixed || baseline.isMixed)) return found("flaky")
   const entries = entriesOf(ledger, reference)
   const before = baseline.results.find(isFailed)
   if (before === undefined) {
     const lacksIt = entries.some(
       ({ attempt, isNarrowed }) => (!isNarrowed || own.isNarrowingFaithful) && hasReached(attempt, test),
     )
-    return { ...found, standing: baseline.runs > 0 || lacksIt ? "new" : "unreached" }
+    return found(baseline.runs > 0 || lacksIt ? "new" : "unreached")
   }
   const leeway = leewayOf(ledger, reference, test)
   const isUnsure = entries.some(({ attempt }) => counterpartIn(attempt, test, leeway)?.isSure === false)
@@ -239,5 +272,5 @@ export const findingOf = (ledger: Ledger, subject: Subject, test: Seen): Finding
   const isSame =
     baseline.results.some((one) => isSameWay(one, test.result)) ||
     (baseline.results.some((one) => !isSameWay(one, before)) && gistOf(before) === gistOf(test.result))
-  return { ...found, before, standing: isUnsure ? "unsure" : isSame ? "old" : "different" }
+  return found(isUnsure ? "unsure" : isSame ? "old" : "different", before)
 }

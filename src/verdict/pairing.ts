@@ -25,6 +25,14 @@ const MASKS: Readonly<Record<Leeway, ReadonlyArray<Mask>>> = {
 
 const keyOf = (...words: ReadonlyArray<string | undefined>): string => JSON.stringify(words)
 
+export const valueIn = <Key, A>(map: Map<Key, A>, key: Key, make: () => NoInfer<A>): A => {
+  const known = map.get(key)
+  if (known !== undefined) return known
+  const made = make()
+  map.set(key, made)
+  return made
+}
+
 export const pickOf = ({ source: { runner, folder }, scope }: Result, name?: string): Picked => ({
   runner,
   folder,
@@ -34,15 +42,27 @@ export const pickOf = ({ source: { runner, folder }, scope }: Result, name?: str
 
 export const keyOfPick = ({ runner, folder, scope, name }: Picked): string => keyOf(runner, folder, scope, name)
 
-const picksOf: (attempt: Attempt) => ReadonlySet<string> = keptWith(({ only }) => new Set(only?.map(keyOfPick)))
+/** By runner, folder and scope: the names that were picked, among which `undefined` stands for all. */
+const picksOf = keptWith(({ only = [] }: Attempt) => {
+  const picks = new Map<string, Map<string, Map<string, Set<string | undefined>>>>()
+  for (const { runner, folder, scope, name } of only) {
+    const folders = valueIn(picks, runner, () => new Map())
+    const scopes = valueIn(folders, folder, () => new Map())
+    valueIn(scopes, scope, () => new Set()).add(name)
+  }
+  return picks
+})
+
+const isPicked = (attempt: Attempt, { source, scope }: Result, name: string | undefined): boolean =>
+  picksOf(attempt).get(source.runner)?.get(source.folder)?.get(scope)?.has(name) === true
 
 /** Whether the attempt was to run all of this result's scope. */
 export const coversScope = (attempt: Attempt, result: Result): boolean =>
-  attempt.only === undefined || picksOf(attempt).has(keyOfPick(pickOf(result)))
+  attempt.only === undefined || isPicked(attempt, result, undefined)
 
 /** Whether the attempt was to run this result's test. */
 export const covers = (attempt: Attempt, result: Result): boolean =>
-  coversScope(attempt, result) || picksOf(attempt).has(keyOfPick(pickOf(result, result.name)))
+  coversScope(attempt, result) || isPicked(attempt, result, result.name)
 
 /** Results that nothing tells apart but their order. */
 const pairNamesakes = (ours: Results, theirs: Results, pairs: Pairs): void => {
@@ -98,25 +118,67 @@ const pairScope = (ours: Results, theirs: Results, leeway: Leeway | undefined): 
   return pairs
 }
 
-type Finder = (result: Result, leeway: Leeway) => Counterpart | undefined
+/** Gives the results of one scope that have a name. Most names occur once, and an array for each would double the memory. */
+const byName = keptWith((results: Results): ((name: string) => Results) => {
+  const first = new Map<string, Result>()
+  const namesakes = new Map<string, Array<Result>>()
+  for (const result of results) {
+    const earlier = first.get(result.name)
+    if (earlier === undefined) first.set(result.name, result)
+    else namesakes.get(result.name)?.push(result) ?? namesakes.set(result.name, [earlier, result])
+  }
+  return (name) => namesakes.get(name) ?? (first.has(name) ? [first.get(name) as Result] : [])
+})
+
+const haveSameNames = (ours: Results, theirs: Results): boolean =>
+  ours.length === theirs.length &&
+  (ours.every(({ name }, at) => name === theirs[at]?.name) ||
+    ours.every(({ name }) => byName(ours)(name).length === byName(theirs)(name).length))
+
+type Finder = (result: Result, leeway: Leeway | undefined) => Counterpart | undefined
+
+/** Where a test goes by its exact name, only its namesakes are paired. A scope may hold 100,000 others. */
+const finderIn = (ours: Results, theirs: Results): Finder => {
+  const isAlike = haveSameNames(ours, theirs)
+  const byLeeway = new Map<Leeway | undefined, Pairs>()
+  const ofNamesakes = new Map<string, Pairs>()
+  return (result, leeway) => {
+    if (result.kind === "test" && (isAlike || leeway === undefined)) {
+      const others = byName(theirs)(result.name)
+      if (others.length === 0) return undefined
+      const family = byName(ours)(result.name)
+      if (family.length === 1 && others.length === 1) return { result: others[0] as Result, isSure: true }
+      const pairs = valueIn(ofNamesakes, result.name, () => new Map())
+      if (pairs.size === 0) pairNamesakes(family, others, pairs)
+      return pairs.get(result)
+    }
+    return valueIn(byLeeway, leeway, () => pairScope(ours, theirs, leeway)).get(result)
+  }
+}
+
+const NONE: Results = []
 
 /** Two parts may run the same tests in different ways. So a part that both attempts have keeps its tests to itself. */
 const finderFor = (ours: Attempt, theirs: Attempt): Finder => {
   const theirParts = new Set(theirs.parts.map(({ id }) => id))
   const shared = new Set(ours.parts.map(({ id }) => id).filter((id) => theirParts.has(id)))
-  const scopeKey = ({ kind, source: { part, runner, folder }, scope }: Result): string =>
-    `${shared.has(part) ? part : ""}\0${kind}\0${runner}\0${folder}\0${scope}`
+  let last: { readonly result: Result; readonly key: string } | undefined
+  const scopeKey = (result: Result): string => {
+    const { kind, source, scope } = result
+    // Neighbours mostly share their key, which then need not be built and hashed again.
+    if (last?.result.source === source && last.result.scope === scope && last.result.kind === kind) return last.key
+    const key = `${shared.has(source.part) ? source.part : ""}\0${kind}\0${source.runner}\0${source.folder}\0${scope}`
+    last = { result, key }
+    return key
+  }
   const ourScopes = groupBy(resultsOf(ours), scopeKey)
   const theirScopes = groupBy(resultsOf(theirs), scopeKey)
-  const known = new Map<string, Pairs>()
+  const known = new Map<string, Finder>()
   return (result, leeway) => {
     const key = scopeKey(result)
     const areListed = result.kind === "test" && coversScope(ours, result) && coversScope(theirs, result)
-    const pairs =
-      known.get(leeway + key) ??
-      pairScope(ourScopes.get(key) ?? [], theirScopes.get(key) ?? [], areListed ? leeway : undefined)
-    known.set(leeway + key, pairs)
-    return pairs.get(result)
+    const find = valueIn(known, key, () => finderIn(ourScopes.get(key) ?? NONE, theirScopes.get(key) ?? NONE))
+    return find(result, areListed ? leeway : undefined)
   }
 }
 

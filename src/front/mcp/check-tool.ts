@@ -38,6 +38,8 @@ const LISTED = [
   "blame",
   "prove",
   "cover",
+  "include",
+  "exclude",
   "timeoutSec",
   "waitSec",
 ] as const

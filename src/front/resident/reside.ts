@@ -3,6 +3,9 @@ import { once } from "node:events"
 import { chmodSync, closeSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeSync } from "node:fs"
 import { createServer, type Socket } from "node:net"
 import { setTimeout } from "node:timers/promises"
+import { setFlagsFromString } from "node:v8"
+import { runInNewContext } from "node:vm"
+import { MB } from "../../domain/limits.ts"
 import { quietly, stampKey } from "../../fs/disk.ts"
 import type { Invocation } from "../cli/invocation.ts"
 import type { WarmSource } from "../layer.ts"
@@ -18,6 +21,7 @@ const CHECKOUT_SHARE = 2 / 3
 const LOOK_MS = 500
 /** How long calls may take to tidy up after a signal. */
 const LEAVING_MS = 2000
+const MOST_GARBAGE_BYTES = 48 * MB
 const CLOSE_ON_EXEC = 0o2000000
 
 /**
@@ -37,6 +41,26 @@ const sameFile = (path: string): (() => boolean) => {
   const stamp = (): string => stampKey(quietly(() => statSync(path)))
   const first = stamp()
   return () => stamp() === first
+}
+
+/**
+ * V8 collects garbage when it needs room, so an idle process would sit on what one large call left. This gives a function
+ * that is told when the last call ended, and collects if the heap has grown much since it last did.
+ */
+const memoryKeeper = (): ((endedAt: number) => void) => {
+  let seenAt = 0
+  let keptBytes = process.memoryUsage().heapTotal
+  return (endedAt) => {
+    const isDue = endedAt !== seenAt && process.memoryUsage().heapTotal > keptBytes + MOST_GARBAGE_BYTES
+    seenAt = endedAt
+    if (!isDue) return
+    setFlagsFromString("--expose-gc")
+    const collect: () => void = runInNewContext("gc")
+    // The second packs what the first has left thinly spread.
+    collect()
+    collect()
+    keptBytes = process.memoryUsage().heapTotal
+  }
 }
 
 /** Takes calls until it has been idle for long, is told to stop, has lost its socket, or boxsync has been replaced. */
@@ -74,8 +98,11 @@ export const reside = async (
   const stop = new AbortController()
   for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => stop.abort())
   const isWanted = (): boolean => hasSocket() && isInstalled() && (calls.size > 0 || Date.now() - usedAt < idleMs)
-  while (await setTimeout(LOOK_MS, true, { signal: stop.signal }).then(isWanted, () => false))
+  const giveBackMemory = memoryKeeper()
+  while (await setTimeout(LOOK_MS, true, { signal: stop.signal }).then(isWanted, () => false)) {
     await checkouts.release(idleMs * CHECKOUT_SHARE)
+    giveBackMemory(usedAt)
+  }
 
   if (hasSocket()) rmSync(socketOf(name))
   server.close()

@@ -18,6 +18,7 @@ import { judge } from "../../verdict/judge.ts"
 import { firstWhole, type Ledger, type WeighedDoubt } from "../../verdict/ledger.ts"
 import { someResults } from "../../verdict/words.ts"
 import { wrongToolsWarning } from "../prepare/prepare.ts"
+import { consider } from "../trial/consider.ts"
 import type { Checking } from "./clean-room.ts"
 import type { FirstRun, Inquiry } from "./inquiry.ts"
 import { untestedProjects } from "./versions.ts"
@@ -161,7 +162,7 @@ const aboutTheChange = ({ box, own, against, first }: FirstRun): Checking<Array<
 export const withDoubtsOfTheBox = ({ lead, ledger }: Inquiry): Checking<Ledger> =>
   Effect.gen(function* () {
     const terms = yield* callerTerms
-    const { oldFailures, verdict } = judge(ledger, terms)
+    const { oldFailures, verdict } = yield* consider(ledger, () => judge(ledger, terms))
     const skipped = testsOf(firstWhole(ledger, "mine") as Attempt).filter(({ outcome }) => outcome === "skipped")
     const excused = verdict === "broken" ? [] : [...oldFailures, ...skipped]
     const wrongTools = oldFailures.length > 0 ? wrongToolsWarning(lead.first.prepared.tools) : undefined

@@ -9,6 +9,7 @@ import { judge } from "../../verdict/judge.ts"
 import { judgedTests } from "../../verdict/judged-tests.ts"
 import { next } from "../../verdict/next.ts"
 import type { ExecDefaults } from "../exec/exec.ts"
+import { consider } from "../trial/consider.ts"
 import { withDoubtsOfTheBox } from "./box-doubts.ts"
 import type { Checking } from "./clean-room.ts"
 import { explain } from "./explain.ts"
@@ -21,10 +22,11 @@ import { checkResult, dryResult } from "./report.ts"
 export const conclude = (begun: Inquiry): Checking<Unworded<CheckResult>> =>
   Effect.gen(function* () {
     let inquiry = yield* recall(begun)
-    for (let order = next(inquiry.ledger); order !== undefined; order = next(inquiry.ledger))
+    for (let order = yield* consider(inquiry.ledger, next); order; order = yield* consider(inquiry.ledger, next))
       inquiry = yield* carryOut(inquiry, order)
     yield* remember(inquiry)
-    const judgement = judge(yield* withDoubtsOfTheBox(inquiry), yield* callerTerms)
+    const terms = yield* callerTerms
+    const judgement = yield* consider(yield* withDoubtsOfTheBox(inquiry), (ledger) => judge(ledger, terms))
     if (inquiry.lead.box.plan.junit !== undefined)
       yield* emit({ type: "judged", verdict: judgement.verdict, tests: judgedTests(inquiry.ledger, judgement) })
     return checkResult(inquiry, judgement, yield* explain(inquiry, judgement))

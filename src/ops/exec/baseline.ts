@@ -1,4 +1,5 @@
 // One command in dest and in its baseline, as they are.
+
 import * as Effect from "effect/Effect"
 import type { BoxFault, FoundBaseline } from "../../box/endpoint.ts"
 import { Box } from "../../box/service.ts"
@@ -7,6 +8,7 @@ import { refuse } from "../../domain/errors.ts"
 import { baselineOf, relativeTo } from "../../domain/path.ts"
 import { judge } from "../../verdict/judge.ts"
 import { type Ledger, ledgerOfTwo } from "../../verdict/ledger.ts"
+import { consider } from "../trial/consider.ts"
 import { baselineFields, type ComparisonFields, comparisonFields } from "../trial/fields.ts"
 import { trial, withNewJob } from "../trial/trial.ts"
 import type { CommandCall, FinishedCommand } from "./command.ts"
@@ -73,7 +75,8 @@ export const runInBoth = (call: CommandCall): Effect.Effect<ComparedRuns, BoxFau
       sharedInstalls,
     }
     const ledger = ledgerOfTwo(mine.attempt, { ...old.attempt, treeChanged }, trees)
-    const judgement = judge(ledger, yield* callerTerms)
+    const terms = yield* callerTerms
+    const judgement = yield* consider(ledger, () => judge(ledger, terms))
     const fields = baselineFields(old.ran as FinishedCommand, commitSha, judgement)
     return {
       mine: mine.ran as FinishedCommand,
