@@ -61,7 +61,7 @@ export type {
 export type { SyncRequest } from "../domain/sync-request.ts"
 export type { SyncResult } from "../domain/sync-result.ts"
 export type { WhyRequest, WhyResult } from "../domain/why.ts"
-export type { JobResult } from "./operations/jobs.ts"
+export type { JobResult } from "./operations/exec.ts"
 
 /** A request with one of these may be answered while its work goes on, and so without an exit code. */
 export type MayGoOn = { readonly background: boolean } | { readonly waitSec: number }

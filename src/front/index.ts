@@ -21,8 +21,7 @@ import {
   stopBox as stopBoxOperation,
 } from "./operations/boxes.ts"
 import { check as checkOperation, doctor as doctorOperation } from "./operations/check.ts"
-import { exec as execOperation } from "./operations/exec.ts"
-import * as Jobs from "./operations/jobs.ts"
+import * as Exec from "./operations/exec.ts"
 import { pull as pullOperation } from "./operations/pull.ts"
 import { run as runOperation } from "./operations/run.ts"
 import {
@@ -59,7 +58,7 @@ type PublicWaitable<Operation, Settings, Ended> = Operation extends (
 export const sync: Public<typeof syncOperation, Options> = syncOperation
 
 /** Runs a shell line on a box. A command that fails is a result with `ok: false`, not an error. */
-export const exec = execOperation as PublicWaitable<typeof execOperation, ExecOptions, ExecResult>
+export const exec = Exec.exec as PublicWaitable<typeof Exec.exec, ExecOptions, ExecResult>
 
 /** Syncs, and then runs a shell line in dest. With `baseline`, it compares the two trees' failures. */
 export const run = runOperation as PublicWaitable<typeof runOperation, RunOptions, RunResult | GroupRunResult>
@@ -80,16 +79,16 @@ export const watch: Public<typeof watchOperation, ExecOptions> = watchOperation
 export const why: Public<typeof whyOperation, Options> = whyOperation
 
 /** Lists the commands that run, or ran, on a box, and the work that `waitSec` left going on. */
-export const listJobs: Public<typeof Jobs.listJobs, Options> = Jobs.listJobs
+export const listJobs: Public<typeof Exec.listJobs, Options> = Exec.listJobs
 
 /** Reads a job's output. `onOutput` gets all of it. */
-export const jobLogs: Public<typeof Jobs.jobLogs, ExecOptions> = Jobs.jobLogs
+export const jobLogs: Public<typeof Exec.jobLogs, ExecOptions> = Exec.jobLogs
 
 /** Waits for a job's end, and gives the result that its own call would have given. */
-export const waitForJob: Public<typeof Jobs.waitForJob, ExecOptions> = Jobs.waitForJob
+export const waitForJob: Public<typeof Exec.waitForJob, ExecOptions> = Exec.waitForJob
 
 /** Ends a job and all that it started. */
-export const stopJob: Public<typeof Jobs.stopJob, Options> = Jobs.stopJob
+export const stopJob: Public<typeof Exec.stopJob, Options> = Exec.stopJob
 
 /** Runs an install or a build in a folder on a box, unless its output is there or in the cache. */
 export const build = buildOperation as PublicWaitable<typeof buildOperation, ExecOptions, BuildResult>

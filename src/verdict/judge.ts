@@ -1,5 +1,5 @@
 // The verdict that a ledger supports. Each part is judged by itself, and the worst verdict stands.
-import { distinct, groupBy } from "../domain/text.ts"
+import { distinct, groupBy, printable } from "../domain/text.ts"
 import { DOUBT_CODES, type Doubt, type Verdict, worstVerdict } from "../domain/verdict.ts"
 import type { Terms } from "../domain/voice.ts"
 import {
@@ -177,7 +177,7 @@ const judgePart = (
   if (setup !== undefined && ledger.doubts.some(({ code }) => code === "wrong-tool"))
     return { part, proof: NOTHING_SHOWN, doubts: [], fresh: [], old: [] }
   if (setup?.before !== undefined) {
-    const message = `Nothing was tested, since ${setup.result.scope} fails with and without your change. Mend that first. It said:\n${setup.result.failure?.message}`
+    const message = `Nothing was tested, since ${printable(setup.result.scope)} fails with and without your change. Mend that first. It said:\n${setup.result.failure?.message}`
     return {
       part,
       proof: NOTHING_SHOWN,
@@ -291,7 +291,8 @@ const listed = (doubts: ReadonlyArray<WeighedDoubt>): Array<Doubt> => {
     code + message.replace(/^In the baseline: |your run|the baseline's run|\. A (?:new )?failure .*/gi, "")
   const once = [...groupBy(doubts, gistOf).values()].map(([first]) => first as WeighedDoubt)
   return DOUBT_CODES.flatMap((code) => once.filter((doubt) => doubt.code === code).slice(0, MOST_OF_A_CODE)).map(
-    ({ code, message }) => ({ code, message }),
+    // No name or command in it may start a line. Only a set-up's output has several.
+    ({ code, message }) => ({ code, message: code === "setup-failed" ? message : printable(message) }),
   )
 }
 

@@ -32,8 +32,9 @@ const box = boxFor(`${home}/app`)
 
 beforeAll(async () => {
   const files = { "package.json": '{"scripts":{"test":"exit 0"}}', "src/main.js": "", ".gitignore": ".env\n" }
-  const settings = { "boxsync.json": '{"cmd":"true","setup":[]}' }
-  renameSync(write(repo({ ...files, ...settings }), { ".env": "", "dump.sql": "" }), box.cwd)
+  const settings = { "boxsync.json": JSON.stringify({ cmd: "true", checks: { types: "node --test" }, setup: [] }) }
+  const tests = { "tax.test.js": 'require("node:test").test("adds the tax", () => {})' }
+  renameSync(write(repo({ ...files, ...settings, ...tests }), { ".env": "", "dump.sql": "" }), box.cwd)
   git(box.cwd, "update-ref", "refs/remotes/origin/main", "HEAD")
   write(home, {
     "node_modules/boxsync": { link: CHECKOUT },

@@ -41,7 +41,7 @@ const VARIABLES = {
   BOXSYNC_REPLY_MS: "How long a box that has everything may take to answer. The default is 600000.",
   BOXSYNC_PROGRESS_MS: "The time between progress reports. The default is 10000, and 100 for the terminal's bar.",
   BOXSYNC_JOURNAL: "`1` has a sync trust change events alone, and not look at each file. `0` turns the events off.",
-  BOXSYNC_RESIDENT: "`0` turns the resident process off, and `1` turns it on under `CI`.",
+  BOXSYNC_RESIDENT: "`0` turns the resident process off, and `1` turns it on under `CI` and on macOS.",
   BOXSYNC_RESIDENT_IDLE_MS: "How long the resident process stays unused. The default is 900000.",
   BOXSYNC_CACHE_MB: "The size of a box's cache of set-up output. The default is 5000.",
   BOXSYNC_IDLE_SEC:

@@ -38,9 +38,12 @@ const leansOnFolder = (env: Environment): boolean => {
   )
 }
 
+/** Only Linux tells whether a process is in a sandbox, whose commands must not be run outside it. */
+const isUsual = (env: Environment): boolean => process.platform === "linux" && !isOn(env.CI)
+
 export const isForResident = (args: ReadonlyArray<string>, env: Environment): boolean =>
   HANDED_OVER.includes(args[0] ?? "") &&
-  (isOn(env.BOXSYNC_RESIDENT) ?? !isOn(env.CI)) &&
+  (isOn(env.BOXSYNC_RESIDENT) ?? isUsual(env)) &&
   !ownWords(args).some((word) => TERMINAL_FLAG.test(word)) &&
   ![...ownWords(args), ...Object.values(env)].some((text) => OWN_FILE.test(text ?? "")) &&
   !leansOnFolder(env)

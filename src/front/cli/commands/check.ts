@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { CheckRequest, type CheckResult } from "../../../domain/check.ts"
 import { optional, Strings, Text } from "../../../domain/schema.ts"
+import { printable } from "../../../domain/text.ts"
 import { checkToItsResult } from "../../operations/check.ts"
 import { type Command, command, Json } from "../command.ts"
 import { checkMarkdown } from "../render/check-markdown.ts"
@@ -85,7 +86,7 @@ export const checkCommand: Command = command({
           output.remark((style) => briefSyncText(news(synced), member, style))
         },
         onPrepared: (setup, member = box) => output.remark((style) => setupText(setup, member, style)),
-        onStage: (message, member = box) => output.remark((style) => [`${onBox(member, style)} ${message}`]),
+        onStage: (message, member = box) => output.remark((style) => [`${onBox(member, style)} ${printable(message)}`]),
       }).pipe(tellIfInterrupted(box, output, () => isSyncing))
       if (!("boxes" in result)) output.remark((style) => changesText({ ...result, notes: undefined }, box, style))
       output.result(result, (style) => {
