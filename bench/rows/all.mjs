@@ -10,7 +10,7 @@ import { setup } from "./setup.mjs"
 import { delta, huge, scale } from "./size.mjs"
 import { exec, sandbox, start } from "./start.mjs"
 import { suite } from "./suite.mjs"
-import { check, verdicts } from "./verdicts.mjs"
+import { check, cleaning, verdicts } from "./verdicts.mjs"
 
 const rowsOf = (treeName, measures) =>
   Object.entries(measures).map(([word, measure]) => ({
@@ -36,6 +36,7 @@ export const ROWS = [
     http,
     slow,
     check,
+    cleaning,
     group,
   }),
   ...rowsOf(undefined, {

@@ -269,6 +269,13 @@ const commonDoubts = (ledger: Ledger, mine: Attempt, terms: Terms): Array<Weighe
     ...own,
     ...(baseline ? doubtsAboutRun("baseline", baseline) : []),
     ...(ledger.trees && isCompared ? doubtsAboutTrees(ledger.trees, mine, terms) : []),
+    ledger.noBaseline !== undefined &&
+      ledger.rules.strict &&
+      mine.exitCode === 0 && {
+        code: "no-baseline",
+        about: "mine",
+        message: `There is no baseline, so nothing shows that the tests are as they were. ${ledger.noBaseline}`,
+      },
     vanished !== undefined && !isExplained && noTests(vanished),
     ledger.noBaseline !== undefined &&
       failedParts(mine).length > 0 && { code: "no-baseline", about: "baseline", message },

@@ -87,10 +87,11 @@ describe("the verdict", () => {
     })
   })
 
-  it("has no baseline outside git, and says so only if something fails", async () => {
+  it("has no baseline outside git, and says so only if something fails, or under strict", async () => {
     const { check } = project({})
     const localPath = write(scratch(), SUITE)
     expect((await check({ ...quick, localPath })).verdict).toBe("passed")
+    expect(codesOf(await check({ ...quick, localPath, strict: true }))).toEqual(["no-baseline"])
     write(localPath, rules({ mine: "fail" }))
     expect(await check({ ...quick, localPath })).toMatchObject({
       verdict: "inconclusive",

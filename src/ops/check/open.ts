@@ -1,13 +1,17 @@
 // A check's start on one box: the sync of dest, and what the change is.
+
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
-import { emit } from "../../domain/caller.ts"
+import { emit, hearing } from "../../domain/caller.ts"
 import type { CheckRequest } from "../../domain/check.ts"
 import type { Note, NoteCode, Unworded } from "../../domain/notes.ts"
 import { shown, TOP } from "../../domain/path.ts"
 import type { Shard } from "../../domain/shard.ts"
+import type { Snapshot } from "../../domain/snapshot.ts"
 import type { SyncResult } from "../../domain/sync-result.ts"
+import { Fs } from "../../fs/service.ts"
 import { Git } from "../../git/service.ts"
 import { commandCall, type ExecDefaults } from "../exec/exec.ts"
 import { forwardAny } from "../ports.ts"
@@ -40,17 +44,18 @@ const syncShown = ({ within }: CheckPlan, { result, own }: SyncOutcome): Unworde
   return { ...result, notes: result.notes?.filter(isKept) }
 }
 
-const changeSince = (revision: string, plan: CheckPlan, { task, own }: SyncOutcome): Checking<Change> =>
+const baseAt = (revision: string, plan: CheckPlan): Checking<Snapshot> =>
   Effect.gen(function* () {
+    const place = yield* (yield* Fs).locate(plan.localPath)
     // A working tree is sent with the submodules that it has, so the baseline must have them too.
     const submodules = plan.commit === undefined || plan.submodules
-    const checkout = yield* checkoutOf(
-      task.from,
-      baselineChoice({ ...plan, submodules, baseline: revision }),
-      "baseline",
-    )
-    const base = yield* (yield* checkout.fullSnapshot).hashed
-    return yield* changeBetween(revision, base, own.snapshot)
+    const checkout = yield* checkoutOf(place, baselineChoice({ ...plan, submodules, baseline: revision }), "baseline")
+    const known = yield* checkout.snapshot
+    // A commit does not change, but the ignored files that go with it and the submodules that are checked out do.
+    const { fromDisk, project, facts } = known.selection
+    const mayDiffer =
+      fromDisk.size + facts.submodulesMissing.length > 0 || plan.include?.length || project.include?.length
+    return yield* (mayDiffer ? yield* checkout.fullSnapshot : known).hashed
   })
 
 /** A dry run ends after the sync, and holds nothing. */
@@ -65,6 +70,10 @@ export const openCheck = (
     const findRevision = yield* Effect.cached(git.branchPoint(plan.localPath, plan.base, plan.commit))
     // A wrong name must not wait for the first failing test to be noticed.
     if (plan.base !== undefined) yield* findRevision
+    const findBase = Effect.flatMap(findRevision, (revision) =>
+      Effect.map(baseAt(revision, plan), (base) => ({ revision, base })),
+    )
+    const finding = yield* Effect.fork(hearing(() => {})(findBase))
     // Nothing is sent for want of a command.
     const observe: SyncGuard["observe"] = (snapshot) =>
       Effect.flatMap(ownVersion(plan, snapshot, []), ({ commands }) =>
@@ -75,7 +84,10 @@ export const openCheck = (
     const sync = syncShown(plan, synced)
     yield* emit({ type: "synced", result: sync })
 
-    const found = yield* Effect.either(Effect.flatMap(findRevision, (revision) => changeSince(revision, plan, synced)))
+    const found = yield* Fiber.join(finding).pipe(
+      Effect.flatMap(({ revision, base }) => changeBetween(revision, base, synced.own.snapshot)),
+      Effect.either,
+    )
     const change = Either.getOrUndefined(found)
     const changed = change?.files.map(({ path }) => path) ?? []
     const own = yield* ownVersion(plan, change?.own ?? synced.own.snapshot, changed)
