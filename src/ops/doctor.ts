@@ -57,8 +57,7 @@ const examine = (request: DoctorRequest): Checking<Findings> =>
       commands,
       staysHome: distinct(staysHome.map((path) => path.replace(/\/$/, ""))),
       faults: faultsOf(open),
-      // That one's cure reaches dest, and not the trees of a check.
-      notes: sync.notes?.filter(({ code }) => code !== "settings-ignored"),
+      notes: sync.notes,
     }
   }).pipe(Effect.scoped)
 

@@ -27,6 +27,7 @@ const FLAGS = {
   dryRun: "--dry-run",
   git: "--git",
   maxMB: "--max-mb",
+  force: "--force",
 }
 
 /** Each gives a sync that answers with its result, or with its error as `tag: message`. */
@@ -128,7 +129,7 @@ it.each(Object.entries(FRONT_ENDS))("every field of a sync works through %s", as
   expect(read(`${root}/app/src`)).toEqual({ a: "mine", b: "committed" })
 
   write(root, { "app/src/a": "edited on the box" })
-  expect(await sync({ inPlace: true })).toMatchObject({ overwritten: { paths: ["src/a"] } })
+  expect(await sync({ inPlace: true, force: true })).toMatchObject({ overwritten: { paths: ["src/a"] } })
 
   write(root, { "app/node_modules/dep/package.json": '{"version":"1.0.0"}' })
   expect(await sync({ baseline: "HEAD", baselineDeps: false, baselineCopy: [".env"] })).toMatchObject({

@@ -33,8 +33,8 @@ export interface OpenCheck {
   readonly against: Either.Either<BaseVersions & { readonly change: Change }, string>
 }
 
-/** A check is about uncommitted changes, and installs in trees of its own. */
-const BESIDE_THE_POINT: ReadonlySet<NoteCode> = new Set(["uncommitted"])
+/** A check is about uncommitted changes, and raises a doubt where ignored settings matter. */
+const BESIDE_THE_POINT: ReadonlySet<NoteCode> = new Set(["uncommitted", "settings-ignored"])
 
 const syncShown = ({ within }: CheckPlan, { result, own }: SyncOutcome): Unworded<SyncResult> => {
   // A sync of the top would send what only the subfolder's own rules keep home.
