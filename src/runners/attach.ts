@@ -7,6 +7,11 @@ import type { Variables } from "./runner.ts"
 import { EVENTS_FILE, INSIDE_TEST_VARIABLE, PART_VARIABLE, SETTINGS_FILE, type Settings } from "./settings.ts"
 import { placeShims } from "./shims.ts"
 
+const place = (folder: string, path: string, text: string): void => {
+  mkdirSync(dirname(join(folder, path)), { recursive: true })
+  writeFileSync(join(folder, path), text, { mode: text.startsWith("#!") ? 0o700 : 0o600 })
+}
+
 /**
  * `probes` are the texts that the build makes of `*.probe.*`, by their paths below `folder`. `shimFolder` should outlive
  * the command, since build tools remember where they found a program. Commands can share it.
@@ -25,10 +30,13 @@ export const attach = (
   const told: Settings = { ...settings, originals, attached: added }
   const files = { ...probes, [SETTINGS_FILE]: JSON.stringify(told), [EVENTS_FILE]: "", [SIGHTINGS_FILE]: "" }
   for (const runner of RUNNERS) Object.assign(files, runner.files?.(folder, settings))
-  for (const [path, text] of Object.entries(files)) {
-    if (path.startsWith(COVER_FOLDER) && settings.cover === undefined) continue
-    mkdirSync(dirname(join(folder, path)), { recursive: true })
-    writeFileSync(join(folder, path), text, { mode: text.startsWith("#!") ? 0o700 : 0o600 })
-  }
+  for (const [path, text] of Object.entries(files))
+    if (settings.cover !== undefined || !path.startsWith(COVER_FOLDER)) place(folder, path, text)
   return { ...env, ...added }
+}
+
+/** Call it once `folder` is emptied. Node would not start where its preload is missing. */
+export const leaveStandIns = (folder: string): void => {
+  for (const { standIns = {} } of RUNNERS)
+    for (const [path, text] of Object.entries(standIns)) place(folder, path, text)
 }

@@ -15,6 +15,8 @@ export interface Runner {
   readonly diagnoses?: boolean
   /** Files that it needs in `folder` and that depend on the settings, by their paths there. */
   readonly files?: (folder: string, settings: Pick<Settings, "interpreter">) => Readonly<Record<string, string>>
+  /** Harmless files to leave in the place of those that a variable names, for a daemon that outlives the command. */
+  readonly standIns?: Readonly<Record<string, string>>
   /** Nothing tells whether all of its results are there, since a build that fails early just writes fewer. */
   readonly isPiecemeal?: boolean
   /** Whether its probe heeds `Settings.only`. */

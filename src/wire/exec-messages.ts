@@ -56,7 +56,7 @@ export const Exec = message("exec", {
   observe: v.optional(Observe),
 })
 
-export const Begun = message("begun", {})
+export const AlreadyStarted = message("begun", {})
 
 export const Confirm = message("confirm", {})
 

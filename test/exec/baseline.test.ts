@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process"
 import { existsSync, rmSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
@@ -35,6 +36,13 @@ it("runs at the same place in both trees, and tells each run which it is", async
     stdout: printed[1][1],
     stderr: "",
   })
+})
+
+it("leaves a daemon of the command able to start Node and scripts", async () => {
+  const { stdout } = await compared("node -p 'JSON.stringify(process.env)'", "")
+  const env = JSON.parse(stdout)
+  expect(env.NODE_OPTIONS).toContain("--require")
+  expect(execFileSync(env.npm_config_script_shell, ["-c", "node -p 6*7"], { env, encoding: "utf8" })).toBe("42\n")
 })
 
 describe("a failure that both runs have", () => {

@@ -6,7 +6,7 @@ import { join } from "node:path"
 import { MB } from "../../domain/limits.ts"
 import { STATE_FOLDER, under } from "../../domain/path.ts"
 import { lstatIfPresent, quietly, removeAll } from "../../fs/disk.ts"
-import { attach } from "../../runners/attach.ts"
+import { attach, leaveStandIns } from "../../runners/attach.ts"
 import { SIGHTINGS_FILE } from "../../runners/cover/sightings.ts"
 import type { PartEvent } from "../../runners/events.ts"
 import { EVENTS_FILE } from "../../runners/settings.ts"
@@ -22,7 +22,7 @@ declare const PROBES: string
 
 const IDLE_SEC = 20
 const MOST_EVENT_BYTES = 512 * MB
-/** Only an agent that was killed leaves a folder of probes behind. */
+/** How long stand-ins stay, and the probes of an agent that was killed. */
 const ABANDONED_MS = 7 * 24 * 3600 * 1000
 const NEWLINE = 10
 
@@ -97,6 +97,10 @@ export const observe = (plan: JobPlan, { tree: place, other, only, isSealed, ...
       yield* linesOf(join(folder, EVENTS_FILE))
       if (asked.cover) yield* linesOf(join(folder, SIGHTINGS_FILE))
     },
-    discard: () => quietly(() => removeAll(folder)),
+    discard: () =>
+      quietly(() => {
+        removeAll(folder)
+        if (!isSealed && folder.startsWith(state)) leaveStandIns(folder)
+      }),
   }
 }

@@ -4,7 +4,16 @@ import type * as Scope from "effect/Scope"
 import { BoxError } from "../../domain/errors.ts"
 import { MB } from "../../domain/limits.ts"
 import { randomId } from "../../fs/disk.ts"
-import { Begun, Confirm, Exited, GRACE_SEC, InputTaken, Observed, Output, Started } from "../../wire/exec-messages.ts"
+import {
+  AlreadyStarted,
+  Confirm,
+  Exited,
+  GRACE_SEC,
+  InputTaken,
+  Observed,
+  Output,
+  Started,
+} from "../../wire/exec-messages.ts"
 import { JobList, JobState } from "../../wire/job-messages.ts"
 import type { BoxCommand, BoxFault, BoxJob, BoxJobs, Process } from "../endpoint.ts"
 import type { Link } from "../link.ts"
@@ -80,7 +89,7 @@ export const spawnOn = (link: Link, command: BoxCommand): Effect.Effect<Process,
     yield* Effect.addFinalizer(() => (isOver ? Effect.void : stopAndWait(link)))
     const { cwd, dest } = yield* Effect.gen(function* () {
       yield* link.send({ type: "exec", ...command, jobId })
-      const reply = yield* link.receive(Started, Confirm, Begun)
+      const reply = yield* link.receive(Started, Confirm, AlreadyStarted)
       if (reply.type === "begun") return yield* cut(HAD_BEGUN)
       return reply.type === "started"
         ? reply
@@ -111,7 +120,7 @@ const jobOn = (link: Link, jobId: string, withinSec: number | undefined): Effect
   const goesOn = <A>(step: Effect.Effect<A, BoxFault>): Effect.Effect<A, BoxFault> =>
     step.pipe(patiently, ifCut(`The connection was lost, and job ${jobId} may still be running.`))
   return Effect.gen(function* () {
-    const first = yield* goesOn(link.receive(Started, Begun))
+    const first = yield* goesOn(link.receive(Started, AlreadyStarted))
     if (first.type === "begun") return yield* goesOn(cut(HAD_BEGUN))
     const drain: BoxJob["drain"] = (take) =>
       Effect.gen(function* () {

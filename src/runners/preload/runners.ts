@@ -7,6 +7,7 @@ const shared = {
   entry: ({ scope, name }: TestName) => (name === "" ? scope : `${scope} > ${name}`),
   narrows: true,
   attach: (folder, env) => ({ NODE_OPTIONS: withPreload(folder, env.NODE_OPTIONS) }),
+  standIns: { "preload/main.cjs": "" },
   shims: { node: "preload/shim" },
 } satisfies Partial<Runner>
 

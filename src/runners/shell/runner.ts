@@ -90,6 +90,7 @@ export const shell: Runner = {
     [OBSERVING_SHELL]: stubFor(folder, interpreter),
     [`${TURBO_SHIMS}/pnpm`]: pnpmShimFor(folder),
   }),
+  standIns: { [OBSERVING_SHELL]: '#!/bin/sh\nexec /bin/sh "$@"\n' },
   attach: (folder) => ({
     ...Object.fromEntries(SCRIPT_SHELL_VARIABLES.map((name) => [name, `${folder}/${OBSERVING_SHELL}`])),
     // With TURBO_FORCE it would read nothing, but store all the same.
