@@ -27,7 +27,16 @@ const VARIANTS = [
 ]
 
 /** These use the command, which `npm test` runs without a resident process. */
-const BY_COMMAND = ["check/fronts", "check/explain", "jobs", "ports", "pull", "prepare/services", "package/examples"]
+const BY_COMMAND = [
+  "check/fronts",
+  "cli/agents",
+  "check/explain",
+  "jobs",
+  "ports",
+  "pull",
+  "prepare/services",
+  "package/examples",
+]
 
 const SUITES = [
   ...BY_COMMAND.map((name) => ({ name: "RESIDENT", file: `test/${name}`, seeds: 1, share: 1 })),

@@ -24,6 +24,7 @@ const FLAGS = {
   baselineCopy: "--baseline-copy",
   cloneTimeoutMs: "--clone-timeout-ms",
   inPlace: "--in-place",
+  force: "--force",
   dryRun: "--dry-run",
   git: "--git",
   maxMB: "--max-mb",
