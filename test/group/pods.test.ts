@@ -10,7 +10,7 @@ import { read, repo, scratch, write } from "../support/disk.ts"
 import { eventually } from "../support/processes.ts"
 import { SHARDED, suite } from "./support.ts"
 
-const MANIFEST = /```yaml\n(.*?)```/s.exec(readFileSync(`${CHECKOUT}docs/groups.md`, "utf8"))?.[1]
+const MANIFEST = /```yaml\n(.*?)```/s.exec(readFileSync(`${CHECKOUT}docs/boxes.md`, "utf8"))?.[1]
 
 describe.skipIf(lacksRealCluster())("a selector, on a real API server", () => {
   let [cluster, template] = []

@@ -142,7 +142,7 @@ const page = [
   fieldTable("Request", Schema.Struct(checkFields)),
   fieldTable("CheckResult", check.result),
   "### On a group",
-  "The results of `sync`, `run` and `check` also have `boxes`: for each box, its `id` with its own result, or with `ok: false` and `error: {tag, message}`. See [Groups](groups.md).",
+  "The results of `sync`, `run` and `check` also have `boxes`: for each box, its `id` with its own result, or with `ok: false` and `error: {tag, message}`. See [Groups](boxes.md#groups).",
   "### pull and sandbox_pull",
   fieldTable("Request", pull.request),
   fieldTable("PullResult", pull.result),

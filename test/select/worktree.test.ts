@@ -192,7 +192,7 @@ describe("outside git", () => {
   })
 
   it("has the list that the manual gives", () => {
-    const page = fs.readFileSync(new URL("../../docs/selection.md", import.meta.url), "utf8")
+    const page = fs.readFileSync(new URL("../../docs/sync.md", import.meta.url), "utf8")
     expect(new Set(/## Outside git.*?```text\n(.*?)\n```/s.exec(page)?.[1].split(/\s/))).toEqual(DEFAULT_FOLDERS)
   })
 
