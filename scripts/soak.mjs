@@ -14,6 +14,7 @@ const VARIANTS = [
   "exec/verdict",
   "check/old-tests",
   "check/cover",
+  "check/quick",
   "group/runners",
   "faults/state",
   "resident/life",

@@ -23,6 +23,11 @@ export const checkFields = {
   ),
   accept: optional(Strings, "With strict: tests whose rewrite is meant, by any part of their names, or all."),
   only: optional(Strings, "Run only these of the checks in boxsync.json."),
+  affected: optional(Schema.Boolean, "Run only the test files that your change can reach, by what they last read."),
+  failFast: optional(
+    Schema.Boolean,
+    "First run the test files that failed last time or that your change reaches, and end there if one fails anew.",
+  ),
   blame: optional(Schema.Boolean, "Find the hunks that bring each new failure about."),
   prove: optional(Schema.Boolean, "Run your new and changed tests on the code as it was."),
   cover: optional(Schema.Boolean, "Find the changed lines that no test ran."),
@@ -79,6 +84,10 @@ export const CheckResult = Schema.Struct({
   doubts: ExecResult.fields.doubts,
   warning: optional(Schema.String, "What to read before you trust the verdict."),
   tests: optional(Totals, "The totals of your first run, if any test was seen."),
+  affected: optional(
+    Schema.Struct({ ran: Schema.Number, total: Schema.Number }),
+    "With affected, or where failFast ended early: how many of the test files ran.",
+  ),
   comparedBy: ExecResult.fields.comparedBy,
   parts: ExecResult.fields.parts,
   onlyMine: field(Strings, "Failures that the baseline does not have: the first 50."),

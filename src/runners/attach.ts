@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { RUNNERS } from "./all.ts"
 import { COVER_FOLDER, SIGHTINGS_FILE } from "./cover/sightings.ts"
+import { REACH_FOLDER } from "./reach/reading.ts"
 import type { Variables } from "./runner.ts"
 import { EVENTS_FILE, INSIDE_TEST_VARIABLE, PART_VARIABLE, SETTINGS_FILE, type Settings } from "./settings.ts"
 import { placeShims } from "./shims.ts"
@@ -30,8 +31,9 @@ export const attach = (
   const told: Settings = { ...settings, originals, attached: added }
   const files = { ...probes, [SETTINGS_FILE]: JSON.stringify(told), [EVENTS_FILE]: "", [SIGHTINGS_FILE]: "" }
   for (const runner of RUNNERS) Object.assign(files, runner.files?.(folder, settings))
+  const unasked = [settings.cover ? [] : COVER_FOLDER, settings.reach ? [] : REACH_FOLDER].flat()
   for (const [path, text] of Object.entries(files))
-    if (settings.cover !== undefined || !path.startsWith(COVER_FOLDER)) place(folder, path, text)
+    if (!unasked.some((start) => path.startsWith(start))) place(folder, path, text)
   return { ...env, ...added }
 }
 

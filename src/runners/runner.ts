@@ -21,6 +21,8 @@ export interface Runner {
   readonly isPiecemeal?: boolean
   /** Whether its probe heeds `Settings.only`. */
   readonly narrows: boolean
+  /** Whether it tells what each test file reaches, and heeds `Settings.spared`. */
+  readonly spares?: boolean
   /**
    * The variables that make it load its probe from `folder`, given those that the command has so far. The folder's
    * path has only letters, digits and `/._-`. Runners that share a probe may give the same function.

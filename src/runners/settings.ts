@@ -37,6 +37,10 @@ export interface Settings {
   readonly attached: Readonly<Record<string, string>>
   /** Of the tests that the command would run, only these do. A runner that is left with none succeeds. */
   readonly only?: ReadonlyArray<Picked> | undefined
+  /** These whole scopes are left out, by the runners that can. One that is left with none succeeds. */
+  readonly spared?: ReadonlyArray<Picked> | undefined
+  /** Whether to tell what each test file loads and reads. */
+  readonly reach?: boolean | undefined
   /** Parts that are passed over as if they had succeeded. */
   readonly skippedParts?: ReadonlyArray<string> | undefined
   /** Whether a package's scripts go on past a part that ran to its end and failed by its tests or diagnostics. */

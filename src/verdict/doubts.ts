@@ -7,7 +7,7 @@ import type { Terms } from "../domain/voice.ts"
 import { isTestFile } from "../ecosystems/all.ts"
 import type { SharedInstall } from "../wire/compare-messages.ts"
 import { type Attempt, failuresIn, isFailed, nameOfPart, type Part, runnerOf, runsTests, testsOf } from "./attempt.ts"
-import { type Finding, gistOf, type History, type TreeFacts, type WeighedDoubt } from "./ledger.ts"
+import { type Finding, gistOf, type History, type Ledger, type TreeFacts, type WeighedDoubt } from "./ledger.ts"
 import { alarmsOf, couldNotStart, hasRunATest, mayFailForMore, notInstalledIn, unexplainedLines } from "./lines.ts"
 import { counterpartIn } from "./pairing.ts"
 import { contrast, quoted, someResults, someTexts } from "./words.ts"
@@ -104,9 +104,14 @@ export const lostTests = (
 }
 
 /** A runner that passed no test anywhere in the run. Where it has a new failure, that is news enough. */
-export const idleRunners = (attempt: Attempt, findings: ReadonlyArray<Finding>): Array<WeighedDoubt> => {
+export const idleRunners = (
+  attempt: Attempt,
+  findings: ReadonlyArray<Finding>,
+  spared: Ledger["spared"] = [],
+): Array<WeighedDoubt> => {
   const runs = attempt.parts.flatMap((part) => part.runs).filter(runsTests)
   const active = new Set([
+    ...spared.map(({ runner }) => runner),
     ...attempt.parts.flatMap(({ results }) =>
       results.filter(({ outcome }) => outcome === "passed").map(({ source }) => source.runner),
     ),

@@ -312,7 +312,7 @@ export const judge = (ledger: Ledger, terms: Terms): Judgement => {
   const judged = mine.parts.map((part) => judgePart(ledger, mine, part, ofParts.get(part.id) ?? [], terms))
   const oldTests = judgeOldTests(ledger, mine)
   const demands = judgeDemands(ledger.rules, mine, oldTests, terms)
-  const common = [...commonDoubts(ledger, mine, terms), ...idleRunners(mine, findings)]
+  const common = [...commonDoubts(ledger, mine, terms), ...idleRunners(mine, findings, ledger.spared)]
   const verdicts = judged.map(({ part, proof, doubts }) => {
     const isUnmet = demands.unmet.some(({ result }) => partOf(mine, result.source.part) === part)
     const own = [...doubts, ...common.filter((doubt) => (doubt.part ?? part.id) === part.id)]

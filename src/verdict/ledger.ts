@@ -2,6 +2,7 @@
 import type { RelPath } from "../domain/path.ts"
 import type { BaselineAhead, Doubt } from "../domain/verdict.ts"
 import { normalise, withoutNumbers } from "../runners/lines/normalise.ts"
+import type { Picked } from "../runners/settings.ts"
 import type { SharedInstall } from "../wire/compare-messages.ts"
 import {
   type Attempt,
@@ -79,6 +80,8 @@ export interface Ledger {
   readonly trees?: TreeFacts | undefined
   /** Why there can be no baseline, in whole sentences. */
   readonly noBaseline?: string | undefined
+  /** Test files that have passed on what they read, and are left out of every whole run. */
+  readonly spared?: ReadonlyArray<Picked> | undefined
   /** What the change does to the tests, if anything. */
   readonly testSide?: TestSide | undefined
 }

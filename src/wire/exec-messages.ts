@@ -26,6 +26,8 @@ const sizeFields = { rows: Cells, columns: Cells }
 
 const Spot = v.object({ line: Count, witnesses: v.array(v.object({ line: Count, column: Count })) })
 
+const Picked = v.object({ runner: v.string(), folder: v.string(), scope: v.string(), name: v.optional(v.string()) })
+
 /** How a command's tests are observed. `runners/settings.ts` says what each of these means. */
 const Observe = v.object({
   /** The tree that it runs in, and the one whose code it must not run. */
@@ -35,9 +37,9 @@ const Observe = v.object({
   /** Whatever it leaves running is ended with it. */
   isSealed: v.boolean(),
   /** Folders count from the tree's top. */
-  only: v.optional(
-    v.array(v.object({ runner: v.string(), folder: v.string(), scope: v.string(), name: v.optional(v.string()) })),
-  ),
+  only: v.optional(v.array(Picked)),
+  spared: v.optional(v.array(Picked)),
+  reach: v.optional(v.boolean()),
   skippedParts: v.optional(v.array(v.string())),
   reports: v.optional(v.array(v.string())),
   cover: v.optional(v.array(v.object({ path: Path, spots: v.optional(v.array(Spot)) }))),

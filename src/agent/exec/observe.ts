@@ -9,7 +9,7 @@ import { lstatIfPresent, quietly, removeAll } from "../../fs/disk.ts"
 import { attach, leaveStandIns } from "../../runners/attach.ts"
 import { SIGHTINGS_FILE } from "../../runners/cover/sightings.ts"
 import type { PartEvent } from "../../runners/events.ts"
-import { EVENTS_FILE } from "../../runners/settings.ts"
+import { EVENTS_FILE, type Picked } from "../../runners/settings.ts"
 import { OBSERVING_SHELL } from "../../runners/shell/runner.ts"
 import type { Observe } from "../../wire/exec-messages.ts"
 import { foreignCodeIn } from "../compare/foreign-code.ts"
@@ -63,18 +63,23 @@ async function* linesOf(file: string): AsyncIterable<Buffer> {
     )
 }
 
-export const observe = (plan: JobPlan, { tree: place, other, only, isSealed, ...asked }: Observe): Observation => {
+export const observe = (
+  plan: JobPlan,
+  { tree: place, other, only, spared, isSealed, ...asked }: Observe,
+): Observation => {
   const { root, launch } = plan
   const state = `${root}/${STATE_FOLDER}`
   const real = realPlace(root, place, "cwd")
   const tree = under(root, real)
   const folder = newFolder(state)
+  const inTree = (pick: Picked): Picked => ({ ...pick, folder: join(tree, pick.folder) })
   const settings = {
     ...asked,
     tree,
     interpreter: fileInterpreter(),
     shell: launch.shell,
-    only: only?.map((pick) => ({ ...pick, folder: join(tree, pick.folder) })),
+    only: only?.map(inTree),
+    spared: spared?.map(inTree),
     idleSec: Number(launch.env.BOXSYNC_IDLE_SEC) || IDLE_SEC,
   }
   const shims = state.includes(":") ? undefined : `${state}/shims`

@@ -35,6 +35,8 @@ const LISTED = [
   "strict",
   "accept",
   "only",
+  "affected",
+  "failFast",
   "blame",
   "prove",
   "cover",

@@ -30,6 +30,8 @@ const BRIEF: Readonly<Record<string, string>> = {
   note: "Its purpose, echoed back.",
   "exec.baseline": "Run in <dest>-baseline too, and compare.",
   base: "Branch to compare with. Default: the main one.",
+  affected: "Run only test files my change reaches.",
+  failFast: "Likely failures first; end at a new one.",
   blame: "Find the hunk behind each new failure.",
   prove: "See if my new tests fail without my change.",
   cover: "Find changed lines that no test ran.",

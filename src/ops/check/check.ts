@@ -13,9 +13,10 @@ import { consider } from "../trial/consider.ts"
 import { withDoubtsOfTheBox } from "./box-doubts.ts"
 import type { Checking } from "./clean-room.ts"
 import { explain } from "./explain.ts"
-import { carryOut, type Inquiry, inquiryOf, runFirst } from "./inquiry.ts"
+import { carryOut, type FirstRun, type Inquiry, inquiryOf, runFirst } from "./inquiry.ts"
 import { recall, remember } from "./memory.ts"
 import { openCheck } from "./open.ts"
+import { checkQuickly } from "./quick.ts"
 import { checkResult, dryResult } from "./report.ts"
 
 /** Goes on from the first run, on one box or in shards, to the result. */
@@ -35,5 +36,8 @@ export const conclude = (begun: Inquiry): Checking<Unworded<CheckResult>> =>
 export const check = (request: CheckRequest, defaults: ExecDefaults = {}): Checking<Unworded<CheckResult>> =>
   Effect.gen(function* () {
     const open = yield* openCheck(request, defaults, UNSHARDED)
-    return request.dryRun ? dryResult(open) : yield* conclude(inquiryOf([yield* runFirst(open)]))
+    if (request.dryRun) return dryResult(open)
+    const concludeRun = (run: FirstRun): Checking<Unworded<CheckResult>> => conclude(inquiryOf([run]))
+    const isQuick = request.affected || request.failFast
+    return yield* isQuick ? checkQuickly(open, concludeRun) : Effect.flatMap(runFirst(open), concludeRun)
   }).pipe(Effect.scoped)

@@ -36,6 +36,8 @@ export interface CheckBox {
   /** What every command of the check has in common: the box, the caller's variables, input and timeout. */
   readonly call: CommandCall
   readonly shard: Shard
+  /** The test files that the change cannot reach. No whole run has them, in any tree. */
+  readonly spared?: Room["spared"]
   /** Marks work as this box's, where one check has several. */
   readonly doing: <A, R>(work: Checking<A, R>) => Checking<A, R>
   /** What each tree last held, and whether a command has run there from its start. */
@@ -54,6 +56,7 @@ export interface Order {
   readonly isFirst?: boolean | undefined
   readonly timeoutSec?: number | undefined
   readonly cover?: Cover | undefined
+  readonly hearReading?: Room["hearReading"]
 }
 
 export interface CleanTried extends Tried {
@@ -126,7 +129,8 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
     if (version.commands.some(({ isCheck }) => isCheck))
       env.PATH = `${under(call.endpoint.root, child(folder, INSTALLED_PROGRAMS))}:${env.PATH ?? prepared.searchPath}`
     const other = tree === "mine" ? checkTreeOf(dest, "base") : checkTreeOf(dest, "mine")
-    const room: Room = { name: NAMES[tree], tree: folder, dest, other, env, isClean: true, failed, cover: order.cover }
+    const watching = { cover: order.cover, hearReading: order.hearReading, spared: box.spared }
+    const room: Room = { name: NAMES[tree], tree: folder, dest, other, env, isClean: true, failed, ...watching }
     const command = {
       ...call.command,
       shell: plan.shell ?? version.project.shell,

@@ -9,7 +9,7 @@ import { entriesOf, type Ledger, type Role, type TreeFacts, type WeighedDoubt } 
 import type { Trial } from "../../verdict/next.ts"
 import { mergeShards, worstShard, worstTrees } from "../../verdict/shards.ts"
 import { commandOfShard } from "../prepare/trees.ts"
-import { type Checking, type CleanTried, cleanTrial } from "./clean-room.ts"
+import { type Checking, type CleanTried, cleanTrial, type Order } from "./clean-room.ts"
 import type { OpenCheck } from "./open.ts"
 
 /** A check on one box, after the run that is judged. */
@@ -37,9 +37,15 @@ export const linesOf = ({ own, first }: FirstRun): Array<string> => [
   ...first.attempt.commands,
 ]
 
-export const runFirst = (open: OpenCheck): Checking<FirstRun> =>
+export const runFirst = (open: OpenCheck, hearReading?: Order["hearReading"]): Checking<FirstRun> =>
   Effect.gen(function* () {
-    const first = yield* cleanTrial(open.box, { tree: "mine", version: open.own, isSharded: true, isFirst: true })
+    const first = yield* cleanTrial(open.box, {
+      tree: "mine",
+      version: open.own,
+      isSharded: true,
+      isFirst: true,
+      hearReading,
+    })
     yield* Effect.forEach(first.attempt.commands, (line) => commandOfShard(line, open.box.shard))
     return { ...open, first }
   })
@@ -69,6 +75,7 @@ export const inquiryOf = (shards: ReadonlyArray<FirstRun>): Inquiry => {
     entries: [{ role: "mine", attempt: mergeShards(shards.map(({ first }) => first.attempt)), isNarrowed: false }],
     doubts: lackingTools(lead),
     trees: factsOf(lead),
+    spared: lead.box.spared,
     noBaseline: Either.isLeft(lead.against) ? lead.against.left : undefined,
     testSide: Either.getOrUndefined(lead.against)?.testSide,
   }

@@ -24,6 +24,7 @@ const memoryOf = ({ lead, shards, ledger }: Inquiry): Effect.Effect<BaselineMemo
   const key = [
     [shards.map(({ box }) => box.call.box.key), synced.own.opened.folder, selection.facts, included, project],
     [commands, plan.shell, plan.env, plan.setup, plan.git, plan.baselineCopy, plan.report, input],
+    ...(ledger.spared ?? []),
   ]
   return Effect.flatMap(Fs, (fs) => fs.baselineMemory(key))
 }

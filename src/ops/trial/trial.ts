@@ -8,6 +8,8 @@ import type { VariableMap } from "../../domain/project.ts"
 import type { ServiceResult, StepResult } from "../../domain/setup.ts"
 import { isSighting } from "../../runners/cover/sightings.ts"
 import { cleanerFor } from "../../runners/lines/normalise.ts"
+import { isReading } from "../../runners/reach/reading.ts"
+import type { Picked } from "../../runners/settings.ts"
 import { type Attempt, hasFailed, inSequence } from "../../verdict/attempt.ts"
 import type { Narrowing } from "../../verdict/next.ts"
 import { failedSetup, idsWithin, Observer } from "../../verdict/observer.ts"
@@ -35,6 +37,10 @@ export interface Room {
   /** The step or service of its set-up that failed. */
   readonly failed?: StepResult | ServiceResult | undefined
   readonly cover?: Cover | undefined
+  /** The test files that a whole run leaves out. */
+  readonly spared?: ReadonlyArray<Picked> | undefined
+  /** With it, the probes tell what each test file loads and reads. */
+  readonly hearReading?: ((line: string) => void) | undefined
 }
 
 /** One of the commands that test a project. */
@@ -83,12 +89,18 @@ const observeOne = (
       skippedParts: narrowing && idsWithin(command.name, narrowing.skippedParts),
       reports: call.report === undefined ? undefined : [call.report],
       cover: room.cover?.files,
+      spared: room.spared?.slice(),
+      reach: room.hearReading && true,
     }
     const env = [...call.command.env, ...Object.entries({ ...room.env, BOXSYNC_TREE: name })]
     const there = { ...call, command: { ...call.command, cmd: command.cmd, cwd, orRoot: false, env, observe } }
     const trespass = new Trespass(under(root, room.dest), under(root, cwd))
     const ran = yield* runCommand(there, name === "mine" ? name : "baseline", {
-      onEvent: (line) => (room.cover && isSighting(line) ? room.cover.hear(line) : observer.add(line)),
+      onEvent: (line) => {
+        if (room.cover && isSighting(line)) room.cover.hear(line)
+        else if (room.hearReading && isReading(line)) room.hearReading(line)
+        else observer.add(line)
+      },
       onOutput: (bytes) => trespass.read(bytes),
     })
     const seen = observer.end({ ...ran, treeChanged: (ran.changedBy ?? []).length > 0 })

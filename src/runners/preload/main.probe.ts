@@ -74,6 +74,7 @@ try {
     const settings = readSettings(folder)
     keepAttached(settings)
     if (settings.cover) require(`${folder}/cover/node.cjs`)
+    if (settings.reach) require(`${folder}/reach/node.cjs`)
     awaitRunners()
     const name = runnerIn(PROGRAMS, process.argv[1])
     if (name !== undefined) show(name, process.argv[1])

@@ -1,7 +1,8 @@
 // One run, as a probe in Node takes part in it.
 import { dirname, relative, resolve } from "node:path"
-import { joinRun, type Report, type RunEvent, readSettings, startRun } from "../emit.ts"
-import { INSIDE_TEST_VARIABLE, PART_VARIABLE } from "../settings.ts"
+import { eventWriter, joinRun, type Report, type RunEvent, readSettings, startRun } from "../emit.ts"
+import { EVERY_TEST } from "../reach/reading.ts"
+import { INSIDE_TEST_VARIABLE, PART_VARIABLE, type Picked } from "../settings.ts"
 import { faultOf } from "./fault.ts"
 import { detach, type Invitation, invite } from "./variables.ts"
 
@@ -17,6 +18,8 @@ export const isInsideTest = (): boolean => process.env[INSIDE_TEST_VARIABLE] !==
 export class Run {
   /** Names by scope. None if the run is not narrowed. */
   private readonly picks: Map<string, Set<string>> | undefined
+  private readonly settings = readSettings(folder)
+  private readonly spared: ReadonlySet<string>
   private readonly scopes = new Map<string, string>()
   private readonly held: RunEvent[] = []
   private hasEnded = false
@@ -27,11 +30,12 @@ export class Run {
     readonly runnerFolder: string,
     private readonly write: Report,
   ) {
-    const settings = readSettings(folder)
+    const { settings } = this
     this.picks = settings.only && new Map()
-    for (const { scope, name = WHOLE_SCOPE, ...pick } of settings.only ?? [])
-      if (pick.runner === runner && pick.folder === runnerFolder)
-        this.picks?.set(scope, (this.picks.get(scope) ?? new Set<string>()).add(name))
+    const isOwn = (pick: Picked): boolean => pick.runner === runner && pick.folder === runnerFolder
+    for (const { scope, name = WHOLE_SCOPE } of settings.only?.filter(isOwn) ?? [])
+      this.picks?.set(scope, (this.picks.get(scope) ?? new Set<string>()).add(name))
+    this.spared = new Set(settings.spared?.filter(isOwn).map(({ scope }) => scope))
     detach(folder, settings)
   }
 
@@ -52,12 +56,20 @@ export class Run {
   }
 
   get isNarrowed(): boolean {
-    return this.picks !== undefined
+    return this.picks !== undefined || this.spared.size > 0
   }
 
   /** Also writes what has been held. */
   report(...events: ReadonlyArray<RunEvent>): void {
     this.write(...this.held.splice(0), ...events)
+  }
+
+  /** Tells of files that bear on every test, if the run records what its tests reach. */
+  readForAll(files: ReadonlyArray<string>): void {
+    const { reach, tree } = this.settings
+    const paths = reach ? files.map((file) => relative(tree, resolve(file))) : []
+    const own = paths.filter((path) => !/^\.\.\/|(?:^|\/)node_modules\//.test(path))
+    eventWriter(folder)(...own.map((reads) => ({ reader: EVERY_TEST, reads })))
   }
 
   /** Saves a write, for an event that the next one follows at once. */
@@ -80,7 +92,7 @@ export class Run {
 
   wants(scope: string, name?: string): boolean {
     const names = this.picks?.get(scope)
-    if (names === undefined) return !this.isNarrowed
+    if (names === undefined) return this.picks === undefined && !this.spared.has(scope)
     return name === undefined || names.has(name) || names.has(WHOLE_SCOPE)
   }
 

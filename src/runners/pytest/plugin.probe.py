@@ -1,8 +1,12 @@
 # Reports a pytest session. Under xdist the workers report their tests, and the controller the start and the end.
 import os
+import sys
 
 from boxsync_faults import fault_of, fault_of_text, message_of
 from boxsync_run import Run, set_variables
+
+# It is there only in a run that records what its tests reach.
+reach = sys.modules.get("boxsync_reach")
 
 KNOWN_VERSIONS = ("7", "8", "9")
 RUN_VARIABLE = "BOXSYNC_PYTEST_RUN"
@@ -96,11 +100,11 @@ class Session:
             self.run.report("gap", why=why)
         # A limit on coverage fails a run in this way, and is not meant for a few of its tests.
         is_failed_by_plugin = session.testsfailed > self.failures or (status == FAILED and self.failures == 0)
-        if self.run.picked is None and is_failed_by_plugin and why is None:
+        if not self.run.is_narrowed and is_failed_by_plugin and why is None:
             self.fail(
                 "was failed by a plugin", fault_of_text("A plugin failed the run, as a limit on coverage does"), False
             )
-        if self.run.picked is not None and self.failures == 0 and why is None:
+        if self.run.is_narrowed and self.failures == 0 and why is None:
             outcome.force_result(PASSED)
         self.run.report("finished")
 
@@ -169,15 +173,17 @@ class Tests:
             config.workeroutput[RUN_VARIABLE] = True
             self.reports_collection = config.workerinput["workerid"] == "gw0"
 
-    def holds_picked(self, path):
+    def is_wanted(self, path):
         scope = self.scope_of(path)
+        if self.run.picked is None:
+            return scope not in self.run.spared
         return os.path.basename(scope) in (".", "..") or any(
             f"{each}/".startswith(f"{scope}/") for each in self.run.picked
         )
 
     @first
     def pytest_ignore_collect(self, collection_path, config):
-        if self.run.picked is None or self.holds_picked(collection_path) or collection_path.name == "__init__.py":
+        if self.is_wanted(collection_path) or collection_path.name == "__init__.py":
             return None
         # A path that the command names must still be found.
         named = (os.path.join(self.run.folder, each.partition("::")[0]) for each in config.args)
@@ -206,6 +212,8 @@ class Tests:
         yield
         if self.run.picked is not None:
             items[:] = [item for item in items if self.run.is_picked(*self.name_of(item))]
+        elif self.run.spared:
+            items[:] = [item for item in items if self.is_wanted(item.path)]
 
     def pytest_collection_finish(self, session):
         if self.reports_collection:
@@ -245,6 +253,8 @@ def attach(config_module):
         if run is not None:
             tests = Tests(run)
             config.pluginmanager.register(tests, "boxsync-tests")
+            if reach is not None:
+                config.pluginmanager.register(reach.Reach(run), "boxsync-reach")
             if joined is None:
                 config.pluginmanager.register(Session(run, tests), "boxsync-session")
         return config

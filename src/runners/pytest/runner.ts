@@ -6,5 +6,6 @@ export const pytest: Runner = {
   entry: ({ scope, name }) => `${scope}::${name}`,
   programs: ["pytest", "py.test"],
   narrows: true,
+  spares: true,
   ...pythonHook,
 }

@@ -6,6 +6,8 @@ import sys
 FOLDER = globals()["FOLDER"]
 PROBES = {"_pytest.config": "pytest/plugin.py", "unittest": "unittest/observer.py"}
 SHARED = {"boxsync_faults": "python/faults.py", "boxsync_run": "python/run.py"}
+if os.path.exists(FOLDER + "/reach"):
+    SHARED["boxsync_reach"] = "reach/pytest.py"
 
 shared = {}
 

@@ -62,9 +62,10 @@ class Run:
         self.is_heard = True
         # The names that are picked in each scope, with None for all of them.
         self.picked = None if settings.get("only") is None else {}
-        for each in settings.get("only") or []:
-            if each["runner"] == runner and os.path.realpath(each["folder"]) == self.folder:
-                self.picked.setdefault(each["scope"], set()).add(each.get("name"))
+        for each in filter(self.is_own, settings.get("only") or []):
+            self.picked.setdefault(each["scope"], set()).add(each.get("name"))
+        self.spared = {each["scope"] for each in filter(self.is_own, settings.get("spared") or [])}
+        self.is_narrowed = self.picked is not None or bool(self.spared)
         for_tests = {
             name: without_probes(name, os.environ[name], ours, settings["originals"][name])
             for name, ours in settings["attached"].items()
@@ -74,6 +75,9 @@ class Run:
         for_tests[INSIDE_TEST] = "1"
         self.variables = {name: os.environ.get(name) for name in for_tests}
         set_variables(for_tests)
+
+    def is_own(self, pick):
+        return pick["runner"] == self.runner and os.path.realpath(pick["folder"]) == self.folder
 
     def leave(self):
         os.close(self.events)

@@ -12,6 +12,7 @@ interface Config {
 
 interface Project {
   readonly config: Config & { readonly name?: string }
+  readonly vite?: { readonly config?: { readonly configFileDependencies?: ReadonlyArray<string> } }
 }
 
 /** One file of one project. Older versions make it a pair. */
@@ -26,7 +27,7 @@ interface Sequencer {
   shard(specifications: ReadonlyArray<Specification>): Promise<ReadonlyArray<Specification>>
 }
 
-interface Vitest {
+interface Vitest extends Pick<Project, "vite"> {
   readonly mode?: string
   readonly config: Config & {
     readonly root: string
@@ -97,6 +98,9 @@ const follow = (vitest: Vitest): ((error?: unknown) => void) => {
         const kept = share.filter((file) => run.wants(scopeOfFile(file)))
         const scopes = kept.map(scopeOfFile)
         run.report(...scopes.map((scope) => ({ type: "found" as const, scope })))
+        // A native bundler reads what the settings import.
+        const owners = new Set([vitest, ...all.map((file) => file[0] ?? file.project)])
+        for (const { vite } of owners) run.readForAll(vite?.config?.configFileDependencies ?? [])
         if (!run.isNarrowed) return
         narrow(run, vitest, kept, scopes)
         wanted = kept

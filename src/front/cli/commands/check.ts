@@ -51,6 +51,7 @@ export const checkCommand: Command = command({
   trailing: "cmd",
   examples: [
     ["Judge your change against the default branch", "boxsync check"],
+    ["Run only the test files that your change can reach", "boxsync check --affected"],
     ["Find the lines that broke a test", "boxsync check --blame"],
     ["See whether your new test catches the bug", "boxsync check --prove"],
     ["Find the changed lines that no test runs", "boxsync check --cover"],

@@ -3,7 +3,7 @@
 import type { CheckResult, Culprit } from "../../../domain/check.ts"
 import type { GroupCheckResult } from "../../../domain/group.ts"
 import { printable } from "../../../domain/text.ts"
-import { culpritTitle, hunkPlace, type Item, sectionsOf, totalsText } from "./check.ts"
+import { culpritTitle, hunkPlace, type Item, partialText, sectionsOf, totalsText } from "./check.ts"
 
 /** Longer than any run of backticks in the text, so that the text cannot end it. */
 const fenceFor = (text: string, least: number): string =>
@@ -50,7 +50,7 @@ export const checkMarkdown = (result: CheckResult & Partial<GroupCheckResult>): 
   const section = (title: string, lines: ReadonlyArray<string>): Array<string> =>
     lines.length === 0 ? [] : ["", `### ${title}`, "", ...lines]
   return [
-    `## boxsync check: ${verdict}`,
+    `## boxsync check: ${verdict}${partialText(result)}`,
     "",
     `${code(cmd)}: ${ending}.${against}`,
     ...section("Warning", result.warning ? block(result.warning).slice(1) : []),

@@ -1,7 +1,7 @@
 import type { CheckResult, Culprit } from "../../../domain/check.ts"
 import { printable } from "../../../domain/text.ts"
 import { paragraph, type Style } from "../style.ts"
-import { culpritTitle, hunkPlace, type Item, sectionsOf, totalsText } from "./check.ts"
+import { culpritTitle, hunkPlace, type Item, partialText, sectionsOf, totalsText } from "./check.ts"
 import { baselineOutput, verdictText } from "./exec.ts"
 import { duration, notes, onBox } from "./parts.ts"
 
@@ -56,6 +56,6 @@ export const checkText = (result: CheckResult, box: string, style: Style): Array
     ...sectionsOf(result).flatMap(({ title, tone, items }) => [style[tone](`${title}:`), ...itemsText(items, style)]),
     ...notes([...(exec?.notes ?? []), ...others], style),
     ...(result.warning?.split("\n") ?? []).map((warning) => paragraph(style.bad("warning:"), warning, style)),
-    ...verdictText(result, style),
+    ...verdictText(result, style, partialText(result)),
   ]
 }

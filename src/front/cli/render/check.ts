@@ -98,6 +98,12 @@ export const totalsText = ({ tests }: CheckResult): string | undefined =>
     .flatMap((outcome) => (tests[outcome] > 0 ? `${tests[outcome]} ${outcome}` : []))
     .join(", ")
 
+/** What follows the verdict. */
+export const partialText = ({ affected }: CheckResult): string =>
+  affected && affected.ran < affected.total
+    ? ` (partial: ${affected.ran} of ${plural(affected.total, "test file")} ran)`
+    : ""
+
 export const hunkPlace = ({ path, startLine, endLine }: LineRange): string =>
   startLine === 0 ? path : `${path}:${startLine}${endLine > startLine ? `-${endLine}` : ""}`
 

@@ -47,11 +47,12 @@ const VERDICT_TONES = { passed: "good", "no-new-failures": "good", broken: "bad"
 export const verdictText = (
   { verdict, doubts = [] }: Pick<ExecResult, "verdict" | "doubts">,
   style: Style,
+  aside = "",
 ): Array<string> => {
   if (verdict === undefined) return []
   return [
     ...doubts.map(({ code, message }) => paragraph(style.warn(`doubt (${code}):`), message, style)),
-    `Verdict: ${style[VERDICT_TONES[verdict]](verdict)}`,
+    `Verdict: ${style[VERDICT_TONES[verdict]](verdict)}${aside}`,
   ]
 }
 
