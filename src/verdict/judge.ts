@@ -114,6 +114,9 @@ const matchedByLines = (part: Part): WeighedDoubt => ({
   message: `"${nameOfPart(part)}" fails in both trees and names no test, so the lists hold lines of output, and the same line can have another cause in each tree. Read both outputs, or have the tests print TAP.`,
 })
 
+const timeoutLines = (baseline: Attempt | undefined): Array<string> =>
+  baseline?.timedOut ? [] : ["The command timed out, and in the baseline it did not"]
+
 const judgeNameless = (mine: Attempt, part: Part, baseline: Attempt | undefined): Omit<JudgedPart, "part"> => {
   const theirs = baseline ? partsLike(part.id, mine, baseline) : []
   const failing = theirs.filter((one) => baseline && hasFailedIn(baseline, one))
@@ -123,7 +126,7 @@ const judgeNameless = (mine: Attempt, part: Part, baseline: Attempt | undefined)
   const exit = `"${nameOfPart(part)}" exited with ${part.exitCode}${theirs[0]?.exitCode === undefined ? "" : `, and in the baseline with ${theirs[0].exitCode}`}`
   const isExitNew = failing.every(({ exitCode }) => exitCode !== part.exitCode)
   const lines = mine.timedOut
-    ? [baseline?.timedOut ? [] : ["The command timed out, and in the baseline it did not"]]
+    ? [timeoutLines(baseline)]
     : [failing.length > alike.length ? withoutBookkeeping(alarmsOnlyIn(part, theirs)) : [], linesOnlyIn(part, theirs)]
   const comparable = (one: Part): ReadonlyArray<string> =>
     alike.some((other) => alarmsOf(other).length > 0) ? alarmsOf(one) : one.lines.other
@@ -151,6 +154,7 @@ const judgeNamed = (
   const isEveryFailureOld =
     baseline !== undefined && failing.length > 0 && failing.every((one) => ["old", "flaky"].includes(one.standing))
   const theirs = entriesOf(ledger, "baseline").flatMap(({ attempt }) => partsLike(part.id, mine, attempt))
+  const wasCut = mine.timedOut && baseline !== undefined && failing.length > 0 && !isComplete(part)
   return {
     proof: {
       hasSucceeded: failing.length === 0 && part.exitCode !== undefined,
@@ -163,6 +167,7 @@ const judgeNamed = (
     ),
     fresh: failing.filter((finding) => !isOld(finding) && finding.standing !== "flaky"),
     old: failing.filter(isOld),
+    nameless: wasCut ? { part, lines: timeoutLines(baseline) } : undefined,
   }
 }
 

@@ -72,8 +72,9 @@ export const idsWithin = (check: string | undefined, ids: ReadonlyArray<string>)
   ids.flatMap((id) => (id.startsWith(idIn(check, "")) ? id.slice(idIn(check, "").length) : []))
 
 const gapsOf = ({ source, gaps, awaited, running, isFinished }: OpenRun, { timedOut }: Ending): Array<Gap> => {
-  if (!isFinished && running.size === 0 && gaps.some(({ scope }) => scope === undefined)) return gaps
   if (!isFinished) {
+    const isExplained = !timedOut && running.size === 0 && gaps.some(({ scope }) => scope === undefined)
+    if (isExplained) return gaps
     const during = running.size > 0 ? ` while it ran ${someTexts([...running].reverse())}` : ""
     return [...gaps, { why: `${source.runner} ${timedOut ? "timed out" : "ended before it had finished"}${during}` }]
   }

@@ -61,6 +61,7 @@ const RUNNERS = {
   "node --test": javascript("node --test test/*.test.js", 'const { test } = require("node:test")', "test", (file) => ({
     "a todo": [[file, '"ships free",', '"ships free", { todo: true },']],
     "a filter": [["package.json", "node --test", "node --test --test-name-pattern=charges"]],
+    "a script that claims a pass": [["package.json", /node --test[^"]*/, "echo 1..1; echo ok 1 ships free"]],
   })),
   Vitest: javascript("vitest run --globals --no-cache --allowOnly --pool=threads", "", "test", (file) => ({
     ...only("test")(file),

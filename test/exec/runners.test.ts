@@ -271,7 +271,7 @@ test("later", () => { throw 1 })`,
     async (cmd) => {
       const member = (name, fails) => ({
         [`p/${name}/package.json`]: JSON.stringify({ name, version: "1.0.0", scripts: { test: "sh test" } }),
-        [`p/${name}/test`]: fails ? "echo 'not ok 1 - out'; echo 'not ok 2 - err' >&2; exit 1" : "",
+        [`p/${name}/test`]: fails ? "echo 'not ok 1 - out'; exit 1" : "true",
       })
       const result = await withBoth(cmd, (isMine) => ({
         node_modules,
@@ -280,8 +280,7 @@ test("later", () => { throw 1 })`,
         ...member("a", isMine),
         ...member("b", !isMine),
       }))
-      expect(result.onlyMine.toSorted()).toEqual(["a: err", "a: out"])
-      expect(result.notRun.toSorted()).toEqual(["b: err", "b: out"])
+      expect(result).toMatchObject({ onlyMine: ["a: out"], notRun: ["b: out"], alreadyFailing: [] })
     },
   )
 

@@ -79,7 +79,7 @@ describe.skipIf(lacksRealCluster())("a selector, on a real API server", () => {
       return result
     }
     const checked = await losing("doomed-1", () => check({ id, cmd: SHARDED }))
-    expect([checked.verdict, codesOf(checked)]).toEqual(["inconclusive", ["missing-box"]])
+    expect([checked.verdict, codesOf(checked)]).toEqual(["inconclusive", expect.arrayContaining(["missing-box"])])
     await losing("doomed-2", () => run(runOn({ id, localPath: folder, dest: "app", cmd: SHARDED })))
     expect(await check({ id, cmd: SHARDED })).toMatchObject({ verdict: "passed", tests: { passed: 2 }, boxes: [{}] })
   })

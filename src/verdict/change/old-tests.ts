@@ -190,11 +190,16 @@ export const judgeOldTests = (ledger: Ledger, mine: Attempt): OldTests | undefin
     .filter((result) => counterpartIn(old, seenIn(mine)(result), "measures") === undefined)
   // A test that runs in another file, group or runner has only moved, and one under a longer name was only renamed.
   const newNames = new Set(appeared.map(ownNameOf))
+  // Any script can print a line of TAP under the name of a test that a probe used to see.
+  const probedNames = new Set(appeared.filter(canRunAlone).map(ownNameOf))
+  const hasNamesake = (old: Result): boolean => (canRunAlone(old) ? probedNames : newNames).has(ownNameOf(old))
   const isRenamedFrom = (old: Result, now: Result): boolean =>
-    now.scope === old.scope && wordsOf(old).every((word) => ownNameOf(now).includes(word))
+    now.scope === old.scope &&
+    canRunAlone(now) === canRunAlone(old) &&
+    wordsOf(old).every((word) => ownNameOf(now).includes(word))
   const hasMoved = (test: Seen): boolean =>
     nowIn(mine, test) === undefined &&
-    (newNames.has(ownNameOf(test.result)) || appeared.some((now) => isRenamedFrom(test.result, now)))
+    (hasNamesake(test.result) || appeared.some((now) => isRenamedFrom(test.result, now)))
   const stillborn = [
     ...new Set(caught.filter(isStillborn).map(({ result }) => partOf(old, result.source.part) as Part)),
   ]
