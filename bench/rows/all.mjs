@@ -6,6 +6,7 @@ import { group, shards } from "./group.mjs"
 import { history } from "./history.mjs"
 import { output } from "./output.mjs"
 import { probes } from "./probes.mjs"
+import { quick } from "./quick.mjs"
 import { setup } from "./setup.mjs"
 import { delta, huge, scale } from "./size.mjs"
 import { exec, sandbox, start } from "./start.mjs"
@@ -53,6 +54,7 @@ export const ROWS = [
     scale,
     shards,
     probes,
+    quick,
     suite,
     verdicts,
   }),

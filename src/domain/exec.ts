@@ -1,18 +1,17 @@
 import * as Schema from "effect/Schema"
-import type { BoxError, InvalidRequestError, SyncError } from "./errors.ts"
 import { backgroundFields, outputFields, UnfinishedResult, waitField } from "./jobs.ts"
 import { noteFields } from "./notes.ts"
-import { forwardedPorts, type PortPair, portsToForward } from "./ports.ts"
+import { forwardedPorts, portsToForward } from "./ports.ts"
 import { changeFields, pullField } from "./pull.ts"
 import { BoxId, field, optional, Positive, Strings, Text, Variables } from "./schema.ts"
-import { type SetupResult, setupField, setupFields } from "./setup.ts"
+import { setupField, setupFields } from "./setup.ts"
 import { SyncRequest } from "./sync-request.ts"
 import { SyncResult } from "./sync-result.ts"
 import { DOUBT_CODES, VERDICTS } from "./verdict.ts"
 
 export const DEFAULT_TIMEOUT_SEC = 600
 
-const commandFields = {
+export const commandFields = {
   cmd: field(Text, "A shell line."),
   shell: optional(Text, "The shell that runs it, such as bash. The default is sh."),
   env: optional(Variables, "Variables to add to the command's environment."),
@@ -134,20 +133,3 @@ export const StartedRun = Schema.Struct({
   exec: field(UnfinishedResult, "The job so far."),
 })
 export type StartedRun = typeof StartedRun.Type
-
-export const WatchRequest = Schema.Struct({
-  ...SyncRequest.fields,
-  ...commandFields,
-  cmd: optional(Text, "A shell line to run in dest after each sync that changed something."),
-  ...setupField,
-})
-export type WatchRequest = typeof WatchRequest.Type
-
-export type WatchEvent =
-  | { readonly type: "forwarded"; readonly ports: ReadonlyArray<PortPair> }
-  | { readonly type: "synced"; readonly result: SyncResult }
-  | { readonly type: "notSynced"; readonly error: SyncError }
-  | { readonly type: "prepared"; readonly result: SetupResult }
-  | { readonly type: "running"; readonly cmd: string }
-  | { readonly type: "ran"; readonly result: ExecResult }
-  | { readonly type: "notRun"; readonly error: InvalidRequestError | BoxError }

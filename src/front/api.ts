@@ -32,8 +32,6 @@ export type {
   RunRequest,
   RunResult,
   StartedRun,
-  WatchEvent,
-  WatchRequest,
 } from "../domain/exec.ts"
 export type { FailedBox, GroupCheckResult, GroupRunResult, GroupSyncResult } from "../domain/group.ts"
 export type {
@@ -60,6 +58,7 @@ export type {
 } from "../domain/setup.ts"
 export type { SyncRequest } from "../domain/sync-request.ts"
 export type { SyncResult } from "../domain/sync-result.ts"
+export type { WatchEvent, WatchRequest } from "../domain/watch.ts"
 export type { WhyRequest, WhyResult } from "../domain/why.ts"
 export type { JobResult } from "./operations/exec.ts"
 

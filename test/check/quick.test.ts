@@ -7,6 +7,7 @@ import { partialText } from "../../src/front/cli/render/check.ts"
 import { type ReachRecord, select } from "../../src/verdict/change/reach.ts"
 import { write } from "../support/disk.ts"
 import { isLeftToSoak, lacks } from "../support/needs.ts"
+import { startWatch } from "../watch/support.ts"
 import { gist, manifest, node_modules, project } from "./support.ts"
 
 const { PATH, TEST_NEWEST_PATH, TEST_NEWEST_RUNNERS, TEST_NEWEST_PYTHON } = process.env
@@ -102,6 +103,15 @@ describe("a check of the affected test files", () => {
       expect(summary(await after(broken))).toBe("broken, 4 new (partial: 4 of 5 test files ran)")
     })
 
+  const oneOfEach = [always[1], inSoak[2], inSoak[4], inSoak[8]]
+  for (const [cmd, { files }, tools] of isLeftToSoak ? [] : oneOfEach)
+    it.skipIf(tools.isLacking)(`passes with no file to run under ${cmd.replace(/^\S*\//, "")}`, async () => {
+      const followed = Object.entries({ ...files, "README.md": "" }).filter(([path]) => !path.includes("starts"))
+      const { after } = prepared(cmd, Object.fromEntries(followed), tools)
+      await after({})
+      expect(summary(await after({ "README.md": "More." }))).toBe("passed, 0 new (partial: 0 of 4 test files ran)")
+    })
+
   const { "test/apart.test.js": apart, "test/reads.test.js": reads, "src/other.js": other } = REQUIRED.files
   const two = { "test/apart.test.js": apart, "test/reads.test.js": reads, "src/other.js": other, "data.txt": "1" }
 
@@ -121,6 +131,21 @@ describe("a check of the affected test files", () => {
     expect(summary(await after({ "data.txt": "2" }, failFast))).toBe("broken, 1 new (partial: 1 of 2 test files ran)")
     const mended = await after({ "data.txt": "1" }, failFast)
     expect([summary(mended), mended.tests?.passed]).toEqual(["passed, 0 new", 2])
+  })
+
+  it("is made on each save by a watch, from a subfolder too", async () => {
+    const { folder, run, request } = project({ ...two, ...manifest({ test: "node --test" }) })
+    const { of, until } = startWatch(
+      { run, request },
+      { check: true, dest: "app", setup: false, localPath: `${folder}/src` },
+    )
+    await until("checked", 1)
+    write(folder, { "data.txt": "01" })
+    await until("checked", 2)
+    expect(of("checked").map(({ result }) => summary(result))).toEqual([
+      "passed, 0 new",
+      "passed, 0 new (partial: 1 of 2 test files ran)",
+    ])
   })
 
   const SETS = 'module.exports = () => { process.env.VALUE = require("./src/other.js").value }'

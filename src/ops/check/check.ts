@@ -9,6 +9,7 @@ import { judge } from "../../verdict/judge.ts"
 import { judgedTests } from "../../verdict/judged-tests.ts"
 import { next } from "../../verdict/next.ts"
 import type { ExecDefaults } from "../exec/exec.ts"
+import type { SyncGuard } from "../sync/task.ts"
 import { consider } from "../trial/consider.ts"
 import { withDoubtsOfTheBox } from "./box-doubts.ts"
 import type { Checking } from "./clean-room.ts"
@@ -33,9 +34,13 @@ export const conclude = (begun: Inquiry): Checking<Unworded<CheckResult>> =>
     return checkResult(inquiry, judgement, yield* explain(inquiry, judgement))
   })
 
-export const check = (request: CheckRequest, defaults: ExecDefaults = {}): Checking<Unworded<CheckResult>> =>
+export const check = (
+  request: CheckRequest,
+  defaults: ExecDefaults = {},
+  protection?: SyncGuard,
+): Checking<Unworded<CheckResult>> =>
   Effect.gen(function* () {
-    const open = yield* openCheck(request, defaults, UNSHARDED)
+    const open = yield* openCheck(request, defaults, UNSHARDED, protection)
     if (request.dryRun) return dryResult(open)
     const concludeRun = (run: FirstRun): Checking<Unworded<CheckResult>> => conclude(inquiryOf([run]))
     const isQuick = request.affected || request.failFast

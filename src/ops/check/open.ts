@@ -58,11 +58,12 @@ const baseAt = (revision: string, plan: CheckPlan): Checking<Snapshot> =>
     return yield* (mayDiffer ? yield* checkout.fullSnapshot : known).hashed
   })
 
-/** A dry run ends after the sync, and holds nothing. */
+/** A dry run ends after the sync, and holds nothing. `protection` is that of a watch, which this sync must not lift. */
 export const openCheck = (
   request: CheckRequest,
   defaults: ExecDefaults,
   shard: Shard,
+  protection?: SyncGuard,
 ): Checking<OpenCheck, Scope.Scope> =>
   Effect.gen(function* () {
     const git = yield* Git
@@ -79,7 +80,10 @@ export const openCheck = (
       Effect.flatMap(ownVersion(plan, snapshot, []), ({ commands }) =>
         Effect.forEach(commands, ({ cmd }) => commandOfShard(cmd, shard)),
       )
-    const guard = { observe, approve: () => Effect.void }
+    const guard: SyncGuard = {
+      observe: (snapshot) => Effect.andThen(observe(snapshot), protection?.observe(snapshot) ?? Effect.void),
+      approve: (...planned) => protection?.approve(...planned) ?? Effect.void,
+    }
     const synced = yield* syncTrees(plan, { isTidy: true, isFullScan: true, findMadeLater: leftToSetup(plan), guard })
     const sync = syncShown(plan, synced)
     yield* emit({ type: "synced", result: sync })

@@ -5,7 +5,7 @@ import type { BoxFault } from "../../box/endpoint.ts"
 import type { Box } from "../../box/service.ts"
 import { Caller, callerTerms } from "../../domain/caller.ts"
 import type { CheckRequest } from "../../domain/check.ts"
-import { type FsError, refuse } from "../../domain/errors.ts"
+import { type FsError, type InvalidRequestError, refuse } from "../../domain/errors.ts"
 import { type RelPath, TOP } from "../../domain/path.ts"
 import type { LocalPlace } from "../../domain/selection.ts"
 import { userHome } from "../../fs/home.ts"
@@ -41,7 +41,10 @@ const countedFromTop = (request: CheckRequest, place: LocalPlace, top: string, w
   }
 }
 
-export const planCheck = (request: CheckRequest): Effect.Effect<CheckPlan, BoxFault | FsError, Box | Fs | Caller> =>
+/** What to sync. The box is not asked. */
+export const planSync = (
+  request: CheckRequest,
+): Effect.Effect<CheckRequest & Pick<CheckPlan, "within">, InvalidRequestError | FsError, Fs | Caller> =>
   Effect.gen(function* () {
     const fs = yield* Fs
     const terms = yield* callerTerms
@@ -62,5 +65,8 @@ export const planCheck = (request: CheckRequest): Effect.Effect<CheckPlan, BoxFa
       )
     const within = posix.relative(top, place.folder) as RelPath
     const whole = within === TOP ? request : countedFromTop(request, place, top, within)
-    return { ...whole, setup: request.setup ?? true, within, dest: yield* chooseDest(whole) }
+    return { ...whole, setup: request.setup ?? true, within }
   })
+
+export const planCheck = (request: CheckRequest): Effect.Effect<CheckPlan, BoxFault | FsError, Box | Fs | Caller> =>
+  Effect.flatMap(planSync(request), (whole) => Effect.map(chooseDest(whole), (dest) => ({ ...whole, dest })))

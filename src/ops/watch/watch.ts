@@ -5,13 +5,16 @@ import type * as Scope from "effect/Scope"
 import type { BoxFault } from "../../box/endpoint.ts"
 import type { Box } from "../../box/service.ts"
 import { type Caller, hearing } from "../../domain/caller.ts"
-import { BoxError, InvalidRequestError } from "../../domain/errors.ts"
-import type { WatchEvent, WatchRequest } from "../../domain/exec.ts"
+import { BoxError, InvalidRequestError, refuse } from "../../domain/errors.ts"
 import type { Unworded } from "../../domain/notes.ts"
 import { nameOf } from "../../domain/path.ts"
+import type { SelectError } from "../../domain/selection.ts"
 import type { Checkout } from "../../domain/snapshot.ts"
+import type { WatchEvent, WatchRequest } from "../../domain/watch.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
+import { check } from "../check/check.ts"
+import { planSync } from "../check/plan.ts"
 import { execOn } from "../exec/exec.ts"
 import { requestInDest } from "../exec/run.ts"
 import { forwardAny } from "../ports.ts"
@@ -89,12 +92,17 @@ const untilDue = ({ own, checkout }: SyncOutcome): Effect.Effect<void, never, Ca
     }
   }).pipe(Effect.raceFirst(aborted(own.ended)), Effect.raceFirst(sweepNowAndThen(checkout)))
 
+const unreadable = ({ message }: SelectError): Effect.Effect<never, InvalidRequestError> => refuse("localPath", message)
+
 /** Syncs now and after every change. A failed sync is told, and tried again. Only a refusal at the start fails. */
 export const keepSynced = (
-  request: WatchRequest,
+  asked: WatchRequest,
   tell: (event: Unworded<WatchEvent>) => Effect.Effect<unknown>,
 ): Effect.Effect<never, InvalidRequestError, Box | Git | Fs | Caller | Scope.Scope> =>
   Effect.gen(function* () {
+    // A check syncs the whole repository, so its watch does.
+    const whole = asked.check && (yield* Effect.catchTag(planSync(asked), "FsError", unreadable))
+    const request: WatchRequest = { ...asked, ...whole, dest: asked.dest }
     const { cmd } = request
     const guard = new ProtectionGuard(
       Effect.flatMap(userSyncsOf(request), ({ last }) => last).pipe(Effect.orElseSucceed(() => 0)),
@@ -111,6 +119,8 @@ export const keepSynced = (
         return runWasLost.open
       }),
     )
+    const tellNotRun = (error: BoxFault): Effect.Effect<unknown> =>
+      Effect.andThen(tell({ type: "notRun", error }), isConnectionLost(error) ? runAgain : Effect.void)
     const runAfter = (outcome: SyncOutcome, cmd: string): Effect.Effect<unknown, never, Box | Fs | Caller> =>
       Effect.gen(function* () {
         const prepared = yield* prepareTrees(request, outcome.own)
@@ -121,12 +131,16 @@ export const keepSynced = (
         const inDest = requestInDest({ ...request, cmd, ports: undefined }, outcome, prepared)
         const { result } = yield* execOn(inDest, { noDefaultTimeout: true, baselineEnv }, outcome.own.opened.source)
         yield* tell({ type: "ran", result })
-      }).pipe(
-        Effect.catchAll((error) =>
-          Effect.andThen(tell({ type: "notRun", error }), isConnectionLost(error) ? runAgain : Effect.void),
-        ),
-      )
-    const findMadeLater = cmd === undefined ? undefined : leftToSetup(request)
+      }).pipe(Effect.catchAll(tellNotRun))
+    const checkNow = check({ ...asked, ports: undefined, affected: true }, { noDefaultTimeout: true }, guard).pipe(
+      Effect.flatMap((result) => tell({ type: "checked", result })),
+      Effect.catchTags({ FsError: unreadable, GitError: unreadable }),
+      Effect.catchAll((error) =>
+        "partial" in error ? Effect.andThen(tell({ type: "notSynced", error }), runAgain) : tellNotRun(error),
+      ),
+    )
+    const hasWork = cmd !== undefined || asked.check === true
+    const findMadeLater = hasWork ? leftToSetup(request) : undefined
 
     let ports = request.dryRun ? undefined : request.ports
     // If the box is lost just now, the next sync tells of that, and this is tried again after it.
@@ -157,12 +171,13 @@ export const keepSynced = (
       complaint = { message: "", at: 0 }
       pauseMs = FIRST_PAUSE_MS
       isRunOwed ||= isWorthRunning(outcome.right)
-      const mayRun = cmd !== undefined && isRunOwed && result.ok && !request.dryRun
+      const mayRun = hasWork && isRunOwed && result.ok && !request.dryRun
       // The run before must be over, so that its output and its ports are not the new one's.
       if (mayRun) yield* FiberHandle.clear(running)
       yield* tell({ type: "synced", result })
       if (mayRun) isRunOwed = false
-      if (mayRun) yield* FiberHandle.run(running, runAfter(outcome.right, cmd))
+      if (mayRun)
+        yield* FiberHandle.run(running, asked.check || cmd === undefined ? checkNow : runAfter(outcome.right, cmd))
       yield* Effect.raceFirst(untilDue(outcome.right), runWasLost.await)
     }
   })

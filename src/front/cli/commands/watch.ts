@@ -1,12 +1,15 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import type { WatchEvent } from "../../../domain/exec.ts"
 import { optional, Strings } from "../../../domain/schema.ts"
 import type { SyncResult } from "../../../domain/sync-result.ts"
+import { type WatchEvent, WatchRequest } from "../../../domain/watch.ts"
+import { planSync } from "../../../ops/check/plan.ts"
 import { layer } from "../../layer.ts"
+import { asCall } from "../../operations/call.ts"
 import { watch } from "../../operations/watch.ts"
 import { type Command, command } from "../command.ts"
+import { checkText } from "../render/check-text.ts"
 import { execText } from "../render/exec.ts"
 import { failureJson, failureText, notes as notesText } from "../render/parts.ts"
 import { setupText } from "../render/setup.ts"
@@ -23,6 +26,7 @@ const eventText = (box: string): ((event: WatchEvent, style: Style) => Array<str
     if (event.type === "notSynced") hasFailedSince = true
     if ("error" in event) return failureText(event.error, box, style)
     if (event.type === "ran") return execText(event.result, box, style)
+    if (event.type === "checked") return checkText(event.result, box, style)
     if (event.type === "prepared")
       return [...setupText(event.result, box, style), ...notesText(event.result.notes, style)]
     if (event.type === "running" || event.type === "forwarded") return []
@@ -45,6 +49,7 @@ export const watchCommand: Command = command({
     ...syncFields,
     ...commandFields,
     cmd: optional(Strings, CMD_DESCRIPTION),
+    check: WatchRequest.fields.check,
     ...setupFlags,
     json: optional(Schema.Boolean, "Print each event as one line of JSON."),
   }),
@@ -53,13 +58,22 @@ export const watchCommand: Command = command({
   examples: [
     ["Keep a dev server's folder up to date", "boxsync watch . app --box docker://dev"],
     ["Rerun the tests on every save", "boxsync watch -- npm test"],
+    ["Judge your change on every save", "boxsync watch --check"],
   ],
   run: ({ json: _, ...input }, output) =>
     Effect.gen(function* () {
       const textOf = eventText(yield* nameBox(input.id, output, input.localPath))
       const cmd = input.cmd && lineOf(input.cmd)
+      const { localPath = "." } = input
+      // A check's dest is named for its whole repository.
+      const whole = input.check ? yield* asCall({ localPath })(planSync({ localPath })) : input
       const events = watch(
-        { ...withPaths(withSetup(input), output), cmd, env: variablesOf(input.env) },
+        {
+          ...withPaths({ ...withSetup(input), localPath: whole.localPath }, output),
+          localPath,
+          cmd,
+          env: variablesOf(input.env),
+        },
         liveOptions(output),
       )
       yield* Stream.runForEach(events, (event) =>
