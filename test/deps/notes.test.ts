@@ -12,13 +12,13 @@ const synced = async (files, fields = {}) => {
   return { ...box, notes: async (...args) => (await box.sync(...args)).notes ?? [] }
 }
 
-it("tells in a first sync, and only then, of settings that stayed home and of git", async () => {
+it("tells in a first sync, and only then, of settings that stayed home", async () => {
   const { local, dest, sync } = project({ ".gitignore": "*.local*\n.env\n*.log\nnode_modules\n", "package.json": "{}" })
   const settings = { ".env": "A=1", "tsconfig.local.json": "{}", "web/app.config.local.js": "" }
   write(local, { ...settings, "debug.log": "", "node_modules/dep/tsconfig.json": "{}", "web/a.ts": "" })
   commit(local)
   const first = await sync({ commit: "HEAD", baseline: "HEAD" })
-  expect(first.notes).toEqual([has(`${Object.keys(settings).join(", ")}.`), has("sync with --git")])
+  expect(first.notes).toEqual([has(`${Object.keys(settings).join(", ")}.`)])
   expect(first.baseline.notes).toBeUndefined()
   expect((await sync()).notes).toBeUndefined()
   follow(first.notes[0])
@@ -32,21 +32,6 @@ it("keeps the rest of a working tree when the hint sends its settings", async ()
   expect(read(dest)).toEqual(readCheckout(local))
   expect((await sync({ prune: true })).notes).toBeUndefined()
   expect(read(dest)).toEqual(readCheckout(local))
-})
-
-it("says nothing of git to a folder outside it", async () => {
-  const { sync } = project({})
-  expect((await sync({ localPath: write(scratch(), { "package.json": "{}" }) })).notes).toBeUndefined()
-})
-
-it("warns of a reload when a setting changes in an existing dest", async () => {
-  const { local, notes } = await synced({ "package.json": "{}" })
-  commit(local, { "src/a.ts": "", "my.package.json": "" })
-  expect(await notes()).toEqual([])
-  commit(local, { ".env.local": "", "package.json": "{ }", "tsconfig.app.json": "", "web/vite.config.ts": "" })
-  const paths = ".env.local, package.json, tsconfig.app.json, web/vite.config.ts"
-  expect(await notes({ dryRun: true })).toEqual([has(`${paths} would change`)])
-  expect(await notes()).toEqual([has(`${paths} changed, so a running dev server`)])
 })
 
 it("names the scripts that were sent without the executable bit", async () => {

@@ -116,11 +116,11 @@ describe.skipIf(lacks("user namespaces", hasNamespaces))("a box that cannot writ
 
   it("on a full disk says so without a retry, and takes a smaller sync afterwards", async () => {
     const root = scratch()
-    const holder = spawn("unshare", ["-rm", "sh", "-c", 'mount -t tmpfs -o size=1m none "$0" && echo && cat', root])
+    const holder = spawn("unshare", ["-rm", "sh", "-c", 'mount -t tmpfs -o size=2m none "$0" && echo && cat', root])
     onTestFinished(() => void holder.stdin.end())
     await once(holder.stdout, "data")
     const enter = ["nsenter", "-U", "-m", "--preserve-credentials", "-t", String(holder.pid)]
-    const spoil = (local) => write(local, { a: "new", "sub/big": randomBytes(2_000_000) })
+    const spoil = (local) => write(local, { a: "new", "sub/big": randomBytes(3_000_000) })
     const { local, sync } = await expectFailure(enter, root, spoil, ["ENOSPC", `${root}/app/sub/big`])
     write(local, { "sub/big": randomBytes(300_000) })
     expect(await sync()).toMatchObject({ ok: true, sentFiles: 2 })

@@ -94,9 +94,9 @@ it("is never green while a shard is missing", async () => {
     expect(result.boxes.filter(({ error }) => error)).toMatchObject([{ id, ok: false }])
   }
 
-  // Only old failures are named, but the other shard did not get to its tests.
+  // Only old failures are named, but in the user's tree alone the other shard did not get to its tests.
   const crashed = await check({ cmd: `[ "$BOXSYNC_TREE {index}" != "mine 2" ] || exit 1; ${SHARDED}` })
-  expect([crashed.verdict, codesOf(crashed)]).toEqual(["inconclusive", ["stopped-early"]])
+  expect([crashed.verdict, codesOf(crashed)]).toEqual(["broken", ["stopped-early"]])
 
   const step = { cmd: `case $PWD in ${roots[0]}/*) exit 1 ;; esac; touch made`, out: ["made"] }
   write(folder, { "boxsync.json": JSON.stringify({ setup: [step] }) })

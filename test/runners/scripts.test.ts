@@ -95,7 +95,11 @@ describe.concurrent("a package's script", () => {
     "in a shell of Yarn's or Bun's own sees its failure",
     async ({ expect }) => {
       const all = { test: "tape red && tape b", one: "tape red", nested: "npm run one && touch on" }
-      const files = { "package.json": scripts(all), ".yarnrc.yml": "enableNetwork: false", "yarn.lock": "" }
+      const files = {
+        "package.json": scripts(all),
+        ".yarnrc.yml": "enableNetwork: false\nenableImmutableInstalls: false",
+        "yarn.lock": "",
+      }
       const line = "yarn install; yarn test; yarn one; yarn nested; bun run nested"
       const { doubts, tree } = await observed(line, files, {
         goesOn: true,
@@ -151,8 +155,10 @@ describe.concurrent("each member of a workspace", () => {
     it.skipIf(isMissing)(`runs under ${name}, or else a doubt names the cure`, async ({ expect }) => {
       const options = { env: tool.env ?? env }
       const result = await observed(line, workspace(more), { ...options, goesOn: true })
-      const expected = [`${line} = 1`, "a: tape red = 1", "a: tape = 0", "b: tape red = 1"]
-      expect([result.code, result.codes, result.parts], result.stdout + result.stderr).toEqual([1, "", expected])
+      // Members may start in any order.
+      const expected = [`${line} = 1`, "a: tape red = 1", "a: tape = 0", "b: tape red = 1"].sort()
+      const parts = result.parts.toSorted()
+      expect([result.code, result.codes, parts], result.stdout + result.stderr).toEqual([1, "", expected])
       const [top, ...below] = result.ofType("partFound")
       expect(new Set(below.map(({ parent }) => parent))).toEqual(new Set([top.part]))
       expect([result.ofType("started").length, existsSync(`${result.tree}/.turbo/cache`)]).toEqual([3, false])
