@@ -5,7 +5,7 @@ import { type Attempt, isFailed, labelOf, type Result, resultsOf, testsOf } from
 import { among } from "../doubts.ts"
 import type { Rules, WeighedDoubt } from "../ledger.ts"
 import { type Seen, seenIn } from "../pairing.ts"
-import { clipped, quoted, someResults } from "../words.ts"
+import { clipped, quoted } from "../words.ts"
 import type { OldTests } from "./old-tests.ts"
 
 export const ACCEPT_ALL = "all"
@@ -38,7 +38,7 @@ const strictDoubts = (
     rewritten.length > 0 && {
       code: "tests-changed",
       about: "mine",
-      message: `${plural(rewritten.length, "test")} that you edited or deleted would fail on your code: ${someResults(rewritten)}. Mend the code and put the tests back. Only if the new behaviour is meant, pass ${accept}`,
+      message: `${plural(rewritten.length, "test")} that you edited or deleted would fail on your code. Mend the code and put the tests back. Only if the new behaviour is meant, pass ${accept}`,
     },
     oldTests?.unrunnable !== undefined &&
       !rules.accept?.includes(ACCEPT_ALL) && {
