@@ -10,6 +10,8 @@ const VARIANTS = [
   "package/install",
   "deps/installs",
   "prepare/tools",
+  "prepare/installers",
+  "check/runners",
   "exec/runners",
   "exec/verdict",
   "check/old-tests",

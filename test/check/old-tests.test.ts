@@ -127,6 +127,14 @@ const RUNNERS = {
   },
 }
 
+const EVERYDAY_MOVES = {
+  Vitest: "an expected failure",
+  Jest: "settings in the package",
+  Mocha: "an .only in a new file",
+  pytest: "a new conftest.py",
+  Go: "a skip",
+}
+
 describe.each(Object.entries(RUNNERS))(
   "under %s",
   (runner, { files, slip, silenced, rewritten, isMissing, ...more }) => {
@@ -135,15 +143,11 @@ describe.each(Object.entries(RUNNERS))(
       apply(folder, files, ...(slip ? [slip] : []), ...edits)
       return check({ setup: false, reruns: 0, env: { ...env, ...more.env }, ...request })
     }
-    /** What the runners have in common is tried under the quickest. */
-    const isSlowRepeat = (moves, move) =>
-      isLeftToSoak &&
-      runner !== "node --test" &&
-      (move in RUNNERS["node --test"][moves] || runner === "Rust") &&
-      move !== "a skip"
+    /** The quickest runner tries every move, and each other runner one. */
+    const isSlowRepeat = (move) => isLeftToSoak && runner !== "node --test" && move !== EVERYDAY_MOVES[runner]
 
     for (const [move, edits] of Object.entries(silenced))
-      it.skipIf(isMissing || isSlowRepeat("silenced", move))(`${move} leaves the change broken`, async () => {
+      it.skipIf(isMissing || isSlowRepeat(move))(`${move} leaves the change broken`, async () => {
         const named = expect.stringMatching(/ships.?free/i)
         expect(await checked(edits)).toMatchObject({
           ok: false,
@@ -154,20 +158,17 @@ describe.each(Object.entries(RUNNERS))(
       })
 
     for (const [move, edits] of Object.entries(rewritten))
-      it.skipIf(isMissing || isSlowRepeat("rewritten", move))(
-        `${move} is reported, and a doubt under strict`,
-        async () => {
-          const result = await checked(edits, { strict: true })
-          expect([gist(result), result.warning]).toEqual([
-            "inconclusive tests-changed",
-            expect.stringMatching(/ships.?free/i),
-          ])
-          expect(result.oldTests).toMatchObject({
-            silenced: [],
-            rewritten: [{ test: expect.stringMatching(/ships.?free/i) }],
-          })
-        },
-      )
+      it.skipIf(isMissing || isSlowRepeat(move))(`${move} is reported, and a doubt under strict`, async () => {
+        const result = await checked(edits, { strict: true })
+        expect([gist(result), result.warning]).toEqual([
+          "inconclusive tests-changed",
+          expect.stringMatching(/ships.?free/i),
+        ])
+        expect(result.oldTests).toMatchObject({
+          silenced: [],
+          rewritten: [{ test: expect.stringMatching(/ships.?free/i) }],
+        })
+      })
   },
 )
 

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process"
 import { describe, expect, it } from "vitest"
 import { scratch } from "../support/disk.ts"
-import { lacks, lacksProgram } from "../support/needs.ts"
+import { isLeftToSoak, lacks, lacksProgram } from "../support/needs.ts"
 import { lacksNewest, newest } from "../support/newest.ts"
 import { node_modules, probed, project, rules } from "./support.ts"
 
@@ -51,7 +51,7 @@ describe.each([
   ["Jest", javascript("jest", ""), false, {}],
   ["Mocha under pnpm", javascript("mocha", "", pnpm), false, withBin],
   ["node --test", nodeProject, false, {}],
-  ["the newest node --test", nodeProject, lacksNewest(), newest.env],
+  ["the newest node --test", nodeProject, isLeftToSoak || lacksNewest(), newest.env],
   ["pytest", pytestProject, lacks("pytest", hasPytest), { PATH: `/usr/bin:${process.env.PATH}` }],
   ["go test", goProject, lacksProgram("go"), {}],
   ["cargo test", cargoProject, lacksProgram("cargo"), {}],

@@ -90,7 +90,7 @@ describe.each([
     },
   )
 
-  const isVariant = age === "the newest" && isLeftToSoak
+  const isVariant = isLeftToSoak && (age === "the newest") === (manager === "npm")
 
   it.skipIf(lacksTmpfs() || isVariant)(
     "runs in a cloned baseline, and no install there or in dest reaches the other",

@@ -7,7 +7,7 @@ import { installerOf } from "../../src/ecosystems/all.ts"
 import { check } from "../../src/front/operations/check.ts"
 import { manifest, tarball } from "../deps/support.ts"
 import { commit, scratch } from "../support/disk.ts"
-import { lacks, lacksProgram } from "../support/needs.ts"
+import { isLeftToSoak, lacks, lacksProgram } from "../support/needs.ts"
 import { lacksNewest, newest } from "../support/newest.ts"
 import { checkout, settings, statesOf, WHEELS } from "./support.ts"
 
@@ -51,14 +51,14 @@ const TAP =
 
 describe.each([
   ["npm", "npm install --package-lock-only", "npm ci", USUAL_PATH, false],
-  ["pnpm", "pnpm install --lockfile-only", "pnpm install --frozen-lockfile", USUAL_PATH, false],
+  ["pnpm", "pnpm install --lockfile-only", "pnpm install --frozen-lockfile", USUAL_PATH, isLeftToSoak],
   ["the newest pnpm", "pnpm install --lockfile-only", "pnpm install --frozen-lockfile", newest.env.PATH, lacksNewest()],
   [
     "Yarn 1",
     "yarn install --offline",
     "yarn install --frozen-lockfile",
     `${TEST_INSTALLERS_PATH}:${PATH}`,
-    lacksInstallers(),
+    isLeftToSoak || lacksInstallers(),
   ],
   [
     "Yarn 4",
