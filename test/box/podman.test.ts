@@ -20,7 +20,9 @@ describe.skipIf(lacksPodman() || lacksRuntime())("Podman, with no network", () =
     describe.skipIf(isExtra && isLeftToSoak)(title, () => {
       let box: TestBox
       contract(async () => {
-        const [work, home, root] = [scratch(), scratch(), `/work/${ODD_NAME}`]
+        // The probes of an oddly named root go to /tmp.
+        const name = isReadOnly ? "plain" : ODD_NAME
+        const [work, home, root] = [scratch(), scratch(), `/work/${name}`]
         chownSync(work, user, user)
         chmodSync(home, 0o755)
         const options = [
@@ -29,14 +31,14 @@ describe.skipIf(lacksPodman() || lacksRuntime())("Podman, with no network", () =
           `--volume=${home}:/home/box:ro`,
           "--env=HOME=/home/box",
         ]
-        if (isReadOnly) options.push("--read-only", "--read-only-tmpfs=false")
+        options.push(...(isReadOnly ? ["--read-only", "--read-only-tmpfs=false"] : ["--tmpfs=/tmp:exec"]))
         const container = await startContainer(options, hasNode ? { node: process.execPath } : {})
         box = {
           ...container,
           id: `podman://${container.name}${root}`,
           root,
           home,
-          folder: `${work}/${ODD_NAME}`,
+          folder: `${work}/${name}`,
           isOffline: true,
         }
         return box

@@ -1,11 +1,11 @@
 import { execFileSync } from "node:child_process"
-import { existsSync, rmSync } from "node:fs"
+import { existsSync, renameSync, rmSync } from "node:fs"
 import * as Effect from "effect/Effect"
-import { describe, expect, it } from "vitest"
+import { describe, expect, it, onTestFinished, vi } from "vitest"
 import { writeStatus } from "../../src/agent/status.ts"
 import { Box } from "../../src/box/service.ts"
 import { exec } from "../../src/front/operations/exec.ts"
-import { write } from "../support/disk.ts"
+import { scratch, write } from "../support/disk.ts"
 import { withTimeEnough } from "../support/processes.ts"
 import { boxWithBaseline, client, newBox, SHA, said } from "./support.ts"
 
@@ -36,6 +36,16 @@ it("runs at the same place in both trees, and tells each run which it is", async
     stdout: printed[1][1],
     stderr: "",
   })
+})
+
+it("names the cure where a root with an odd name has no temporary folder beside it", async () => {
+  const { id } = boxWithBaseline({}, {})
+  const odd = `${scratch()}/odd root`
+  renameSync(id.replace("dir:", ""), odd)
+  vi.stubEnv("TMPDIR", `${odd}/none`)
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const { message } = await fail(exec({ id: `dir:${odd}`, cwd: "app", cmd: "true", baseline: true }))
+  expect(message).toContain("set TMPDIR")
 })
 
 it("leaves a daemon of the command able to start Node and scripts", async () => {

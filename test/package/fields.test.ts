@@ -24,7 +24,6 @@ const FLAGS = {
   baselineCopy: "--baseline-copy",
   cloneTimeoutMs: "--clone-timeout-ms",
   inPlace: "--in-place",
-  force: "--force",
   dryRun: "--dry-run",
   git: "--git",
   maxMB: "--max-mb",

@@ -13,6 +13,7 @@ import { EVENTS_FILE, type Picked } from "../../runners/settings.ts"
 import { OBSERVING_SHELL } from "../../runners/shell/runner.ts"
 import type { Observe } from "../../wire/exec-messages.ts"
 import { foreignCodeIn } from "../compare/foreign-code.ts"
+import { Refusal } from "../context.ts"
 import type { JobPlan } from "../jobs/supervise.ts"
 import { realPlace } from "../place.ts"
 import { fileInterpreter } from "../runtime.ts"
@@ -33,9 +34,20 @@ export interface Observation {
   readonly discard: () => void
 }
 
-/** The folder's path goes into variables that cannot quote, such as GOFLAGS. */
+/** The path of the probes goes into variables that cannot quote, such as GOFLAGS. */
+const isPlain = (path: string): boolean => /^[\w/.-]+$/.test(path)
+
+const temporaryFolder = (): string => {
+  const folder = isPlain(tmpdir()) ? quietly(() => mkdtempSync(join(tmpdir(), "boxsync-"))) : undefined
+  if (folder !== undefined) return folder
+  throw new Refusal(
+    "id",
+    `To watch tests, boxsync needs a folder on the box whose path has only letters, digits and /._-, and neither the root nor ${tmpdir()} gives one. Choose such a root, or set TMPDIR there.`,
+  )
+}
+
 const newFolder = (state: string): string => {
-  if (!/^[\w/.-]+$/.test(state)) return mkdtempSync(join(tmpdir(), "boxsync-"))
+  if (!isPlain(state)) return temporaryFolder()
   const parent = `${state}/probes`
   mkdirSync(parent, { recursive: true, mode: 0o700 })
   for (const other of readdirSync(parent).map((name) => join(parent, name)))
