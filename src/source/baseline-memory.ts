@@ -10,7 +10,7 @@ import type { FsService } from "../fs/service.ts"
 /** Raise it when what is remembered changes its shape, or a probe's event its meaning. */
 const VERSION = 2
 const KEPT_MS = 24 * 3600 * 1000
-const MOST_FILES = 20
+const MOST_FILES = 40
 const MOST_BYTES = 16 * MB
 
 /** A file's time is that of the run which it began with, so adding to it does not prolong it. */

@@ -5,6 +5,7 @@ import { distinct, groupBy, plural } from "../domain/text.ts"
 import type { Doubt } from "../domain/verdict.ts"
 import type { Terms } from "../domain/voice.ts"
 import { isTestFile } from "../ecosystems/all.ts"
+import { ALARMING } from "../runners/lines/collector.ts"
 import type { SharedInstall } from "../wire/compare-messages.ts"
 import { type Attempt, failuresIn, isFailed, nameOfPart, type Part, runnerOf, runsTests, testsOf } from "./attempt.ts"
 import { type Finding, gistOf, type History, type Ledger, type TreeFacts, type WeighedDoubt } from "./ledger.ts"
@@ -176,6 +177,8 @@ const installDoubt = (trees: TreeFacts, install: SharedInstall, mine: Attempt, t
 
 export const doubtsAboutTrees = (trees: TreeFacts, mine: Attempt, terms: Terms): Array<WeighedDoubt> => {
   const { changed, ahead } = trees
+  const against = (tip: string, head = "HEAD"): string =>
+    terms.set(trees.isClean ? { base: tip } : { baseline: `${tip}...${head}` })
   const installs = trees.sharedInstalls.toSorted((a, b) => Number(b.isMineStale) - Number(a.isMineStale))
   return among(
     ...installs.slice(0, 3).map((install) => installDoubt(trees, install, mine, terms)),
@@ -183,7 +186,7 @@ export const doubtsAboutTrees = (trees: TreeFacts, mine: Attempt, terms: Terms):
       code: "baseline-ahead",
       about: "both",
       explainsFailures: true,
-      message: `The baseline ${ahead.revision} holds ${plural(ahead.commits, "commit")} that ${ahead.head} lacks, so the trees differ by more than your change. Compare with where you branched off: ${terms.set({ baseline: `${ahead.revision}...${ahead.head}` })}`,
+      message: `The baseline ${ahead.revision} holds ${plural(ahead.commits, "commit")} that ${ahead.head} lacks, so the trees differ by more than your change. Compare with where you branched off: ${against(ahead.revision, ahead.head)}`,
     },
     trees.focused !== undefined &&
       testsOf(mine).some(({ outcome }) => outcome === "skipped") &&
@@ -197,7 +200,7 @@ export const doubtsAboutTrees = (trees: TreeFacts, mine: Attempt, terms: Terms):
       code: "same-files",
       about: "both",
       explainsFailures: true,
-      message: `Both trees hold the same files, so there is no change to judge. Sync your edits, or if they are committed, name an earlier revision, as in ${terms.set({ baseline: "origin/main...HEAD" })}.`,
+      message: `Both trees hold the same files, so there is no change to judge. ${trees.isClean ? "If yours is" : "Sync your edits, or if they are"} committed, name an earlier revision, as in ${against(trees.isClean ? "HEAD~1" : "origin/main")}.`,
     },
   )
 }
@@ -256,12 +259,14 @@ export const doubtsAboutFindings = (findings: ReadonlyArray<Finding>, terms: Ter
   const unloaded = [...old, ...different].filter(stopsTests)
   const otherwise = different.filter((finding) => !stopsTests(finding))
   const [first] = otherwise
+  const said = unloaded[0]?.result.failure?.message.trim().split("\n") ?? []
+  const cause = said.find((line) => ALARMING.test(line)) ?? said.at(-1)
   return among(
     ...doubtsAboutFlakes(flaky, terms),
     unloaded.length > 0 && {
       code: "load-failure",
       about: "baseline",
-      message: `In both trees, ${resultsIn(unloaded)}, so its tests show nothing. Mend that, or leave it out of the command.`,
+      message: `In both trees, ${resultsIn(unloaded)}, so its tests show nothing${cause ? `: ${quoted([cause], 300)}` : ""}. Mend that, or leave it out of the command.`,
     },
     first !== undefined && {
       code: "different-failure",

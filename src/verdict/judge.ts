@@ -155,7 +155,10 @@ const MOST_OF_A_CODE = 3
 const listed = (doubts: ReadonlyArray<WeighedDoubt>): Array<Doubt> => {
   const gistOf = ({ code, message }: Doubt): string =>
     code + message.replace(/^In the baseline: |your run|the baseline's run|\. A (?:new )?failure .*/gi, "")
-  const once = [...groupBy(doubts, gistOf).values()].map(([first]) => first as WeighedDoubt)
+  // Where tests cannot run at all, it is beside the point that nothing has changed.
+  const isUnrunnable = doubts.some(({ code }) => code === "setup-failed" || code === "load-failure")
+  const telling = doubts.filter(({ code }) => !isUnrunnable || code !== "same-files")
+  const once = [...groupBy(telling, gistOf).values()].map(([first]) => first as WeighedDoubt)
   return DOUBT_CODES.flatMap((code) => once.filter((doubt) => doubt.code === code).slice(0, MOST_OF_A_CODE)).map(
     // No name or command in it may start a line. Only a set-up's output has several.
     ({ code, message }) => ({ code, message: code === "setup-failed" ? message : printable(message) }),

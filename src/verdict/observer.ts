@@ -1,11 +1,9 @@
 // Folds the events of one command into an attempt, as they come.
 
 import { posix } from "node:path"
-import type { ServiceResult, StepResult } from "../domain/setup.ts"
 import { plural } from "../domain/text.ts"
 import type { Doubt } from "../domain/verdict.ts"
 import type { Event, Fault, OutputLines, PartEvent, RunnerEvent } from "../runners/events.ts"
-import { ALARMING } from "../runners/lines/collector.ts"
 import { normalise } from "../runners/lines/normalise.ts"
 import {
   type Attempt,
@@ -18,11 +16,9 @@ import {
   type Source,
 } from "./attempt.ts"
 import { mergeLines } from "./lines.ts"
-import { reasonOf, someTexts } from "./words.ts"
+import { MOST_MESSAGE_LENGTH, reasonOf, someTexts } from "./words.ts"
 
 const MOST_RESULTS = 500_000
-const MOST_MESSAGE_LENGTH = 1000
-const LAST_LINES = 8
 
 /** Where a command ran, and what for. */
 export interface Viewpoint {
@@ -98,7 +94,10 @@ export class Observer {
   readonly doubts: Array<Doubt> = []
   private room = MOST_RESULTS
 
-  constructor(private readonly view: Viewpoint) {}
+  constructor(
+    private readonly view: Viewpoint,
+    private readonly onFailure?: (result: Result) => void,
+  ) {}
 
   /** Takes one line of the file of events. */
   add(line: string): void {
@@ -283,6 +282,7 @@ export class Observer {
   }
 
   private keep(run: OpenRun, result: Result): void {
+    if (result.outcome === "failed") this.onFailure?.(result)
     if (this.room-- > 0) run.results.push(result)
     else this.lose(`Only the first ${MOST_RESULTS} results are read. Check a part of the tests at a time.`)
   }
@@ -296,21 +296,4 @@ export class Observer {
     const reason = reasonOf(`${said}\n${statement}`.split("\n").map(normalise))
     return { message: said.slice(0, MOST_MESSAGE_LENGTH), reason, file: file && this.inTree(source, file), line }
   }
-}
-
-/** A set-up that failed is a run that can be judged: a change that breaks the build has broken something. */
-export const failedSetup = (failed: StepResult | ServiceResult, clean: Viewpoint["clean"]): Attempt => {
-  const scope = "name" in failed ? `the service ${failed.name}` : `the set-up step \`${failed.cmd}\``
-  const lines = clean(`${failed.stdout ?? ""}\n${failed.stderr ?? ""}`)
-    .split("\n")
-    .filter((line) => line.trim() !== "" && !line.includes("A complete log of this run"))
-  const alarms = lines.filter((line) => ALARMING.test(line))
-  const said = alarms.length > 0 ? alarms : lines.slice(-LAST_LINES)
-  const failure = { message: said.join("\n").slice(0, MOST_MESSAGE_LENGTH), reason: reasonOf(said.map(normalise)) }
-  const source = { part: "set-up", package: "", runner: "set-up", folder: "" }
-  const exitCode = failed.exitCode || 1
-  const results: Array<Result> = [{ kind: "set-up", source, scope, name: "failed", outcome: "failed", failure }]
-  const part = { id: source.part, command: scope, package: "", exitCode, runs: [], results, lines: NO_LINES }
-  const parts = [{ ...part, isTrivial: false, doubts: [] }]
-  return { exitCode, timedOut: false, treeChanged: false, parts, commands: [], doubts: [] }
 }

@@ -3,6 +3,8 @@ import { createHash } from "node:crypto"
 import { someOf } from "../domain/text.ts"
 import { labelOf, type Result } from "./attempt.ts"
 
+export const MOST_MESSAGE_LENGTH = 1000
+
 /** A reason that is longer than this ends in a digest of the rest. */
 const MOST_REASON_LENGTH = 400
 
@@ -17,7 +19,8 @@ export const someTexts = (texts: ReadonlyArray<string>, most?: number): string =
 export const someResults = (results: ReadonlyArray<Result>): string => someTexts(results.map(labelOf))
 
 /** A few lines of output. */
-export const quoted = (lines: ReadonlyArray<string>): string => fewOf(lines, (line) => `"${clipped(line)}"`)
+export const quoted = (lines: ReadonlyArray<string>, most?: number): string =>
+  fewOf(lines, (line) => `"${clipped(line, most)}"`)
 
 export const reasonOf = (lines: ReadonlyArray<string>): string => {
   const all = lines.filter(Boolean).join(" ")

@@ -5,10 +5,10 @@ import type { RelPath } from "../../src/domain/path.ts"
 import { Tree } from "../../src/domain/tree.ts"
 import { partialText } from "../../src/front/cli/render/check.ts"
 import { type ReachRecord, select } from "../../src/verdict/change/reach.ts"
-import { write } from "../support/disk.ts"
-import { isLeftToSoak, lacks } from "../support/needs.ts"
+import { commit, scratch, write } from "../support/disk.ts"
+import { isLeftToSoak, lacks, lacksProgram } from "../support/needs.ts"
 import { startWatch } from "../watch/support.ts"
-import { gist, manifest, node_modules, project } from "./support.ts"
+import { gist, manifest, node_modules, nodeFile, project } from "./support.ts"
 
 const { PATH, TEST_NEWEST_PATH, TEST_NEWEST_RUNNERS, TEST_NEWEST_PYTHON } = process.env
 
@@ -128,9 +128,53 @@ describe("a check of the affected test files", () => {
     const { after } = prepared("node --test", two)
     const failFast = { failFast: true }
     await after({}, failFast)
-    expect(summary(await after({ "data.txt": "2" }, failFast))).toBe("broken, 1 new (partial: 1 of 2 test files ran)")
+    expect(summary(await after({ "data.txt": "2" }, failFast))).toBe(
+      "broken stopped-early, 1 new (partial: 1 of 2 test files ran)",
+    )
     const mended = await after({ "data.txt": "1" }, failFast)
     expect([summary(mended), mended.tests?.passed]).toEqual(["passed, 0 new", 2])
+  })
+
+  it.skipIf(lacksProgram("go"))("finds every failure under go test", async () => {
+    const test = (name: string, imports: string, failure: string) =>
+      `package ${name}\nimport ("testing"; ${imports})\nfunc TestOne(t *testing.T) { if ${failure} { t.Fail() } }\n`
+    const { after } = prepared("go test -vet=off ./...", {
+      "go.mod": "module example.invalid/m\ngo 1.18\n",
+      "value/value.go": "package value\nconst One = 1\n",
+      "between/between.go": 'package between\nimport "example.invalid/m/value"\nconst One = value.One\n',
+      "apart/a_test.go": test("apart", "", "false"),
+      "indirect/a_test.go": test("indirect", '"example.invalid/m/between"', "between.One != 1"),
+      "reads/a_test.go": test("reads", '"os"', 'text, _ := os.ReadFile("../value/value.go"); text[26] != 49'),
+      "starts/a_test.go": test(
+        "starts",
+        '"os/exec"',
+        'exec.Command("grep", "-q", "1", "../value/value.go").Run() != nil',
+      ),
+    })
+    const more = { affected: true, env: { GOCACHE: scratch(), CGO_ENABLED: "0" } }
+    expect(await after({}, more)).toMatchObject({ verdict: "passed", affected: { ran: 4, total: 4 } })
+    const broken = await after({ "value/value.go": "package value\nconst One = 2\n" }, more)
+    expect(summary(broken)).toBe("broken, 3 new (partial: 3 of 4 test files ran)")
+  })
+
+  it("stops a run with failFast at a new failure, and goes on past an old one", async () => {
+    const waits = 'if (fs.existsSync("wait")) await new Promise(() => setInterval(() => {}, 1000))'
+    const { check, folder } = project({
+      ...manifest({ test: "node --test --test-concurrency=1" }),
+      "a.test.js": nodeFile({ old: "assert.fail()" }),
+      "b.test.js": nodeFile({ fresh: 'assert(!fs.existsSync("wait"))' }),
+      "c.test.js": nodeFile({ last: waits }),
+    })
+    const stages: string[] = []
+    const after = (edits: object) => {
+      write(folder, edits)
+      return check({ failFast: true, reruns: 0 }, { onStage: (message) => stages.push(message) })
+    }
+    expect(await after({ "note.txt": "" })).toMatchObject({ verdict: "no-new-failures", tests: { passed: 2 } })
+    stages.length = 0
+    const broken = await after({ wait: "" })
+    expect([gist(broken), broken.onlyMine]).toEqual(["broken stopped-early", [expect.stringContaining("fresh")]])
+    expect(stages.filter((stage) => stage.startsWith("Failed"))).toEqual([expect.stringMatching(/may be new: .*fresh/)])
   })
 
   it("is made on each save by a watch, from a subfolder too", async () => {
@@ -199,6 +243,21 @@ describe("a check of the affected test files", () => {
     rmSync(`${folder}/data.txt`)
     expect((await after({})).affected).toEqual({ ran: 3, total: 3 })
   })
+})
+
+it("syncs the baseline while the tests run, if the last check needed one", async () => {
+  const { check, folder } = project({ "a.txt": "" }, { "b.txt": "" })
+  await check({ cmd: "false", reruns: 0 })
+  commit(write(folder, { "later.txt": "" }))
+  const cmd = 'until [ -e "$(pwd | sed "s/mine$/base/")/later.txt" ]; do sleep 0.05; done'
+  expect((await check({ cmd, base: "HEAD" })).exec?.exitCode).toBe(0)
+})
+
+it("names one cause where nothing has changed and set-up fails", async () => {
+  const cmd = 'for left in 3 2 1; do echo "error: try again, $left left"; done; echo "error: no such host"; exit 1'
+  const { check } = project({ "boxsync.json": JSON.stringify({ cmd: "true", setup: [{ cmd, out: ["made"] }] }) })
+  const message = expect.stringMatching(/It said:\nerror: try again, 3 left\nerror: no such host$/)
+  expect((await check()).doubts).toEqual([{ code: "setup-failed", message }])
 })
 
 describe("the choice of test files", () => {

@@ -11,6 +11,7 @@ import { type JobPlan, type SupervisedJob, supervise } from "../jobs/supervise.t
 import { isCheckTreeAt } from "../status.ts"
 import { commandPath, findShell, ownEnvironment } from "./environment.ts"
 import { fenceGit } from "./git-fence.ts"
+import type { Observation } from "./observe.ts"
 import { destAround, workingFolder } from "./places.ts"
 import { redirectInto } from "./redirect.ts"
 import { checkTerminal } from "./terminal.ts"
@@ -66,7 +67,7 @@ const listen = async (channel: Channel, { stdin, resize }: SupervisedJob, over: 
   }
 }
 
-const runToEnd = async (channel: Channel, plan: JobPlan, events?: () => AsyncIterable<Buffer>): Promise<void> => {
+const runToEnd = async (channel: Channel, plan: JobPlan, events?: Observation["events"]): Promise<void> => {
   const { cwd, dest } = plan.facts
   const send = (head: WireMessage, bytes?: Buffer): Promise<unknown> =>
     channel.send(head, bytes).catch(() => job.stop())
@@ -84,11 +85,17 @@ const runToEnd = async (channel: Channel, plan: JobPlan, events?: () => AsyncIte
   // Whether the client says stop or is gone, the command ends.
   const over = new AbortController()
   listen(channel, job, over.signal).then(job.stop, job.stop)
+  const relayEvents = async (): Promise<void> => {
+    for await (const lines of events?.(over.signal) ?? []) await channel.send({ type: "observed" }, lines)
+  }
+  // Its failure is heard once the command has ended.
+  const relaying = relayEvents()
+  relaying.catch(() => {})
   try {
     const exit = await job.exit.finally(() => over.abort())
     // A command that was stopped because the agent is leaving has no exit code of its own to report.
     channel.ended.throwIfAborted()
-    for await (const lines of events?.() ?? []) await channel.send({ type: "observed" }, lines)
+    await relaying
     await channel.send({ type: "exited", ...exit })
   } finally {
     await job.finish()

@@ -1,8 +1,9 @@
 // Runs a command under the shell and the probes that report what its tests do.
 
-import { createReadStream, mkdirSync, mkdtempSync, readdirSync } from "node:fs"
+import { createReadStream, mkdirSync, mkdtempSync, readdirSync, statSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { setTimeout } from "node:timers/promises"
 import { MB } from "../../domain/limits.ts"
 import { STATE_FOLDER, under } from "../../domain/path.ts"
 import { lstatIfPresent, quietly, removeAll } from "../../fs/disk.ts"
@@ -25,12 +26,13 @@ const IDLE_SEC = 20
 const MOST_EVENT_BYTES = 512 * MB
 /** How long stand-ins stay, and the probes of an agent that was killed. */
 const ABANDONED_MS = 7 * 24 * 3600 * 1000
+const POLL_MS = 100
 const NEWLINE = 10
 
 export interface Observation {
   readonly plan: JobPlan
-  /** The events, in pieces of whole lines. Call it once the command has ended. */
-  readonly events: () => AsyncIterable<Buffer>
+  /** The events, in pieces of whole lines. `over` tells that the command has ended. */
+  readonly events: (over: AbortSignal) => AsyncIterable<Buffer>
   readonly discard: () => void
 }
 
@@ -58,15 +60,21 @@ const newFolder = (state: string): string => {
 const doubtLine = (code: Extract<PartEvent, { type: "partDoubt" }>["code"], message: string): Buffer =>
   Buffer.from(`${JSON.stringify({ type: "partDoubt", part: "", code, message } satisfies PartEvent)}\n`)
 
-async function* linesOf(file: string): AsyncIterable<Buffer> {
+/** Follows the file as it grows, until `over`. */
+async function* linesOf(file: string, over: AbortSignal): AsyncIterable<Buffer> {
   let rest: Buffer = Buffer.alloc(0)
   let read = 0
-  for await (const chunk of createReadStream(file, { end: MOST_EVENT_BYTES })) {
-    const bytes = Buffer.concat([rest, chunk])
-    const end = bytes.lastIndexOf(NEWLINE) + 1
-    read += chunk.length
-    rest = bytes.subarray(end)
-    if (end > 0) yield bytes.subarray(0, end)
+  for (let isLast = false; !isLast && read <= MOST_EVENT_BYTES; ) {
+    await setTimeout(POLL_MS, undefined, { signal: over }).catch(() => {})
+    isLast = over.aborted
+    if (statSync(file).size === read) continue
+    for await (const chunk of createReadStream(file, { start: read, end: MOST_EVENT_BYTES })) {
+      const bytes = Buffer.concat([rest, chunk])
+      const end = bytes.lastIndexOf(NEWLINE) + 1
+      read += chunk.length
+      rest = bytes.subarray(end)
+      if (end > 0) yield bytes.subarray(0, end)
+    }
   }
   if (rest.length > 0 || read > MOST_EVENT_BYTES)
     yield doubtLine(
@@ -109,10 +117,10 @@ export const observe = (
       launch: { ...launch, shell: `${folder}/${OBSERVING_SHELL}`, path: PATH, env: { ...env, PATH: launch.env.PATH } },
       leavesNothing: isSealed,
     },
-    async *events() {
+    async *events(over) {
       if (foreign !== undefined) yield doubtLine("foreign-code", foreign)
-      yield* linesOf(join(folder, EVENTS_FILE))
-      if (asked.cover) yield* linesOf(join(folder, SIGHTINGS_FILE))
+      yield* linesOf(join(folder, EVENTS_FILE), over)
+      if (asked.cover) yield* linesOf(join(folder, SIGHTINGS_FILE), over)
     },
     discard: () =>
       quietly(() => {

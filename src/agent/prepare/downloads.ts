@@ -27,7 +27,7 @@ export type Source = (download: Download) => Promise<Array<string>>
 const reasonIn = (stderr: string): string =>
   stderr
     .split("\n")
-    .filter((line) => /\berr/i.test(line) && !/ log | WARN |--verbose|Version:|Location:/.test(line))
+    .filter((line) => /\berr/i.test(line) && !/ log | WARN |^mise ✗|--verbose|Version:|Location:/.test(line))
     .map((line) => line.replace(/^(npm error|mise ERROR|error:) */, "").trim())
     .join(" ")
     .slice(0, MOST_REASON_CHARS)

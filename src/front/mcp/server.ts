@@ -21,16 +21,17 @@ import { plainResult, withoutColours } from "./plain.ts"
 import type { Answer } from "./tool.ts"
 import { TOOLS } from "./tools.ts"
 
-const progressTo = ({ mcpReq }: ServerContext): CallOptions["onProgress"] => {
+const progressTo = ({ mcpReq }: ServerContext): Pick<CallOptions, "onProgress" | "onStage"> => {
   const progressToken = mcpReq._meta?.progressToken
-  if (progressToken === undefined) return undefined
+  if (progressToken === undefined) return {}
   // The protocol wants a number that only grows, which megabytes do not across phases and trees.
   let progress = 0
-  return ({ message }) => {
+  const tell = (message: string): void => {
     const params = { progressToken, progress: ++progress, message }
     // A client that has left needs no progress.
     mcpReq.notify({ method: "notifications/progress", params }).catch(() => {})
   }
+  return { onProgress: ({ message }) => tell(message), onStage: tell }
 }
 
 const replyTo = (exit: Exit.Exit<Answer<Record<string, unknown>>, Failure>): CallToolResult => {
@@ -63,7 +64,7 @@ export const serveMcp = (box: string | undefined): Effect.Effect<void, InvalidRe
       server.setRequestHandler("tools/call", async ({ params }, context) => {
         const tool = TOOLS.find(({ listing }) => listing.name === params.name)
         if (tool === undefined) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown tool ${params.name}.`)
-        const options: CallOptions = { voice: "mcp", onProgress: progressTo(context) }
+        const options: CallOptions = { voice: "mcp", ...progressTo(context) }
         const fiber = fork(tool.call(params.arguments ?? {}, { defaultBox, options }))
         return replyTo(await settle(fiber, context.mcpReq.signal))
       })

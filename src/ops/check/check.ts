@@ -15,6 +15,7 @@ import { withDoubtsOfTheBox } from "./box-doubts.ts"
 import type { Checking } from "./clean-room.ts"
 import { explain } from "./explain.ts"
 import { carryOut, type FirstRun, type Inquiry, inquiryOf, runFirst } from "./inquiry.ts"
+import { keepLastCheck } from "./last-check.ts"
 import { recall, remember } from "./memory.ts"
 import { openCheck } from "./open.ts"
 import { checkQuickly } from "./quick.ts"
@@ -29,6 +30,7 @@ export const conclude = (begun: Inquiry): Checking<Unworded<CheckResult>> =>
     yield* remember(inquiry)
     const terms = yield* callerTerms
     const judgement = yield* consider(yield* withDoubtsOfTheBox(inquiry), (ledger) => judge(ledger, terms))
+    yield* keepLastCheck(inquiry.lead.box, inquiry.baselines.length > 0, judgement.oldFailures)
     if (inquiry.lead.box.plan.junit !== undefined)
       yield* emit({ type: "judged", verdict: judgement.verdict, tests: judgedTests(inquiry.ledger, judgement) })
     return checkResult(inquiry, judgement, yield* explain(inquiry, judgement))

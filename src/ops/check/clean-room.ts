@@ -1,6 +1,7 @@
 // A trial in one of the check's own trees, which holds what a fresh clone would: the files, what the steps make of them, and no more.
 
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
 import type { BoxFault } from "../../box/endpoint.ts"
 import type { Box } from "../../box/service.ts"
@@ -13,7 +14,7 @@ import { keptInCleanRoom } from "../../ecosystems/all.ts"
 import { INSTALLED_PROGRAMS } from "../../ecosystems/node/lockfiles.ts"
 import type { Fs } from "../../fs/service.ts"
 import type { Git } from "../../git/service.ts"
-import { inSequence } from "../../verdict/attempt.ts"
+import { hasFailed, inSequence } from "../../verdict/attempt.ts"
 import type { Narrowing } from "../../verdict/next.ts"
 import type { CommandCall } from "../exec/command.ts"
 import { type PreparedTree, prepareClean } from "../prepare/prepare.ts"
@@ -57,6 +58,9 @@ export interface Order {
   readonly timeoutSec?: number | undefined
   readonly cover?: Cover | undefined
   readonly hearReading?: Room["hearReading"]
+  readonly hearFailure?: Room["hearFailure"]
+  /** The baseline to get ready while the commands run. That is waited for only if they fail. */
+  readonly likelyBaseline?: Version | undefined
 }
 
 export interface CleanTried extends Tried {
@@ -78,7 +82,10 @@ const unheard =
     )(work)
 
 /** Makes the tree hold these files, and nothing that an earlier command left. */
-const fill = ({ plan, synced, call }: CheckBox, { tree, version }: Order): Checking<SyncedTree> =>
+const fill = (
+  { plan, synced, call }: CheckBox,
+  { tree, version }: Pick<Order, "tree" | "version">,
+): Checking<SyncedTree> =>
   Effect.gen(function* () {
     const { snapshot, project, manifests } = version
     const madeLater = Effect.sync(() => outputsOf(setupOf(project, plan), manifests))
@@ -97,6 +104,21 @@ const fill = ({ plan, synced, call }: CheckBox, { tree, version }: Order): Check
     )
     return yield* Effect.as(clean, filled)
   })
+
+/** Its own steps and services wait for its trial, since they might reach what the tests under way are using. */
+const readyBaseline = (box: CheckBox, version: Version): Checking<void> =>
+  Effect.gen(function* () {
+    const { plan, call, synced } = box
+    yield* fill(box, { tree: "base", version })
+    const setup = setupOf(version.project, { ...plan, timeoutSec: call.command.timeoutSec })
+    if (!setup.isDerived) return
+    const folder = checkTreeOf(synced.own.opened.folder, "base")
+    const installs = { ...setup, services: {}, commands: version.commands.map(({ cmd }) => cmd) }
+    yield* prepareClean({ ...call, folder, tree: "baseline", isJustSynced: true }, installs)
+  }).pipe(
+    Effect.scoped,
+    hearing(() => {}),
+  )
 
 const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Scope> =>
   Effect.gen(function* () {
@@ -129,7 +151,8 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
     if (version.commands.some(({ isCheck }) => isCheck))
       env.PATH = `${under(call.endpoint.root, child(folder, INSTALLED_PROGRAMS))}:${env.PATH ?? prepared.searchPath}`
     const other = tree === "mine" ? checkTreeOf(dest, "base") : checkTreeOf(dest, "mine")
-    const watching = { cover: order.cover, hearReading: order.hearReading, spared: box.spared }
+    const { cover, hearReading, hearFailure, likelyBaseline } = order
+    const watching = { cover, hearReading, hearFailure, spared: box.spared }
     const room: Room = { name: NAMES[tree], tree: folder, dest, other, env, isClean: true, failed, ...watching }
     const command = {
       ...call.command,
@@ -140,7 +163,11 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
     const skippedParts = [...(narrowing?.skippedParts ?? []), ...(isMade ? (narrowing?.makers ?? []) : [])]
     const reportChanges = order.isFirst && !failed ? yield* trackChanges(plan, synced, hasRunIn(prepared)) : undefined
     const there = order.isFirst ? { ...call, command } : withNewJob({ ...call, command })
+    const readying =
+      likelyBaseline && !failed ? yield* Effect.forkScoped(readyBaseline(box, likelyBaseline)) : Fiber.void
     const tried = yield* trial(there, room, commands, narrowing && { ...narrowing, skippedParts })
+    // If that went wrong, so will the baseline's trial, which says how.
+    if (hasFailed(tried.attempt)) yield* Fiber.await(readying)
     return { ...tried, synced, prepared, changes: reportChanges && (yield* reportChanges(tried.attempt)) }
   })
 

@@ -10,6 +10,7 @@ import type { Trial } from "../../verdict/next.ts"
 import { mergeShards, worstShard, worstTrees } from "../../verdict/shards.ts"
 import { commandOfShard } from "../prepare/trees.ts"
 import { type Checking, type CleanTried, cleanTrial, type Order } from "./clean-room.ts"
+import { failureListener, lastCheckOn } from "./last-check.ts"
 import type { OpenCheck } from "./open.ts"
 
 /** A check on one box, after the run that is judged. */
@@ -37,14 +38,20 @@ export const linesOf = ({ own, first }: FirstRun): Array<string> => [
   ...first.attempt.commands,
 ]
 
-export const runFirst = (open: OpenCheck, hearReading?: Order["hearReading"]): Checking<FirstRun> =>
+export const runFirst = (
+  open: OpenCheck,
+  { hearReading, failsFast }: Pick<Order, "hearReading"> & { readonly failsFast?: boolean } = {},
+): Checking<FirstRun> =>
   Effect.gen(function* () {
+    const last = yield* lastCheckOn(open.box)
     const first = yield* cleanTrial(open.box, {
       tree: "mine",
       version: open.own,
       isSharded: true,
       isFirst: true,
       hearReading,
+      hearFailure: yield* open.box.doing(failureListener(last, failsFast)),
+      likelyBaseline: last && Either.getOrUndefined(open.against)?.baseline,
     })
     yield* Effect.forEach(first.attempt.commands, (line) => commandOfShard(line, open.box.shard))
     return { ...open, first }

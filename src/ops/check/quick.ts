@@ -4,12 +4,14 @@ import * as Either from "effect/Either"
 import { enterStage } from "../../domain/caller.ts"
 import type { CheckResult } from "../../domain/check.ts"
 import type { Unworded } from "../../domain/notes.ts"
+import type { Doubt } from "../../domain/verdict.ts"
 import { hashBytes } from "../../fs/hash.ts"
 import { type BaselineMemory, Fs } from "../../fs/service.ts"
 import type { Picked } from "../../runners/settings.ts"
 import { hasFailed } from "../../verdict/attempt.ts"
 import { byTestFile, type ReachRecord, Readings, recordOf, type Selection, select } from "../../verdict/change/reach.ts"
 import { keyOfPick } from "../../verdict/pairing.ts"
+import type { CommandCall } from "../exec/command.ts"
 import { withNewJob } from "../trial/trial.ts"
 import type { Checking } from "./clean-room.ts"
 import { type FirstRun, runFirst } from "./inquiry.ts"
@@ -31,9 +33,21 @@ const memoryOf = ({ box: { plan, call, synced }, own }: OpenCheck): Checking<Bas
   )
 }
 
-const withCount = ({ box: { spared = [] }, first }: FirstRun, result: Result): Result => {
+const withCount = ({ box, first }: FirstRun, result: Result, others = box.spared ?? []): Result => {
   const ran = [...byTestFile(first.attempt).keys()]
-  return { ...result, affected: { ran: ran.length, total: new Set([...ran, ...spared.map(keyOfPick)]).size } }
+  return { ...result, affected: { ran: ran.length, total: new Set([...ran, ...others.map(keyOfPick)]).size } }
+}
+
+const STOPPED: Doubt = {
+  code: "stopped-early",
+  message: "The run was ended at its first new failure, as you asked. There may be more.",
+}
+
+const endedEarly = (run: FirstRun, result: Result, record: ReachRecord | undefined): Result => {
+  const others = result.doubts?.filter(({ code }) => code !== STOPPED.code) ?? []
+  const told = run.first.isStopped ? { ...result, doubts: [...others, STOPPED] } : result
+  const all = record?.testFiles.map(({ pick }) => pick)
+  return all?.length ? withCount(run, told, all) : told
 }
 
 export const checkQuickly = (open: OpenCheck, conclude: (run: FirstRun) => Checking<Result>): Checking<Result> =>
@@ -48,28 +62,34 @@ export const checkQuickly = (open: OpenCheck, conclude: (run: FirstRun) => Check
     const { unreached, doubt } = record ? select(record, tree, changed, testSide?.reachesAll) : NO_RECORD
     const isSure = doubt === undefined
 
-    const runWithout = (spared: ReadonlyArray<Picked>, { box }: OpenCheck): Checking<FirstRun> =>
+    const runWithout = (spared: ReadonlyArray<Picked>, call: CommandCall, failsFast: boolean): Checking<FirstRun> =>
       Effect.gen(function* () {
         const readings = new Readings()
-        const run = yield* runFirst({ ...open, box: { ...box, spared } }, (line) => readings.add(line))
+        const hearReading = (line: string): void => readings.add(line)
+        const run = yield* runFirst({ ...open, box: { ...open.box, call, spared } }, { hearReading, failsFast })
         const isVouchedFor = isSure || spared.length === 0
         const next = isVouchedFor && recordOf(run.first.attempt, readings, tree, spared, record)
         if (next) yield* memory.keep(next)
         return run
       })
-    const finish = (open: OpenCheck): Checking<Result> =>
+    const finish = (run: FirstRun): Checking<Result> =>
+      Effect.map(conclude(run), (result) => (affected ? withCount(run, result) : result))
+
+    if (affected && !isSure) yield* enterStage(`Running every test file, since ${doubt}.`)
+    const spared = affected && isSure ? unreached : []
+    const runOn = (putOff: ReadonlyArray<Picked>, call: CommandCall, failsFast: boolean): Checking<Result> =>
       Effect.gen(function* () {
-        if (affected && !isSure) yield* enterStage(`Running every test file, since ${doubt}.`)
-        const run = yield* runWithout(affected && isSure ? unreached : [], open)
-        const result = yield* conclude(run)
-        return affected ? withCount(run, result) : result
+        const run = yield* runWithout(putOff, call, failsFast)
+        const { isStopped, attempt } = run.first
+        if (!isStopped && putOff.length === spared.length) return yield* finish(run)
+        const early = hasFailed(attempt) ? yield* conclude(run) : undefined
+        if (early?.verdict === "broken") return endedEarly(run, early, record)
+        yield* enterStage("Nothing fails anew so far, so the check goes on.")
+        // After one false alarm, more would cost more than they save.
+        return yield* runOn(spared, withNewJob(call), !isStopped)
       })
 
+    const failsFast = failFast === true && !pull
     const hasLikelyOnes = unreached.length > 0 && unreached.length < (record?.testFiles.length ?? 0)
-    if (!failFast || !hasLikelyOnes || (affected && isSure) || pull) return yield* finish(open)
-    const likely = yield* runWithout(unreached, open)
-    const early = hasFailed(likely.first.attempt) ? yield* conclude(likely) : undefined
-    if (early?.verdict === "broken") return withCount(likely, early)
-    yield* enterStage("Nothing fails anew in the likeliest test files, so the check goes on.")
-    return yield* finish({ ...open, box: { ...open.box, call: withNewJob(open.box.call) } })
+    return yield* runOn(failsFast && hasLikelyOnes ? unreached : spared, open.box.call, failsFast)
   })

@@ -46,11 +46,19 @@ export const announce = (
   )
 }
 
-/** Runs a command to its end. The caller hears of its start and gets its output. `onEvent` gets what is observed. */
+interface Watching {
+  /** Gets what is observed. */
+  readonly onEvent?: (line: string) => void
+  readonly onOutput?: (bytes: Buffer) => void
+  /** The command is stopped when this ends. */
+  readonly until?: Effect.Effect<void> | undefined
+}
+
+/** Runs a command to its end. The caller hears of its start and gets its output. */
 export const runCommand = (
   call: CommandCall,
   tree: TreeName,
-  { onEvent, onOutput }: { onEvent?: (line: string) => void; onOutput?: (bytes: Buffer) => void } = {},
+  { onEvent, onOutput, until }: Watching = {},
 ): Effect.Effect<FinishedCommand, BoxFault, Caller> =>
   Effect.gen(function* () {
     const { endpoint, command, input, terminal } = call
@@ -61,6 +69,7 @@ export const runCommand = (
     })
     if (terminal) yield* followSize(terminal, resize)
     yield* announce(call, tree, { jobId, cwd })
+    if (until) yield* Effect.forkScoped(Effect.andThen(until, endpoint.jobs.stop(jobId)))
     const output = noOutputs()
     const exit = yield* drain((stream, bytes) => {
       output[stream].add(bytes)

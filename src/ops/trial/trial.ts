@@ -10,9 +10,10 @@ import { isSighting } from "../../runners/cover/sightings.ts"
 import { cleanerFor } from "../../runners/lines/normalise.ts"
 import { isReading } from "../../runners/reach/reading.ts"
 import type { Picked } from "../../runners/settings.ts"
-import { type Attempt, hasFailed, inSequence } from "../../verdict/attempt.ts"
+import { type Attempt, hasFailed, inSequence, type Result } from "../../verdict/attempt.ts"
+import { failedSetup } from "../../verdict/failed-setup.ts"
 import type { Narrowing } from "../../verdict/next.ts"
-import { failedSetup, idsWithin, Observer } from "../../verdict/observer.ts"
+import { idsWithin, Observer } from "../../verdict/observer.ts"
 import { Trespass } from "../../verdict/trespass.ts"
 import { type CommandCall, type FinishedCommand, runCommand } from "../exec/command.ts"
 
@@ -41,6 +42,8 @@ export interface Room {
   readonly spared?: ReadonlyArray<Picked> | undefined
   /** With it, the probes tell what each test file loads and reads. */
   readonly hearReading?: ((line: string) => void) | undefined
+  /** Is told of each failure as it happens, and may end the trial there. */
+  readonly hearFailure?: ((result: Result) => "stop" | undefined) | undefined
 }
 
 /** One of the commands that test a project. */
@@ -60,6 +63,8 @@ export interface Tried {
   readonly attempt: Attempt
   /** The first command that failed, else the first. None if set-up failed. */
   readonly ran?: FinishedCommand | undefined
+  /** It was ended at a failure. */
+  readonly isStopped?: boolean | undefined
 }
 
 /** Makes a text the same whichever tree it comes from. A path into another tree stays, and tells of that. */
@@ -79,7 +84,12 @@ const observeOne = (
     const { name, tree, other, isClean } = room
     const cwd = child(tree, command.folder)
     const clean = cleanerIn(root, room)
-    const observer = new Observer({ ...command, tree: under(root, tree), clean, check: command.name })
+    const stopping = yield* Effect.makeLatch()
+    let isStopped = false
+    const observer = new Observer({ ...command, tree: under(root, tree), clean, check: command.name }, (failure) => {
+      isStopped ||= room.hearFailure?.(failure) === "stop"
+      if (isStopped) stopping.unsafeOpen()
+    })
     const observe = {
       tree,
       other,
@@ -99,14 +109,17 @@ const observeOne = (
       onEvent: (line) => {
         if (room.cover && isSighting(line)) room.cover.hear(line)
         else if (room.hearReading && isReading(line)) room.hearReading(line)
-        else observer.add(line)
+        // A runner that is being stopped fails the tests that it was running.
+        else if (!isStopped) observer.add(line)
       },
       onOutput: (bytes) => trespass.read(bytes),
+      until: room.hearFailure && stopping.await,
     })
     const seen = observer.end({ ...ran, treeChanged: (ran.changedBy ?? []).length > 0 })
     const foreign = tree === room.dest ? undefined : trespass.doubt([command.cmd, ...seen.commands])
     return {
       ran,
+      isStopped,
       attempt: { ...seen, only: narrowing?.only, doubts: foreign ? [...seen.doubts, foreign] : seen.doubts },
     }
   })
@@ -120,12 +133,14 @@ export const trial = (
 ): Effect.Effect<Tried, BoxFault, Caller> =>
   Effect.gen(function* () {
     if (room.failed) return { attempt: failedSetup(room.failed, cleanerIn(call.endpoint.root, room)) }
-    const tried = yield* Effect.forEach(commands, (command, at) =>
-      observeOne(at === 0 ? call : withNewJob(call), room, command, narrowing),
-    )
+    const tried: Array<Tried> = []
+    for (const [at, command] of commands.entries())
+      if (!tried.at(-1)?.isStopped)
+        tried.push(yield* observeOne(at === 0 ? call : withNewJob(call), room, command, narrowing))
     const { ran } = tried.find(({ attempt }) => hasFailed(attempt)) ?? tried[0] ?? {}
     const durationMs = tried.reduce((sum, one) => sum + (one.ran?.durationMs ?? 0), 0)
-    return { attempt: inSequence(tried.map(({ attempt }) => attempt)), ran: ran && { ...ran, durationMs } }
+    const attempt = inSequence(tried.map(({ attempt }) => attempt))
+    return { attempt, ran: ran && { ...ran, durationMs }, isStopped: tried.at(-1)?.isStopped }
   })
 
 /** An id serves one run. */

@@ -1,4 +1,5 @@
 // Stands in for one test binary of Go, in its package's folder.
+import { tellOpened } from "../reach/go.ts"
 import type { Exit } from "../shell/real-shell.ts"
 import { leave, runFiltered } from "../wrapped/child.ts"
 import { BinaryRun, SUCCESS } from "../wrapped/tool.ts"
@@ -26,9 +27,13 @@ const test = async (run: BinaryRun<GoFacts>, [binary = "", ...given]: ReadonlyAr
   const isQuiet = asked === "false"
   const verbosity = isQuiet ? (run.facts.canFrame ? "test2json" : "true") : asked
   const transcript = new Transcript(run.scope, run.report, { isQuiet, isFramed: verbosity === "test2json" })
-  const words = [...run.facts.exec, binary, `-test.v=${verbosity}`, ...args.filter((arg) => !VERBOSE.test(arg))]
+  const { reach, tree } = run.settings
+  const log = `${run.mark}.log`
+  const own = [`-test.v=${verbosity}`, ...(reach ? [`-test.testlogfile=${log}`] : [])]
+  const words = [...run.facts.exec, binary, ...own, ...args.filter((arg) => !VERBOSE.test(arg))]
   const exit = await runFiltered(words, run.env, transcript)
   transcript.finish(exit)
+  if (reach) tellOpened(tree, log)
   return exit
 }
 

@@ -6,6 +6,7 @@ export const go: Runner = {
   entry: withinScope,
   programs: ["go"],
   narrows: true,
+  spares: true,
   files: launcher,
   shims: { go: "go/shim" },
 }

@@ -1,6 +1,7 @@
 // Stands in for `go test`. It has each test binary wrapped, and sees the packages that never become one.
 import { resolve } from "node:path"
 import { goCover } from "../cover/go.ts"
+import { LISTING_FLAGS, tellImports } from "../reach/go.ts"
 import type { Variables } from "../runner.ts"
 import { type Exit, runPlainly } from "../shell/real-shell.ts"
 import { answerOf, FOLDER, leave, runFiltered, textOf } from "../wrapped/child.ts"
@@ -64,20 +65,28 @@ class Builds {
   }
 }
 
-/** Of the packages that the command names, those that are picked. Nothing if that cannot be told. */
-const pickedPackages = (
-  go: ReadonlyArray<string>,
-  patterns: ReadonlyArray<string>,
-  { flags }: Arguments,
-  { picked, env }: ToolRun,
-): Array<string> | undefined => {
-  if (picked === undefined || patterns.length === 0 || patterns.some((each) => each.endsWith(".go"))) return undefined
-  const choosing = ["tags", "mod", "modfile", "overlay", "race"].filter((name) => flags.has(name))
-  const listed = answerOf(
-    [...go, "list", "-e", "-find", ...choosing.map((name) => `-${name}=${flags.get(name)}`), ...patterns],
-    env,
-  )
-  return listed?.split("\n").filter((name) => name !== "" && picked.some(({ scope }) => scope === name))
+/** Has `go list` tell of the packages that the command names. */
+type List = (flags: ReadonlyArray<string>) => string | undefined
+
+const listerFor =
+  (go: ReadonlyArray<string>, patterns: ReadonlyArray<string>, { flags }: Arguments, env: Variables): List =>
+  (more) => {
+    if (patterns.length === 0 || patterns.some((each) => each.endsWith(".go"))) return undefined
+    const choosing = ["tags", "mod", "modfile", "overlay", "race"].filter((name) => flags.has(name))
+    return answerOf(
+      [...go, "list", "-e", ...more, ...choosing.map((name) => `-${name}=${flags.get(name)}`), ...patterns],
+      env,
+    )
+  }
+
+/** Those that are to run. Nothing if all are, or if that cannot be told. */
+const pickedPackages = (list: List, { picked, spared }: ToolRun): Array<string> | undefined => {
+  if (picked === undefined && spared.length === 0) return undefined
+  const isWanted = (name: string): boolean =>
+    picked ? picked.some(({ scope }) => scope === name) : !spared.some(({ scope }) => scope === name)
+  return list(["-find"])
+    ?.split("\n")
+    .filter((name) => name !== "" && isWanted(name))
 }
 
 /** Nothing where the run is better left alone. */
@@ -105,12 +114,9 @@ const main = async (words: ReadonlyArray<string>): Promise<Exit> => {
   if (facts === undefined) return runPlainly(words, launchedWith(process.env))
 
   const run = new ToolRun("go test")
-  const packages = pickedPackages(
-    [...go, ...elsewhere],
-    own.packages.map((at) => args[at] ?? ""),
-    own,
-    run,
-  )
+  const patterns = own.packages.map((at) => args[at] ?? "")
+  const list = listerFor([...go, ...elsewhere], patterns, own, run.env)
+  const packages = pickedPackages(list, run)
   if (packages?.length === 0) {
     run.finish(SUCCESS, true, "")
     return SUCCESS
@@ -138,6 +144,7 @@ const main = async (words: ReadonlyArray<string>): Promise<Exit> => {
     },
   )
   cover?.report()
+  if (run.tellsReach) tellImports(run.tree, list(LISTING_FLAGS) ?? "")
   const hasFailedBuild = builds.report(run, exit)
   if (failsFast && exit.code !== 0) run.report({ type: "gap", why: "go test stopped at a failure (drop -failfast)" })
   run.finish(exit, hasFailedBuild || run.hasFailedBinary, lastWords)

@@ -25,12 +25,14 @@ interface Link<Facts> {
 }
 
 /** Nothing if the run is not narrowed. */
-const pickedIn = ({ only }: Settings, runner: string, folder: string): ReadonlyArray<Picked> | undefined =>
-  only?.filter((each) => each.runner === runner && each.folder === folder)
+const pickedIn = (picks: Settings["only"], runner: string, folder: string): ReadonlyArray<Picked> | undefined =>
+  picks?.filter((each) => each.runner === runner && each.folder === folder)
 
 export class ToolRun {
   readonly report: Report
   readonly picked: ReadonlyArray<Picked> | undefined
+  readonly spared: ReadonlyArray<Picked>
+  readonly tellsReach: boolean
   /** Without the probes, so that no build depends on their folder. */
   readonly env: Variables
   readonly marks = mkdtempSync(join(FOLDER, "binaries-"))
@@ -43,7 +45,9 @@ export class ToolRun {
     this.run = run
     this.tree = settings.tree
     this.report = report
-    this.picked = pickedIn(settings, runner, process.cwd())
+    this.picked = pickedIn(settings.only, runner, process.cwd())
+    this.spared = pickedIn(settings.spared, runner, process.cwd()) ?? []
+    this.tellsReach = settings.reach === true
     this.env = { ...withOriginals(launchedWith(process.env), settings), [INSIDE_TEST_VARIABLE]: "1" }
   }
 
@@ -95,7 +99,7 @@ export class BinaryRun<Facts> {
 
   constructor(readonly scope: string) {
     const { run, runner, folder, marks, originals, facts } = linkOf<Facts>()
-    const picked = pickedIn(this.settings, runner, folder)?.filter((each) => each.scope === scope)
+    const picked = pickedIn(this.settings.only, runner, folder)?.filter((each) => each.scope === scope)
     const restored = Object.entries(originals).map(([name, value]) => [name, value ?? undefined])
     this.report = joinRun(FOLDER, run)
     this.facts = facts
