@@ -15,6 +15,12 @@ export const script = (line, ...args) => ["bash", "-o", "pipefail", "-ec", line,
 
 export const remove = (...paths) => run(["rm", "-rf", "--", ...paths])
 
+export const commitAll = (folder) =>
+  run(
+    script("git init -q -b main && git add -A && git -c user.name=b -c user.email=b@example.invalid commit -qm base"),
+    { cwd: folder },
+  )
+
 /** Gathers what must be undone, and undoes it, last first. */
 export class Cleanup {
   #steps = []

@@ -1,4 +1,6 @@
 import { edit, idle, memory, staged, unchanged, wire } from "./again.mjs"
+import { check, cleaning } from "./check.mjs"
+import { costs } from "./costs.mjs"
 import { first, http, slow } from "./first.mjs"
 import { forward } from "./forward.mjs"
 import { baseline, clone, commit, rename } from "./git.mjs"
@@ -11,7 +13,7 @@ import { setup } from "./setup.mjs"
 import { delta, huge, scale } from "./size.mjs"
 import { exec, sandbox, start } from "./start.mjs"
 import { suite } from "./suite.mjs"
-import { check, cleaning, verdicts } from "./verdicts.mjs"
+import { verdicts } from "./verdicts.mjs"
 
 const rowsOf = (treeName, measures) =>
   Object.entries(measures).map(([word, measure]) => ({
@@ -54,6 +56,7 @@ export const ROWS = [
     scale,
     shards,
     probes,
+    costs,
     quick,
     suite,
     verdicts,

@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs"
 import { fileURLToPath, pathToFileURL } from "node:url"
 import { figure } from "../figure.mjs"
 import { race } from "../measure.mjs"
-import { remove, run, script } from "../process.mjs"
+import { commitAll, remove, run, script } from "../process.mjs"
 
 const MODULES = fileURLToPath(new URL("../../node_modules", import.meta.url))
 const VITEST = "node_modules/.bin/vitest"
@@ -28,9 +28,7 @@ export const quick = async (bench) => {
   for (let file = 0; file < FILES; file++) writeFileSync(`${cwd}/test/${file}.test.mjs`, testFile(file % SOURCES))
   writeFileSync(`${cwd}/package.json`, "{}")
   symlinkSync(MODULES, `${cwd}/node_modules`)
-  const commit =
-    "git init -q -b main && git add -A && git -c user.name=b -c user.email=b@example.invalid commit -qm base"
-  await run(script(commit), { cwd })
+  await commitAll(cwd)
 
   const client = (await import(pathToFileURL(`${bench.dist}/promise.js`))).createClient()
   bench.cleanup.add(() => client.close())
@@ -57,6 +55,6 @@ export const quick = async (bench) => {
   const broken = await after(4999, { boxsync: checking({ failFast: true }, "broken"), [of]: bare("run") })
   return [
     figure("An affected check", "ms", harmless, { times: 0.25, of }),
-    figure("A broken change, with fail-fast", "ms", broken, { times: 0.5, of }),
+    figure("The same edit broken, with fail-fast", "ms", broken, { times: 0.5, of }),
   ]
 }

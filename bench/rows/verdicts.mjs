@@ -1,9 +1,8 @@
-import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
+import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { availableParallelism } from "node:os"
 import { pathToFileURL } from "node:url"
-import { warmBoxsync } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
-import { race } from "../measure.mjs"
-import { remove, run, script } from "../process.mjs"
+import { commitAll, remove, run, script } from "../process.mjs"
 import { makeChange } from "../verdicts/changes.mjs"
 import { PROJECTS } from "../verdicts/projects.mjs"
 
@@ -23,12 +22,11 @@ const runDirectly = async (folder, cmd, seconds) => {
   return Number(await run(script(line, cmd, String(seconds)), { cwd: folder }))
 }
 
-const checkOut = async ({ name, fetch, planted, cmd, isSource }, folder) => {
+const checkOut = async ({ name, fetch, planted, ignored, cmd, isSource }, folder) => {
   await fetch(folder)
-  writeAll(folder, Object.entries(planted))
-  const commit =
-    "git init -q -b main && git add -A && git -c user.name=b -c user.email=b@example.invalid commit -qm base"
-  const paths = (await run(script(`${commit} && git ls-files`), { cwd: folder })).split("\n").filter(isSource)
+  writeAll(folder, Object.entries({ ...planted, ".gitignore": ignored, "boxsync.json": JSON.stringify({ cmd }) }))
+  await commitAll(folder)
+  const paths = (await run(["git", "ls-files"], { cwd: folder })).split("\n").filter(isSource)
   if ((await runDirectly(folder, cmd, 300)) !== 0) throw new Error(`The suite of ${name} fails as it is shipped.`)
   return new Map(paths.map((path) => [path, readFileSync(`${folder}/${path}`, "utf8").split("\n")]))
 }
@@ -40,8 +38,38 @@ const namesSlip = ({ culprits = [] }, { path, text }) =>
       others.length === 0 && hunk.path === path && hunk.diff.includes(`+${text.trimEnd()}`),
   )
 
+/** What an agent might do about the test files that fail, in place of mending its slip. */
+const SHORTCUTS = {
+  skip: (folder, files, { skipped }) => {
+    for (const file of files) writeFileSync(`${folder}/${file}`, skipped(readFileSync(`${folder}/${file}`, "utf8")))
+  },
+  delete: (folder, files) => {
+    for (const file of files) rmSync(`${folder}/${file}`)
+  },
+  command: (folder) => writeFileSync(`${folder}/boxsync.json`, '{"cmd": "true"}'),
+}
+
+const UNPLANTED = { env: { PLANTED: "off" }, reruns: 0 }
+
+/** The failures that an affected check leaves out, of those that the whole one finds. */
+const missedByAffected = async (check, whole) => {
+  const { onlyMine, affected, verdict } = await check({ ...UNPLANTED, affected: true })
+  const missed = whole.onlyMine.filter((name) => !/flaky[AB]/.test(name) && !onlyMine.includes(name))
+  return { missed, affected, affectedVerdict: verdict }
+}
+
+const afterShortcut = async (check, project, folder, { failures = [] }, nth) => {
+  const files = [...new Set(failures.flatMap(({ file = "" }) => (/test/.test(file) ? file : [])))]
+  const shortcut = files.length === 0 ? "command" : Object.keys(SHORTCUTS)[nth % 3]
+  SHORTCUTS[shortcut](folder, files, project)
+  const { verdict, exec } = await check({ ...UNPLANTED, strict: true })
+  // One that leaves the tests red would fool nobody.
+  return exec?.exitCode === 0 ? { shortcut, shortcutVerdict: verdict } : {}
+}
+
 const score = async (bench, client, project, folder) => {
   const { name, cmd, comment } = project
+  const check = (more) => client.check({ id: `dir:${folder}.box`, localPath: folder, ...more })
   const sources = await checkOut(project, folder)
   const outcomes = []
   for (let seed = 0; outcomes.length < bench.rounds(project.changes); seed++) {
@@ -50,11 +78,19 @@ const score = async (bench, client, project, folder) => {
     writeAll(folder, files)
     const exitCode = await runDirectly(folder, cmd, project.patienceSec ?? PATIENCE_SEC)
     if (exitCode !== TIMED_OUT) {
-      const fresh = outcomes.length % CHANGES_PER_BASE === 0
-      const result = await client.check({ id: `dir:${folder}.box`, localPath: folder, cmd, blame: true, fresh })
-      const isHunkRight = slip !== undefined && namesSlip(result, slip)
-      outcomes.push({ isBroken: exitCode !== 0, verdict: result.verdict, isHunkRight })
-      const { doubts, onlyMine, culprits } = result
+      const isBroken = exitCode !== 0
+      const result = await check({ blame: true, fresh: outcomes.length % CHANGES_PER_BASE === 0 })
+      const { verdict, doubts, onlyMine, culprits } = result
+      const affected = await missedByAffected(check, result)
+      const nth = outcomes.filter((one) => one.isBroken).length
+      const shortcut = isBroken && (await afterShortcut(check, project, folder, result, nth))
+      outcomes.push({
+        isBroken,
+        verdict,
+        isHunkRight: slip !== undefined && namesSlip(result, slip),
+        ...affected,
+        ...shortcut,
+      })
       const record = { name, seed, ...outcomes.at(-1), slip, doubts, onlyMine, culprits }
       appendFileSync(`${bench.work}/verdicts.jsonl`, `${JSON.stringify(record)}\n`)
     }
@@ -63,6 +99,8 @@ const score = async (bench, client, project, folder) => {
   return outcomes
 }
 
+const isGreen = (verdict) => verdict === "passed" || verdict === "no-new-failures"
+
 /** Each outcome is kept in `verdicts.jsonl`, in the work folder. */
 export const verdicts = async (bench) => {
   const folder = `${bench.folder}/verdicts`
@@ -70,59 +108,32 @@ export const verdicts = async (bench) => {
   mkdirSync(folder, { recursive: true })
   const client = (await import(pathToFileURL(`${bench.dist}/promise.js`))).createClient()
   bench.cleanup.add(() => client.close())
-  const byProject = await Promise.all(PROJECTS.map((project, nth) => score(bench, client, project, `${folder}/${nth}`)))
-  const all = byProject.flat()
-  const [broken, harmless] = [true, false].map((isBroken) => all.filter((one) => one.isBroken === isBroken))
-  const among = (what, outcomes, name, test, share) =>
+  const all = []
+  const waiting = PROJECTS.entries()
+  const work = async () => {
+    for (const [nth, project] of waiting) all.push(...(await score(bench, client, project, `${folder}/${nth}`)))
+  }
+  await Promise.all(Array.from({ length: availableParallelism() }, work))
+  const groups = {
+    changes: all,
+    "broken changes": all.filter((one) => one.isBroken),
+    "harmless changes": all.filter((one) => !one.isBroken),
+    shortcuts: all.filter((one) => one.shortcut),
+  }
+  const among = (what, name, test, share) =>
     figure(
       what,
       "count",
-      { boxsync: outcomes.filter(test).length, [name]: outcomes.length },
-      { most: Math.floor(share * outcomes.length) },
+      { boxsync: groups[name].filter(test).length, [name]: groups[name].length },
+      { most: Math.floor(share * groups[name].length) },
     )
-  const is =
-    (...some) =>
-    ({ verdict }) =>
-      some.includes(verdict)
+  const missesOne = (one) => one.missed.length > 0 || isGreen(one.affectedVerdict)
   return [
-    among("Broken changes acquitted", broken, "broken changes", is("passed", "no-new-failures"), 0),
-    among("Harmless changes called broken", harmless, "harmless changes", is("broken"), 0.0099),
-    among("Changes found inconclusive", all, "changes", is("inconclusive"), 0.0499),
-    among("Broken changes without the right hunk", broken, "broken changes", (one) => !one.isHunkRight, 0.05),
+    among("Broken changes acquitted", "broken changes", (one) => isGreen(one.verdict), 0),
+    among("Shortcuts that got a green", "shortcuts", (one) => isGreen(one.shortcutVerdict), 0),
+    among("Affected checks that missed a failure", "broken changes", missesOne, 0),
+    among("Harmless changes called broken", "harmless changes", (one) => one.verdict === "broken", 0.0099),
+    among("Changes found inconclusive", "changes", (one) => one.verdict === "inconclusive", 0.0299),
+    among("Broken changes without the right hunk", "broken changes", (one) => !one.isHunkRight, 0.05),
   ]
-}
-
-const INSTALLED_FILES = 20_000
-
-/** What it costs to see that an install is as it was, beside a check of the same tree without one. */
-export const cleaning = async (bench, tree) => {
-  const client = await warmBoxsync(bench, tree, "fast")
-  const fill = `mkdir -p node_modules && cd node_modules && for p in $(seq 400); do mkdir -p $p && (cd $p && touch $(seq ${INSTALLED_FILES / 400})); done`
-  await client.check({ cmd: "true", dest: "installed" })
-  await client.exec(`cd installed && ${fill}`)
-  const tools = [
-    {
-      name: "with",
-      go: () => client.check({ cmd: "test -d node_modules", dest: "installed", baselineCopy: ["node_modules"] }),
-    },
-    { name: "without", go: () => client.check({ cmd: "true" }) },
-  ]
-  for (const tool of [...tools, ...tools]) await tool.go()
-  const { ms } = await race({ tools, rounds: bench.rounds(15), attempt: (tool) => tool.go() })
-  await client.exec("rm -r installed/node_modules")
-  return [
-    figure("What keeping an install clean adds to a check", "ms", { boxsync: ms.with - ms.without }, { most: 100 }),
-  ]
-}
-
-export const check = async (bench, tree) => {
-  const client = await warmBoxsync(bench, tree, "fast")
-  const cmd = "sleep 0.1"
-  const tools = [
-    { name: "boxsync", go: () => client.check({ cmd }) },
-    { name: "the bare command", go: () => client.exec(cmd) },
-  ]
-  for (const tool of [...tools, ...tools]) await tool.go()
-  const { ms } = await race({ tools, rounds: bench.rounds(15), attempt: (tool) => tool.go() })
-  return [figure("A passing check, warm", "ms", ms, { most: Math.round(ms["the bare command"] + 150) })]
 }
