@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises"
 import { boxsync, residentBoxsync, warmBoxsync } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
 import { metered, race, settle, syncOnce, verify, weighedOnBox } from "../measure.mjs"
@@ -9,6 +10,8 @@ const WARM = "boxsync, warm"
 const TRUSTING = "boxsync, warm, events alone"
 const RESIDENT = "boxsync, resident"
 const MOST_BYTES = 2000
+/** The resident process gives memory back after 3 s. */
+const IDLE_MS = 5000
 const BY_COMMAND = { mid: { times: 1 }, large: { times: 0.4 } }
 
 const trusting = (bench, tree) =>
@@ -105,8 +108,9 @@ export const idle = async (bench, tree) => {
     await syncOnce(tool, "fast")
   }
   await verify(tree.path, tool.copy)
+  await setTimeout(IDLE_MS)
   const values = { boxsync: await tool.residentKB() }
-  return [figure("Memory of the idle resident, after 50 edits", "KB", values, { most: MOST_KB[tree.name] })]
+  return [figure("Memory of the idle resident, after 50 edits", "KB", values, { most: 100 * 1024 })]
 }
 
 export const memory = async (bench, tree) => {

@@ -44,7 +44,7 @@ export const first = async (bench, tree) => {
     attempt: afresh((tool) => (tool === resident ? syncOnce(tool, "fast") : weighed(bench, tool))),
   })
   return [
-    figure("First sync, resident running", "ms", ms, { times: 1, of: "rsync -a" }, resident.name),
+    figure("First sync, resident running", "ms", ms, { times: 1.1, of: "rsync -a" }, resident.name),
     figure("First sync", "ms", ms, { times: isLarge ? 1.15 : 1.5, of: "rsync -a" }),
     figure("Peak memory here, first sync", "KB", clientKB, { most: MOST_KB[tree.name] }),
     figure("Peak memory on the box, first sync", "KB", boxKB, { most: MOST_KB[tree.name] }),

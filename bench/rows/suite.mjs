@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises"
 import { fileURLToPath } from "node:url"
 import { commandOf } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
-import { remove, run, script } from "../process.mjs"
+import { commitAll, remove, run } from "../process.mjs"
 
 const MOCHA = fileURLToPath(new URL("../../node_modules/mocha/bin/mocha.js", import.meta.url))
 const FILES = 100
@@ -22,9 +22,8 @@ export const suite = async (bench) => {
   await remove(folder)
   mkdirSync(`${cwd}/test`, { recursive: true })
   for (let file = 0; file < FILES; file++) writeFileSync(`${cwd}/test/${file}.js`, testFile(file))
-  const commit =
-    "git init -q -b main && git add -A && git -c user.name=b -c user.email=b@example.invalid commit -qm base"
-  await run(script(`${commit} && touch edit`), { cwd })
+  await commitAll(cwd)
+  writeFileSync(`${cwd}/edit`, "")
 
   const env = {
     ...process.env,
@@ -36,11 +35,11 @@ export const suite = async (bench) => {
   bench.cleanup.add(() => boxsync("resident", "stop"))
   await boxsync("check", "--json", "--", process.execPath, MOCHA, "--reporter=dot")
   const { pid } = JSON.parse(await boxsync("resident", "status", "--json"))
-  await setTimeout(3000)
+  await setTimeout(5000)
   const status = readFileSync(`/proc/${pid}/status`, "utf8")
   const kilobytes = (name) => ({ boxsync: Number(new RegExp(`${name}:\\s*(\\d+)`).exec(status)[1]) })
   return [
     figure("Peak memory, a check of 100,000 tests", "KB", kilobytes("VmHWM"), { most: 300 * 1024 }),
-    figure("The resident process, 3 s after that", "KB", kilobytes("VmRSS"), { most: 150 * 1024 }),
+    figure("The resident process, 5 s after that", "KB", kilobytes("VmRSS"), { most: 150 * 1024 }),
   ]
 }

@@ -57,7 +57,8 @@ const start = async (folder: string, name: string, env: Environment): Promise<vo
     claimStart(name)
     const args = [...process.execArgv, __filename, RESIDE, name]
     return spawn(process.execPath, args, {
-      env: processVariables(env),
+      // glibc would keep freed memory apart for each thread.
+      env: { MALLOC_ARENA_MAX: "1", ...processVariables(env) },
       detached: true,
       stdio: ["ignore", "pipe", "ignore"],
     })

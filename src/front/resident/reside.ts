@@ -3,9 +3,6 @@ import { once } from "node:events"
 import { chmodSync, closeSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeSync } from "node:fs"
 import { createServer, type Socket } from "node:net"
 import { setTimeout } from "node:timers/promises"
-import { setFlagsFromString } from "node:v8"
-import { runInNewContext } from "node:vm"
-import { MB } from "../../domain/limits.ts"
 import { quietly, stampKey } from "../../fs/disk.ts"
 import type { Invocation } from "../cli/invocation.ts"
 import type { WarmSource } from "../layer.ts"
@@ -21,7 +18,8 @@ const CHECKOUT_SHARE = 2 / 3
 const LOOK_MS = 500
 /** How long calls may take to tidy up after a signal. */
 const LEAVING_MS = 2000
-const MOST_GARBAGE_BYTES = 48 * MB
+/** Memory is given back once no call has ended for this long. */
+const QUIET_MS = 3000
 const CLOSE_ON_EXEC = 0o2000000
 
 /**
@@ -43,24 +41,12 @@ const sameFile = (path: string): (() => boolean) => {
   return () => stamp() === first
 }
 
-/**
- * V8 collects garbage when it needs room, so an idle process would sit on what one large call left. This gives a function
- * that is told when the last call ended, and collects if the heap has grown much since it last did.
- */
-const memoryKeeper = (): ((endedAt: number) => void) => {
-  let seenAt = 0
-  let keptBytes = process.memoryUsage().heapTotal
-  return (endedAt) => {
-    const isDue = endedAt !== seenAt && process.memoryUsage().heapTotal > keptBytes + MOST_GARBAGE_BYTES
-    seenAt = endedAt
-    if (!isDue) return
-    setFlagsFromString("--expose-gc")
-    const collect: () => void = runInNewContext("gc")
-    // The second packs what the first has left thinly spread.
-    collect()
-    collect()
-    keptBytes = process.memoryUsage().heapTotal
-  }
+/** V8 collects garbage when it needs room, so an idle process would sit on it. Asked in this way, it also shrinks its heap. */
+const giveBackMemory = async (): Promise<void> => {
+  const session = new (await import("node:inspector/promises")).Session()
+  session.connect()
+  await session.post("HeapProfiler.collectGarbage")
+  session.disconnect()
 }
 
 /** Takes calls until it has been idle for long, is told to stop, has lost its socket, or boxsync has been replaced. */
@@ -98,10 +84,12 @@ export const reside = async (
   const stop = new AbortController()
   for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => stop.abort())
   const isWanted = (): boolean => hasSocket() && isInstalled() && (calls.size > 0 || Date.now() - usedAt < idleMs)
-  const giveBackMemory = memoryKeeper()
+  let tidiedAt = usedAt
   while (await setTimeout(LOOK_MS, true, { signal: stop.signal }).then(isWanted, () => false)) {
     await checkouts.release(idleMs * CHECKOUT_SHARE)
-    giveBackMemory(usedAt)
+    if (tidiedAt >= usedAt || Date.now() - usedAt < QUIET_MS) continue
+    tidiedAt = Date.now()
+    await giveBackMemory().catch(() => {})
   }
 
   if (hasSocket()) rmSync(socketOf(name))

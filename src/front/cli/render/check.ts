@@ -34,10 +34,10 @@ const failureItem = ({ test, file, line, message }: NewFailure): Item => ({
   message,
 })
 
-/** Those that passed, or have only old failures, are no news. */
-const partItems = ({ parts = [] }: CheckResult): Array<Item> =>
+/** Those that passed, or have only old failures, are no news. Nor are those that a broken change left unjudged. */
+const partItems = ({ parts = [], verdict: worst }: CheckResult): Array<Item> =>
   parts.flatMap(({ name, verdict }) =>
-    verdict === "broken" || verdict === "inconclusive" ? { name, aside: verdict } : [],
+    verdict === worst && (verdict === "broken" || verdict === "inconclusive") ? { name, aside: verdict } : [],
   )
 
 const newFailures = ({ failures, onlyMine, culprits }: CheckResult): Array<Item> => {
