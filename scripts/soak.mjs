@@ -7,7 +7,6 @@ import "./setup.mjs"
 
 /** These have slow variants that `npm test` skips. */
 const VARIANTS = [
-  "package/install",
   "deps/installs",
   "prepare/tools",
   "prepare/installers",
@@ -65,12 +64,15 @@ const shares = SUITES.flatMap(({ seeds, share, ...suite }) => {
 })
 
 const run = async ({ name, file, range, only = "" }) => {
+  const began = process.uptime()
   const child = spawn(process.execPath, ["node_modules/vitest/vitest.mjs", "run", file, "-t", only], {
     env: { ...process.env, [`SOAK_${name}`]: range },
     stdio: ["ignore", "pipe", "pipe"],
   })
   const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")])
-  console.log(`${code === 0 ? "ok" : "FAILED"}  SOAK_${name}=${range} npx vitest run ${file}`)
+  console.log(
+    `${code === 0 ? "ok" : "FAILED"}  SOAK_${name}=${range} npx vitest run ${file}  (${Math.round(process.uptime() - began)} s)`,
+  )
   if (code === 0) return
   console.log(stdout + stderr)
   process.exitCode = 1

@@ -20,6 +20,9 @@ import {
 } from "./ledger.ts"
 import { counterpartIn, covers, coversScope, keyOfPick, pickOf, type Seen, seenIn } from "./pairing.ts"
 
+/** A rare flake takes many runs to show, so the baseline gets this many times the usual number before a doubt is raised. */
+const FLAKE_PATIENCE = 4
+
 /** How to run less than the whole command. */
 export interface Narrowing {
   readonly only: ReadonlyArray<Picked>
@@ -149,7 +152,8 @@ const settle = (ledger: Ledger, subject: Subject, first: Attempt, suspects: Read
     const { own, baseline } = test
     const known = sightings(remembered, test, leewayOf(ledger, reference, test)).length
     // Remembered runs may have had one outcome by chance, and they never acquit by themselves.
-    return { ...test, wanted: Math.max(wanted, known + (own.isMixed && !baseline.isMixed ? wanted - 1 : 1)) }
+    if (!own.isMixed || baseline.isMixed) return { ...test, wanted: Math.max(wanted, known + 1) }
+    return { ...test, wanted: Math.max(FLAKE_PATIENCE * wanted, known + wanted - 1) }
   })
   // A new failure is confirmed by narrowed runs alone. Only an acquittal takes the whole baseline.
   const mayBeNew = findings.some(

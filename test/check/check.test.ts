@@ -155,6 +155,17 @@ describe("flaky tests", () => {
     })
   })
 
+  it("get more runs in the baseline, where they are rare", async () => {
+    const rare = nodeTests("mine")
+    const probe = 'echo >> "$LOG.$BOXSYNC_TREE"; ! wc -l < "$LOG.$BOXSYNC_TREE" | grep -qx "$1"'
+    const probeSh = `set -- $([ $BOXSYNC_TREE = mine ] && echo 1 || echo 5); ${probe}`
+    const result = await project({ ...rare, "probe.sh": probeSh }, EDIT).check({ cmd: "node --test", reruns: 2 })
+    expect(result).toMatchObject({
+      verdict: "no-new-failures",
+      flaky: [{ mine: { failed: 1 }, baseline: { failed: 1 } }],
+    })
+  })
+
   it("do not hide a new failure of another step", async () => {
     const { check } = project({ ...SUITE, ...rules({ mine: "alternate" }) }, { "lint-error": "" })
     const result = await check({

@@ -193,13 +193,10 @@ for (const { cmd, isMissing, project, names, damaged, whole } of RUNNERS)
       expect(result.notes).toBeUndefined()
     })
 
-    it.skipIf(isLeftToSoak && /vitest|jest|^go|^cargo/.test(cmd))(
-      "acquits a change that only mends and moves tests",
-      async () => {
-        const result = await compared(cmd, project({ ...BASELINE, fixed: 1 }, "\n\n"), project(BASELINE, ""))
-        expect(result).toMatchObject({ verdict: "no-new-failures", alreadyFailing: [old], fixedByMine: [fixed] })
-      },
-    )
+    it("acquits a change that only mends and moves tests", async () => {
+      const result = await compared(cmd, project({ ...BASELINE, fixed: 1 }, "\n\n"), project(BASELINE, ""))
+      expect(result).toMatchObject({ verdict: "no-new-failures", alreadyFailing: [old], fixedByMine: [fixed] })
+    })
 
     if (!damaged) return
     it("blames a change that does not compile, and calls nothing fixed", async () => {

@@ -5,7 +5,6 @@ import { beforeAll, describe, expect, it } from "vitest"
 import { version } from "../../package.json"
 import { CHECKOUT, start } from "../support/cli.ts"
 import { commit, git, read, repo, scratch, write } from "../support/disk.ts"
-import { isLeftToSoak } from "../support/needs.ts"
 
 /** Without what `npm test` itself has put in the environment, as in a user's shell. */
 const env = {
@@ -118,7 +117,7 @@ describe("a fresh clone", { timeout: 300_000 }, () => {
     ])
   })
 
-  it.skipIf(isLeftToSoak)("installs from its git URL", async () => {
+  it("installs from its git URL", async () => {
     await useFrom(`git+file://${clone}`)
   })
 })
