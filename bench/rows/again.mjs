@@ -1,3 +1,4 @@
+import { lstatSync } from "node:fs"
 import { setTimeout } from "node:timers/promises"
 import { boxsync, residentBoxsync, warmBoxsync } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
@@ -40,6 +41,17 @@ export const unchanged = async (bench, tree) => {
   ]
 }
 
+/** What looking at every file takes in Node, with nothing else to do. No sync that looks can be quicker. */
+const bareSweepMs = async (tree) => {
+  const paths = (await run(["git", "-C", tree.path, "ls-files", "-z"])).split("\0").slice(0, -1)
+  const attempt = () => {
+    const began = performance.now()
+    for (const path of paths) lstatSync(`${tree.path}/${path}`)
+    return { ms: performance.now() - began }
+  }
+  return (await race({ tools: [{ name: "loop" }], rounds: 5, attempt })).ms.loop
+}
+
 export const edit = async (bench, tree) => {
   const attempt = (tool) => {
     tree.edit()
@@ -53,6 +65,7 @@ export const edit = async (bench, tree) => {
     figure("One edit, command, no resident", "ms", ms, isLarge ? { times: 1.5 } : {}),
     figure("One edit, warm", "ms", ms, { times: isLarge ? 0.4 : 0.35 }, WARM),
     figure("One edit, warm, BOXSYNC_JOURNAL=1", "ms", ms, isLarge ? { times: 0.06 } : {}, TRUSTING),
+    figure("A bare lstat of each file, in Node", "ms", { ...ms, boxsync: await bareSweepMs(tree) }),
   ]
 }
 

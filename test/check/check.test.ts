@@ -215,8 +215,9 @@ describe("the baseline's memory", () => {
     const dayAgo = new Date(Date.now() - 24.1 * 3600_000)
     for (const name of readdirSync(cache)) utimesSync(`${cache}/${name}`, dayAgo, dayAgo)
     expect(await runsFor()).toEqual(afresh)
-    expect(readdirSync(cache)).toHaveLength(1)
-    writeFileSync(`${cache}/${readdirSync(cache)[0]}`, "{ damaged")
+    // The baseline's runs, and the names of its failures.
+    expect(readdirSync(cache)).toHaveLength(2)
+    for (const name of readdirSync(cache)) writeFileSync(`${cache}/${name}`, "{ damaged")
     expect(await runsFor()).toEqual(afresh)
 
     write(folder, rules({ mine: "fail" }))
