@@ -7,8 +7,9 @@ import { fromNpm, install } from "../verdicts/npm.mjs"
 
 const BARE = "the bare command"
 const RED = 'require("node:test")("is red", (t) => t.assert.ok(false))\n'
-/** It loses the case of a path's parameters, which a few tests notice. */
-const SLIP = ["const originPath = path", "const originPath = path.toLowerCase()"]
+/** One test file notices the first, and many the second. */
+const NARROW_SLIP = ["return route !== null", "return route === null"]
+const WIDE_SLIP = ["const originPath = path", "const originPath = path.toLowerCase()"]
 
 /** What each kind of verdict costs on find-my-way, which has 81 test files under `node --test`. */
 export const costs = async (bench) => {
@@ -40,24 +41,26 @@ export const costs = async (bench) => {
       const { verdict } = await client.check({ id: `dir:${folder}/box`, localPath: cwd, ...flags })
       if (verdict !== wanted) throw new Error(`The verdict is ${verdict}, and should be ${wanted}.`)
     })
-  const slipped = source.replace(...SLIP)
+  const narrow = source.replace(...NARROW_SLIP)
   const attempt = async ({ name }) => {
     if (name === BARE) {
       edit()
       const ms = await timed(() => run(script("npm test >/dev/null"), { cwd }))
-      return { passing: ms, broken: ms, failFast: ms, oldFirst: ms, oldAgain: ms }
+      return { passing: ms, broken: ms, widelyBroken: ms, failFast: ms, oldFirst: ms, oldAgain: ms }
     }
     const passing = await check("passed")
     await moveBase()
-    const broken = await check("broken", {}, slipped)
-    const failFast = await check("broken", { failFast: true }, slipped)
+    const broken = await check("broken", {}, narrow)
+    await moveBase()
+    const widelyBroken = await check("broken", {}, source.replace(...WIDE_SLIP))
+    const failFast = await check("broken", { failFast: true }, source.replace(...WIDE_SLIP))
     writeFileSync(`${cwd}/test/red.test.js`, RED)
     await moveBase()
     const oldFirst = await check("no-new-failures")
     const oldAgain = await check("no-new-failures")
     await remove(`${cwd}/test/red.test.js`)
     await moveBase()
-    return { passing, broken, failFast, oldFirst, oldAgain }
+    return { passing, broken, widelyBroken, failFast, oldFirst, oldAgain }
   }
   await moveBase()
   await check("passed")
@@ -65,8 +68,9 @@ export const costs = async (bench) => {
   const row = (work, values, times) => figure(work, "ms", values, { times, of: BARE })
   return [
     row("A passing check of a real suite", ms.passing, 1.1),
-    row("A broken change, on a base that never ran", ms.broken, 1.5),
-    row("A broken change, with fail-fast", ms.failFast, 0.5),
+    row("A change that breaks one file's tests, on a new base", ms.broken, 1.5),
+    row("One that breaks 18 tests in several files", ms.widelyBroken, 1.5),
+    row("The same, with fail-fast", ms.failFast, 0.5),
     row("An old failure, the first time", ms.oldFirst, 2.4),
     row("An old failure, after that", ms.oldAgain, 1.4),
   ]

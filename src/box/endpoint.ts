@@ -4,40 +4,30 @@ import type { Socket } from "node:net"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { Caller } from "../domain/caller.ts"
-import type { Differences, Extras, ExtrasListing } from "../domain/comparison.ts"
+import type { Extras, ExtrasListing } from "../domain/comparison.ts"
 import type { ContentInlet } from "../domain/content.ts"
-import type { Entry } from "../domain/entry.ts"
 import type { BoxError, FsError, InvalidRequestError } from "../domain/errors.ts"
 import type { StreamName } from "../domain/events.ts"
 import type { Glob } from "../domain/glob.ts"
-import type { HistoryUpdate } from "../domain/history.ts"
-import type { CheckTree, RelPath } from "../domain/path.ts"
-import type { LocalPlace, SelectError } from "../domain/selection.ts"
-import type { Snapshot } from "../domain/snapshot.ts"
+import type { RelPath } from "../domain/path.ts"
+import type { LocalPlace } from "../domain/selection.ts"
 import type { TerminalSize } from "../domain/terminal.ts"
-import type { Changes, Tree } from "../domain/tree.ts"
+import type { Changes } from "../domain/tree.ts"
 import type { Checked } from "../wire/check-messages.ts"
 import type { CleanTree } from "../wire/check-tree-messages.ts"
 import type { CompareTrees, TreesCompared } from "../wire/compare-messages.ts"
 import type { DestHasWork, DestList, DestRemoved } from "../wire/dest-messages.ts"
 import type { BaselineFound, Exec, Exited, Started } from "../wire/exec-messages.ts"
-import type { Message, MessageSchema } from "../wire/fields.ts"
-import type { Repository } from "../wire/history-messages.ts"
+import type { Message } from "../wire/fields.ts"
 import type { JobState, ReadJob, StartJob } from "../wire/job-messages.ts"
 import type { PREPARE_EVENTS, Prepare } from "../wire/prepare-messages.ts"
 import type { Listed, Look, Survey, Surveyed } from "../wire/pull-messages.ts"
-import type { Compare, Deletion, Finished, Opened, Overwritten } from "../wire/sync-messages.ts"
+import type { Deletion, Overwritten } from "../wire/sync-messages.ts"
 import type { Stalled } from "./stall.ts"
+import type { BoxFault, BoxStep, FieldsOf, FileEntries, Workspace, WorkspaceSpec } from "./workspace.ts"
 
 export type { CloneOutcome, CloneRequest, DepsTrouble } from "../wire/clone-messages.ts"
-export type { Deletion, Overwritten }
-
-type FieldsOf<S extends MessageSchema> = Omit<Message<S>, "type">
-
-export type BoxFault = BoxError | InvalidRequestError
-
-/** A step of a transfer. None of them waits for ever. */
-export type BoxStep<A, E = never> = Effect.Effect<A, BoxFault | Stalled | E, Caller>
+export type { BoxFault, BoxStep, Deletion, FileEntries, Overwritten }
 
 /** One box, for as long as its connection lasts. Any number of these operations may run at once. */
 export interface Endpoint {
@@ -94,8 +84,6 @@ export interface BoxPorts {
   /** Whether the box's loopback is this machine's. */
   readonly sharesLoopback: Effect.Effect<boolean, BoxFault>
 }
-
-export type FileEntries = ReadonlyMap<RelPath, Entry>
 
 /** A dest, and the folder on this machine that last synced to it. */
 export interface SyncedPair {
@@ -221,82 +209,4 @@ export interface BoxDests {
   readonly vacate: Effect.Effect<Message<typeof DestHasWork>, BoxFault, Caller>
   /** Has this machine forget its syncs to dests that are gone. If it knows only of `present`, it asks the box nothing. */
   readonly forgetGone: (present?: RelPath) => Effect.Effect<void, never, Caller>
-}
-
-export interface WorkspaceSpec {
-  readonly dest: RelPath
-  /** Where its files come from. Both sides remember the last tree that went from there, and only differences are told. */
-  readonly from: LocalPlace
-  /** For one file: whether `dest` is the folder to put it in. */
-  readonly isFileInside: boolean
-  /** Only some paths go, so both sides keep the whole tree that they remember. */
-  readonly isPartial: boolean
-  /** The workspace beside which it lies, and from which it copies what it can. */
-  readonly seed: RelPath | undefined
-  /** Names it, if it is a scratch tree of its seed and not the baseline. */
-  readonly scratch?: CheckTree | undefined
-  /** Another workspace will be seeded from this one, so its place is checked now. */
-  readonly willSeed: boolean
-  /** The same in every attempt of one sync. */
-  readonly syncId: string
-  /** Whether the client will be back, so that watching the folder pays. */
-  readonly isWatched: boolean
-  /** Whether the box may leave out its look at the files that no event has named. */
-  readonly trustsEvents: boolean
-  /** Whether other syncs must wait until the scope closes, and not only until this one has been applied. */
-  readonly isHeld: boolean
-}
-
-export type OpenedFolder = Pick<FieldsOf<typeof Opened>, "folder" | "fileName" | "isNew"> & {
-  /** The name under which the box knows this checkout. */
-  readonly source: string
-  /** Where the last good sync came from, if there was one. */
-  readonly lastSource: string | undefined
-}
-
-export type CompareOptions = Pick<
-  Message<typeof Compare>,
-  "scope" | "dryRun" | "commitSha" | "ahead" | "clone" | "history" | "exclude" | "inPlace" | "force"
->
-
-/** How the folder's git repository stands against the one that is wanted. */
-export type RepositoryReport = FieldsOf<typeof Repository>
-
-/** The box's last word on a sync. */
-export type Applied = FieldsOf<typeof Finished>
-
-/** `unknown`: the box was told to apply, and has not been heard from since. */
-export type FolderState = "old" | "unknown" | "partial"
-
-/** A folder on the box, held for one sync. Its steps come in this order, and dest changes only in `apply`. */
-export interface Workspace {
-  /** Waits for the lock. */
-  readonly opened: BoxStep<OpenedFolder>
-  /** Whether every file must be uploaded whatever its hash, so that hashing first would read each one twice. */
-  readonly isBare: BoxStep<boolean>
-  /** What the folder lacks of `wanted`, and the outermost things that it holds besides. */
-  readonly compare: (
-    wanted: Tree,
-    options: CompareOptions,
-  ) => BoxStep<{
-    readonly differences: Differences
-    readonly repository: RepositoryReport | undefined
-    readonly extras: ExtrasListing
-  }>
-  /** The contents of extra folders. */
-  readonly explore: (folders: ReadonlyArray<RelPath>) => BoxStep<ExtrasListing>
-  /** Has the next comparison list these extras at once, and spare the wire if they are still the same. */
-  readonly expectExtras: (extras: Extras) => Effect.Effect<void>
-  /** Uploads these files to a place outside the folder. Gives the snapshot with each file as it went. */
-  readonly stage: (snapshot: Snapshot, uploads: FileEntries) => BoxStep<Snapshot, SelectError>
-  /** Uploads what its repository lacks, which `apply` then puts in. */
-  readonly stageHistory: (update: HistoryUpdate) => BoxStep<void, FsError>
-  /** File content and history that have crossed the wire, after compression. */
-  readonly uploadedBytes: () => number
-  /** Moves what is staged in, and deletes. `onState` hears what the folder may hold if this fails. */
-  readonly apply: (
-    staged: Snapshot,
-    deletions: ReadonlyMap<RelPath, Deletion>,
-    onState: (state: FolderState) => Effect.Effect<void>,
-  ) => BoxStep<Applied, FsError>
 }

@@ -97,3 +97,15 @@ export const writeWhole = (path: string, content: string | Buffer, mode = 0o600)
 
 /** The same for two processes that run on one kernel, containers included. */
 export const machineId = (): string => keyOf(readTextIfPresent("/proc/sys/kernel/random/boot_id") ?? hostname())
+
+const MOST_TEXT_BYTES = 1_000_000
+
+/** Nothing unless the path leads to a text file of a size that a person might have written. */
+export const smallText = (path: string): string | undefined =>
+  quietly(() => {
+    const stats = statSync(path)
+    const bytes = stats.isFile() && stats.size <= MOST_TEXT_BYTES ? readFileSync(path) : undefined
+    return bytes === undefined || bytes.includes(0)
+      ? undefined
+      : new TextDecoder().decode(bytes).replaceAll("\r\n", "\n")
+  })

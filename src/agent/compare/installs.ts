@@ -5,7 +5,7 @@ import { posix } from "node:path"
 import * as v from "valibot"
 import { child, foldersOf, isWithin, nameOf, parentOf, type RelPath, TOP, under } from "../../domain/path.ts"
 import { isLockfile, LOCKFILE_NAMES, LOCKFILES, NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
-import { quietly } from "../../fs/disk.ts"
+import { quietly, smallText } from "../../fs/disk.ts"
 import type { SharedInstall } from "../../wire/compare-messages.ts"
 import type { Agent } from "../context.ts"
 import { checkDeps } from "../deps/check.ts"
@@ -13,7 +13,7 @@ import { hasDrifted } from "../prepare/inventory.ts"
 import { driftOf, readMade } from "../prepare/made.ts"
 import { StepTree } from "../prepare/tree.ts"
 import { askForJson, type Variables } from "./ask.ts"
-import { type Project, packageIn, smallText, upwardFrom } from "./project.ts"
+import { type Project, packageIn, upwardFrom } from "./project.ts"
 
 export interface InstallQuestion {
   readonly agent: Agent

@@ -1,24 +1,12 @@
-import { existsSync, readFileSync, statSync } from "node:fs"
+import { existsSync } from "node:fs"
 import { posix } from "node:path"
 import * as v from "valibot"
 import { nameOf, parentOf, type RelPath, under } from "../../domain/path.ts"
 import type { Tree } from "../../domain/tree.ts"
 import { NODE_MODULES } from "../../ecosystems/node/lockfiles.ts"
-import { quietly } from "../../fs/disk.ts"
+import { quietly, smallText } from "../../fs/disk.ts"
 import { StoredTree } from "../../fs/table-file.ts"
 import { stateFolderOf } from "../status.ts"
-
-const MOST_TEXT_BYTES = 1_000_000
-
-/** Nothing unless the path leads to a text file of a size that a person might have written. */
-export const smallText = (path: string): string | undefined =>
-  quietly(() => {
-    const stats = statSync(path)
-    const bytes = stats.isFile() && stats.size <= MOST_TEXT_BYTES ? readFileSync(path) : undefined
-    return bytes === undefined || bytes.includes(0)
-      ? undefined
-      : new TextDecoder().decode(bytes).replaceAll("\r\n", "\n")
-  })
 
 const Globs = v.array(v.string())
 

@@ -1,6 +1,7 @@
 import { type RelPath, under } from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
 import { isTestFile } from "../../ecosystems/all.ts"
+import { smallText } from "../../fs/disk.ts"
 import type { CompareTrees } from "../../wire/compare-messages.ts"
 import type { Message } from "../../wire/fields.ts"
 import type { Agent } from "../context.ts"
@@ -8,7 +9,7 @@ import { realPlace } from "../place.ts"
 import { environmentWith } from "./ask.ts"
 import { changedPaths } from "./changes.ts"
 import { sharedInstalls } from "./installs.ts"
-import { Project, smallText } from "./project.ts"
+import { Project } from "./project.ts"
 
 const MOST_PATHS = 5000
 

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
-import type { BoxStep, Workspace } from "../../box/endpoint.ts"
+import type { BoxStep } from "../../box/endpoint.ts"
+import type { Workspace } from "../../box/workspace.ts"
 import type { Extra, Extras, ExtrasListing } from "../../domain/comparison.ts"
 import { BoxError } from "../../domain/errors.ts"
 import { MOST_FILES, MOST_STALE_COUNTED } from "../../domain/limits.ts"

@@ -1,7 +1,7 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
-import type { FolderState } from "../../box/endpoint.ts"
 import { Stalled } from "../../box/stall.ts"
+import type { FolderState } from "../../box/workspace.ts"
 import { type Caller, callerTerms } from "../../domain/caller.ts"
 import {
   InvalidRequestError,

@@ -2,7 +2,7 @@
 
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { RepositoryReport } from "../../box/endpoint.ts"
+import type { RepositoryReport } from "../../box/workspace.ts"
 import { type Caller, callerTerms } from "../../domain/caller.ts"
 import { sameEntry } from "../../domain/entry.ts"
 import { FsError, type InvalidRequestError } from "../../domain/errors.ts"

@@ -1,7 +1,7 @@
 // What a runner's own files say about going on after a failure. Its output does not show that it stopped.
 import { posix } from "node:path"
+import { smallText } from "../../fs/disk.ts"
 import type { OutputLines } from "../events.ts"
-import { smallText } from "../shell/packages.ts"
 
 interface Stopper {
   readonly command: RegExp

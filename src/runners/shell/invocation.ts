@@ -1,9 +1,9 @@
 // What the observer is asked to run, and with which real shell.
 import { accessSync, constants, readFileSync } from "node:fs"
-import { quietly } from "../../fs/disk.ts"
+import { quietly, smallText } from "../../fs/disk.ts"
 import type { Variables } from "../runner.ts"
 import type { Settings } from "../settings.ts"
-import { configuredShell, smallText } from "./packages.ts"
+import { configuredShell } from "./packages.ts"
 import { isShell, type Words } from "./programs.ts"
 import { SCRIPT_SHELL_VARIABLES } from "./runner.ts"
 

@@ -1,21 +1,10 @@
 // What a project's own files say about its packages and their scripts.
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs"
+import { existsSync, readdirSync } from "node:fs"
 import { posix } from "node:path"
 import { type PackageJson, parsePackage } from "../../ecosystems/node/package.ts"
-import { quietly } from "../../fs/disk.ts"
+import { quietly, smallText } from "../../fs/disk.ts"
 
-const MOST_TEXT_BYTES = 1_000_000
 const MOST_FOLDERS = 20_000
-
-/** Nothing unless the path leads to a text file of a size that a person might have written. */
-export const smallText = (path: string): string | undefined =>
-  quietly(() => {
-    const stats = statSync(path)
-    const bytes = stats.isFile() && stats.size <= MOST_TEXT_BYTES ? readFileSync(path) : undefined
-    return bytes === undefined || bytes.includes(0)
-      ? undefined
-      : new TextDecoder().decode(bytes).replaceAll("\r\n", "\n")
-  })
 
 export interface NodePackage extends PackageJson {
   /** Absolute. */

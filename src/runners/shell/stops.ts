@@ -1,17 +1,10 @@
 // Whether a part's failure may have kept something from running that no shell could list.
 
 import { posix } from "node:path"
+import { smallText } from "../../fs/disk.ts"
 import type { Note } from "./family.ts"
 import type { HeardRun } from "./heard.ts"
-import {
-  globPattern,
-  hasOwnShell,
-  membersAround,
-  packageAround,
-  scriptOf,
-  scriptsAfter,
-  smallText,
-} from "./packages.ts"
+import { globPattern, hasOwnShell, membersAround, packageAround, scriptOf, scriptsAfter } from "./packages.ts"
 import { isMissedIfLeftOut, type Part, planOf, printsTap } from "./plan.ts"
 import type { Words } from "./programs.ts"
 import { isChore, isRunner, listsScripts, runsScripts, runsSteps } from "./programs.ts"
