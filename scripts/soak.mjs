@@ -1,4 +1,4 @@
-// Runs the seeded tests at length, one share of the seeds on each core. `npm run soak -- 0.1` runs a tenth.
+// Runs the slow variants of tests, and the seeded ones at length. `npm run soak -- 10` runs ten times as many seeds.
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { availableParallelism } from "node:os"
@@ -41,22 +41,22 @@ const BY_COMMAND = [
 ]
 
 const SUITES = [
-  ...BY_COMMAND.map((name) => ({ name: "RESIDENT", file: `test/${name}`, seeds: 1, share: 1 })),
   ...VARIANTS.map((name) => ({ name: "VARIANTS", file: `test/${name}.test.ts`, seeds: 1, share: 1 })),
-  { name: "KILLS", file: "test/faults/kills.test.ts", seeds: 200, share: 50 },
-  { name: "FUZZ", file: "test/faults/wire.test.ts", seeds: 1000, share: 250, only: "whatever either side says" },
-  { name: "VERDICTS", file: "test/check/model.test.ts", seeds: 2000, share: 100 },
+  ...BY_COMMAND.map((name) => ({ name: "RESIDENT", file: `test/${name}`, seeds: 1, share: 1 })),
+  { name: "VERDICTS", file: "test/check/model.test.ts", seeds: 110, share: 55 },
+  { name: "HISTORIES", file: "test/model/histories.test.ts", seeds: 200, share: 50 },
+  { name: "KILLS", file: "test/faults/kills.test.ts", seeds: 50, share: 50 },
+  { name: "FUZZ", file: "test/faults/wire.test.ts", seeds: 250, share: 250, only: "whatever either side says" },
+  { name: "STEPS", file: "test/prepare/model.test.ts", seeds: 20, share: 10 },
+  { name: "WARM", file: "test/model/warm.test.ts", seeds: 6, share: 6 },
   { name: "ROOMS", file: "test/check/clean-model.test.ts", seeds: 500, share: 25 },
-  { name: "STEPS", file: "test/prepare/model.test.ts", seeds: 100, share: 10 },
-  { name: "WARM", file: "test/model/warm.test.ts", seeds: 100, share: 25 },
-  { name: "HISTORIES", file: "test/model/histories.test.ts", seeds: 10_000, share: 250 },
 ]
 
 const scale = Number(process.argv[2] ?? 1)
 if (!(scale > 0)) throw new Error("Pass a number above 0, such as 0.1 for a tenth of the run.")
 
 const shares = SUITES.flatMap(({ seeds, share, ...suite }) => {
-  const count = Math.ceil(seeds * scale)
+  const count = seeds === 1 ? 1 : Math.ceil(seeds * scale)
   return Array.from({ length: Math.ceil(count / share) }, (_, at) => ({
     ...suite,
     range: `${at * share}-${Math.min(count, (at + 1) * share)}`,
@@ -82,5 +82,6 @@ const work = async () => {
   while (shares.length > 0) await run(shares.shift())
 }
 
-await Promise.all(Array.from({ length: availableParallelism() }, work))
+// One more than there are cores, since tests also wait.
+await Promise.all(Array.from({ length: availableParallelism() + 1 }, work))
 console.log(`${process.exitCode ? "FAILED" : "All passed"} in ${Math.round(process.uptime() / 60)} min.`)

@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs"
 import { warmBoxsync } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
 import { race } from "../measure.mjs"
@@ -8,20 +9,23 @@ const INSTALLED_FILES = 20_000
 export const cleaning = async (bench, tree) => {
   const client = await warmBoxsync(bench, tree, "fast")
   const fill = `mkdir -p node_modules && cd node_modules && for p in $(seq 400); do mkdir -p $p && (cd $p && touch $(seq ${INSTALLED_FILES / 400})); done`
-  await client.check({ cmd: "true", dest: "installed" })
-  await client.exec(`cd installed && ${fill}`)
+  const setup = [{ cmd: fill, inputs: ["boxsync.json"], out: ["node_modules"] }]
+  writeFileSync(`${tree.path}/boxsync.json`, JSON.stringify({ setup }))
+  await client.check({ cmd: "true", dest: "by-hand", setup: false })
+  await client.exec(`cd by-hand && ${fill}`)
+  const cmd = "test -d node_modules"
   const tools = [
-    {
-      name: "with",
-      go: () => client.check({ cmd: "test -d node_modules", dest: "installed", baselineCopy: ["node_modules"] }),
-    },
-    { name: "without", go: () => client.check({ cmd: "true" }) },
+    { name: "made", go: () => client.check({ cmd, dest: "by-step" }) },
+    { name: "cloned", go: () => client.check({ cmd, dest: "by-hand", setup: false, baselineCopy: ["node_modules"] }) },
+    { name: "without", go: () => client.check({ cmd: "true", setup: false }) },
   ]
   for (const tool of [...tools, ...tools]) await tool.go()
   const { ms } = await race({ tools, rounds: bench.rounds(15), attempt: (tool) => tool.go() })
-  await client.exec("rm -r installed/node_modules")
+  await client.exec("rm -r by-hand/node_modules")
+  const added = (work, ms) => figure(work, "ms", { boxsync: ms }, { most: 100 })
   return [
-    figure("What keeping an install clean adds to a check", "ms", { boxsync: ms.with - ms.without }, { most: 100 }),
+    added("What keeping an install clean adds to a check", ms.made - ms.without),
+    added("The same for one made in dest by hand, which is looked at twice", ms.cloned - ms.without),
   ]
 }
 
