@@ -4,7 +4,7 @@ import { distinct, groupBy } from "../domain/text.ts"
 import type { Doubt } from "../domain/verdict.ts"
 import { type Attempt, failuresIn, hasFailed, inSequence, type Part, type Result, type Source } from "./attempt.ts"
 import { firstWhole, type Ledger, ledgerOfTwo, type Role, type TreeFacts } from "./ledger.ts"
-import { mergeLines } from "./lines.ts"
+import { alarmsOf, mergeLines } from "./lines.ts"
 
 type Shards = ReadonlyArray<Attempt>
 
@@ -22,13 +22,14 @@ const byPlace = (shards: Shards): Array<Array<Part>> => {
 const isEmpty = ({ runs, results }: Part): boolean =>
   runs.length > 0 && results.length === 0 && runs.every(({ gaps }) => gaps.length === 0)
 
-/** What every shard does, such as a type check, fails in each. Tests that look alike may be namesakes, so each counts. */
+/** What several shards do, such as a type check, counts once. Tests that name no scope may be namesakes, so each counts. */
 const withoutRepeats = (parts: ReadonlyArray<Part>): Array<Result> => {
-  const keyOf = ({ kind, scope, name, failure }: Result): string => JSON.stringify([kind, scope, name, failure?.reason])
+  const keyOf = ({ kind, scope, name, outcome, failure }: Result): string =>
+    JSON.stringify([kind, scope, name, outcome, failure?.reason])
   const earlier = new Set<string>()
   return parts.flatMap(({ results }) => {
-    const kept = results.filter((result) => result.kind === "test" || !earlier.has(keyOf(result)))
-    for (const result of kept) if (result.kind !== "test") earlier.add(keyOf(result))
+    const kept = results.filter((result) => !earlier.has(keyOf(result)))
+    for (const result of kept) if (result.kind !== "test" || result.scope !== "") earlier.add(keyOf(result))
     return kept
   })
 }
@@ -79,7 +80,8 @@ export const worstShard = <Shard>(all: ReadonlyArray<Shard>, attemptOf: (shard: 
   return shards.find((shard) => hasFailed(attemptOf(shard))) ?? shards[0] ?? (all[0] as Shard)
 }
 
-const VITEST_LACKS_FILES = "smaller than count of test files"
+/** In the words of Vitest and Jest. */
+const LACKS_FILES = /smaller than count of test files|^No tests found/
 
 /** Whether a shard seems to have had no test file, and cannot just be left out. */
 export const areTooMany = (shards: Shards): boolean => {
@@ -87,8 +89,8 @@ export const areTooMany = (shards: Shards): boolean => {
     parts.flatMap(({ runs }) => runs.map(({ source }) => source.runner))
   const runners = distinct(shards.flatMap(runnersOf))
   const lacksFiles = (part: Part): boolean =>
-    [...part.lines.alarming.map(([line]) => line), ...failuresIn(part).map(({ failure }) => failure?.message)].some(
-      (text) => text?.includes(VITEST_LACKS_FILES),
+    [...alarmsOf(part), ...part.lines.other, ...failuresIn(part).map(({ failure }) => failure?.message ?? "")].some(
+      (text) => LACKS_FILES.test(text),
     )
   const isSilent = (shard: Attempt): boolean => runners.some((runner) => !runnersOf(shard).includes(runner))
   return (

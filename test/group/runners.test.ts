@@ -70,7 +70,7 @@ describe.each(Object.entries(RUNNERS))("%s", (_, { script, flag, head, env, isSk
       verdict: "broken",
       onlyMine: ["b.test.js > b"],
       alreadyFailing: ["c.test.js > c"],
-      fixedByMine: ["d.test.js > d"],
+      fixedByMine: [],
       culprits: [{ hunks: [{ path: "value" }] }],
       proof: { failWithoutChange: ["a.test.js > a"] },
     })

@@ -86,7 +86,9 @@ describe("a background job", () => {
   it.runIf(isLinux)("survives the death of its client and of the agent", async () => {
     const [{ wait, open }, file] = [gate(), `${scratch()}/pid`]
     const cmd = `echo $$ > ${file}; echo up; ${wait}; exit 5`
-    const { child, seen } = start([BOXSYNC, "exec", "--box", id, "--background", "--ready-log", "never", "--", cmd])
+    // A resident process would take its caller's death for a Ctrl-C, and stop a job that is not ready.
+    const words = ["exec", "--box", id, "--background", "--ready-log", "never", "--", cmd]
+    const { child, seen } = start([BOXSYNC, ...words], { env: { BOXSYNC_RESIDENT: "0" } })
     await eventually(() => expect(seen.stdout).toBe("up\n"))
     process.kill(processInfo(watcherOf(file)).parent, "SIGKILL")
     child.kill("SIGKILL")

@@ -21,7 +21,8 @@ process.env.npm_config_cache ??= join(homedir(), ".npm")
 if (process.env.NODE_EXTRA_CA_CERTS) process.env.REGISTRY_CA_CERTS = process.env.NODE_EXTRA_CA_CERTS
 
 for (const name of Object.keys(process.env))
-  if (/^(BOXSYNC_|GIT_|XDG_|SSH_|DOCKER_|KUBE|NODE_EXTRA_CA_CERTS)/.test(name)) delete process.env[name]
+  if (/^(BOXSYNC_|GIT_|XDG_|SSH_|DOCKER_|KUBE|NODE_EXTRA_CA_CERTS|npm_config_(user_agent|loglevel))/.test(name))
+    delete process.env[name]
 Object.assign(process.env, {
   SEALED_FOLDER: sealed,
   HOME: join(sealed, "home"),

@@ -54,6 +54,7 @@ export const fromNpm =
     const { folder } = download
     writeFileSync(`${folder}/package.json`, "{}")
     const quiet = [
+      "--loglevel=error",
       "--no-audit",
       "--no-fund",
       "--no-update-notifier",

@@ -37,7 +37,8 @@ export const install = (manifests: Manifests, dir: RelPath): string | undefined 
     return frozenInstall(manager, isModern)
   if (dir !== TOP || !(isWorkspace(manifests, dir) || dependenciesOf(packageAt(manifests, dir)).length > 0))
     return undefined
-  return isModern ? "yarn install" : UNLOCKED_INSTALLS[manager]
+  // Under CI=true, Yarn would refuse to write the lockfile that it needs.
+  return isModern ? "yarn install --no-immutable" : UNLOCKED_INSTALLS[manager]
 }
 
 const INSTALL_SCRIPT = /^((pre|post)?(install|prepare)|prepublish|pnpm:devPreinstall)$/

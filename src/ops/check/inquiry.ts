@@ -7,7 +7,7 @@ import { checkTreeOf } from "../../domain/path.ts"
 import { namesTotal } from "../../domain/shard.ts"
 import { entriesOf, type Ledger, type Role, type TreeFacts, type WeighedDoubt } from "../../verdict/ledger.ts"
 import type { Trial } from "../../verdict/next.ts"
-import { mergeShards, worstShard, worstTrees } from "../../verdict/shards.ts"
+import { areTooMany, mergeShards, worstShard, worstTrees } from "../../verdict/shards.ts"
 import { commandOfShard } from "../prepare/trees.ts"
 import { type Checking, type CleanTried, cleanTrial, type Order } from "./clean-room.ts"
 import { failureListener, lastCheckOn } from "./last-check.ts"
@@ -114,15 +114,20 @@ export const carryOut = (inquiry: Inquiry, trial: Trial): Checking<Inquiry> =>
     const { role, isNarrowed } = trial
     const isRepeat = entriesOf(ledger, role).some((entry) => !entry.isNarrowed)
     const isSharded = inquiry.isAlwaysSharded || (trial.narrowing === undefined && !isRepeat)
-    const boxes = isSharded ? shards : [lead]
     const versionOn = ({ own, against }: FirstRun, role: Role) =>
       role === "mine" ? own : Either.getOrThrow(against)[role]
     yield* lead.box.doing(announce(inquiry, trial))
-    const tried = yield* Effect.forEach(
-      boxes,
-      (shard) => cleanTrial(shard.box, { ...trial, isSharded, tree: TREES[role], version: versionOn(shard, role) }),
-      { concurrency: "unbounded" },
-    )
+    const run = (isSharded: boolean): Checking<Array<CleanTried>> =>
+      Effect.forEach(
+        isSharded ? shards : [lead],
+        (shard) => cleanTrial(shard.box, { ...trial, isSharded, tree: TREES[role], version: versionOn(shard, role) }),
+        { concurrency: "unbounded" },
+      )
+    const first = yield* run(isSharded)
+    // The base may have fewer test files than there are shards.
+    const tried =
+      !inquiry.isAlwaysSharded && areTooMany(first.map(({ attempt }) => attempt)) ? yield* run(false) : first
+    const boxes = tried.length > 1 ? shards : [lead]
     const entry = { role, isNarrowed, attempt: mergeShards(tried.map(({ attempt }) => attempt)) }
     const isBaseline = role === "baseline" && (inquiry.baselines.length === 0 || (!isNarrowed && !isRepeat))
     const known = ledger.trees

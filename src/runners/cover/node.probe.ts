@@ -3,6 +3,7 @@ import inspector, { type Profiler } from "node:inspector"
 import { syncBuiltinESMExports } from "node:module"
 import { dirname } from "node:path"
 import { readSettings } from "../emit.ts"
+import { INSIDE_TEST_VARIABLE } from "../settings.ts"
 import { beforeEnding } from "./endings.ts"
 import { fileAt, type Located, locate } from "./script.ts"
 import type { Sighting } from "./sightings.ts"
@@ -110,6 +111,7 @@ safely(() => {
   ask("Debugger.enable")
   ask("Debugger.setSkipAllPauses", { skip: true })
   shareCounts()
-  if (VITEST) askVitestForMaps()
+  // Only in its workers. Other runners refuse to be debugged in CI.
+  if (VITEST && process.env[INSIDE_TEST_VARIABLE] !== undefined) askVitestForMaps()
   beforeEnding(save)
 })
