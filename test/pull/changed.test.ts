@@ -22,6 +22,15 @@ describe("a plain pull into dest's own checkout", () => {
     expect(await pull({ force: true })).toMatchObject({ receivedPaths: ["a"] })
   })
 
+  it("replaces files that are hard links to each other", async () => {
+    const { local, dest, pull } = await synced({ a: "1", b: "1" })
+    remove(local, "b")
+    fs.linkSync(`${local}/a`, `${local}/b`)
+    write(dest, { a: "one", b: "other" })
+    await pull()
+    expect(readCheckout(local)).toEqual({ a: "one", b: "other" })
+  })
+
   it("knows a file as its own by any way there, and nowhere else", async () => {
     const around = scratch()
     const localPath = `${around}/app`

@@ -15,6 +15,8 @@ import { type Inbox, inSlices, type LocalPulls, onDisk, type Replacement } from 
 import { Stage } from "../../fs/stage.ts"
 import { openPullFolder, type PullFolder } from "./folders.ts"
 
+type Checked = Replacement & { readonly hasLostLink: boolean }
+
 const changed = (file: string): Error =>
   new Error(`${file} changed during the pull, and was left as it is. Pull again.`)
 
@@ -28,14 +30,26 @@ const copy = (from: string, to: string): void => {
 const permissionsFor = ({ mode }: fs.Stats, executable: boolean): number =>
   (mode & 0o666) | (executable ? 0o100 | ((mode & 0o044) >> 2) : 0)
 
+/** Taking away one name of a file moves the ctime of its other hard links, so there only the other stats can tell. */
+const withLinksAllowedFor = (checked: ReadonlyArray<Replacement>): Array<Checked> => {
+  const inodes = new Set<number>()
+  return checked.map((replacement) => {
+    const ino = replacement.local?.ino
+    const hasLostLink = ino !== undefined && inodes.has(ino)
+    if (ino !== undefined) inodes.add(ino)
+    return { ...replacement, hasLostLink }
+  })
+}
+
 /** Gives the stats of the file that is about to go. A write after this look is lost: no portable call renames on a condition. */
-const checkUnchanged = (file: string, { local }: Replacement): fs.Stats | undefined => {
+const checkUnchanged = (file: string, { local, hasLostLink }: Checked): fs.Stats | undefined => {
   const stats = lstatIfPresent(file)
-  if (local && stats ? !hasStats(local, stats) : local || stats) throw changed(file)
+  const expected = local && stats && hasLostLink ? { ...local, ctimeMs: stats.ctimeMs } : local
+  if (expected && stats ? !hasStats(expected, stats) : local || stats) throw changed(file)
   return stats
 }
 
-const renameOver = (from: string, file: string, replacement: Replacement): void => {
+const renameOver = (from: string, file: string, replacement: Checked): void => {
   const stats = checkUnchanged(file, replacement)
   const { entry } = replacement
   if (stats?.isFile() && entry && isFile(entry)) fs.chmodSync(from, permissionsFor(stats, isExecutable(entry)))
@@ -43,7 +57,7 @@ const renameOver = (from: string, file: string, replacement: Replacement): void 
 }
 
 /** The stage may be on another filesystem. Then the file goes by way of a copy beside its place. */
-const moveOver = (staged: string, file: string, replacement: Replacement, own: PullFolder): void => {
+const moveOver = (staged: string, file: string, replacement: Checked, own: PullFolder): void => {
   try {
     renameOver(staged, file, replacement)
   } catch (cause) {
@@ -59,7 +73,7 @@ const moveOver = (staged: string, file: string, replacement: Replacement, own: P
 }
 
 /** As git does, it takes along the folders that this leaves empty. */
-const remove = (target: string, replacement: Replacement): void => {
+const remove = (target: string, replacement: Checked): void => {
   const file = under(target, replacement.path)
   checkUnchanged(file, replacement)
   fs.unlinkSync(file)
@@ -110,15 +124,16 @@ const deliver = (
         if (slices.isOver()) await slices.pause()
       }
     })
+    const inOrder = withLinksAllowedFor(checked)
     const made = new Set<RelPath>()
     let placed = 0
     const burst = onDisk(() => {
       makeFolders(target, 0o777)
-      for (const replacement of checked.filter(({ entry }) => entry === undefined)) {
+      for (const replacement of inOrder.filter(({ entry }) => entry === undefined)) {
         remove(target, replacement)
         placed++
       }
-      for (const replacement of checked.slice(placed)) {
+      for (const replacement of inOrder.slice(placed)) {
         for (const folder of foldersOf(replacement.path).filter((folder) => !made.has(folder))) {
           // On a link that has appeared here, mkdir fails.
           if (!lstatIfPresent(under(target, folder))?.isDirectory()) fs.mkdirSync(under(target, folder))
