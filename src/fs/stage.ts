@@ -6,8 +6,9 @@ import { foldersOf, parentOf, type RelPath, TOP, under } from "../domain/path.ts
 import type { Slices } from "../domain/slices.ts"
 import { codeOf, messageOf } from "../domain/text.ts"
 import { malformed } from "../domain/wire-error.ts"
-import { ifPresent } from "./disk.ts"
+import { type FileStamp, ifPresent } from "./disk.ts"
 import { type HashedFile, Hasher, hashedFileOf, openToRead, readOnce, UnsteadyError } from "./hash.ts"
+import { finishFile, type WriterThread } from "./writer-thread.ts"
 
 const LONGEST_LINK = 4096
 
@@ -15,8 +16,8 @@ interface Incoming {
   readonly path: RelPath
   readonly mode: number
   readonly hasher: Hasher
-  /** A file is written as it arrives. A link's text is gathered. */
-  readonly sink: number | Array<Buffer>
+  /** A file is written as it arrives. A link's text is gathered, and so is a file for the other thread. */
+  readonly sink: number | Buffer
   left: number
   basis?: number
 }
@@ -30,6 +31,8 @@ export interface StageOptions {
   readonly target: string
   /** The time that every file gets, if not that of its writing. */
   readonly time?: Date
+  /** It takes a share of the writing. `files` then lacks some until `settle` is through. */
+  readonly helper?: WriterThread | undefined
 }
 
 /** A private folder in which files are received and verified, each at the path that it will have in its target. */
@@ -48,10 +51,19 @@ export class Stage implements ContentSink {
 
   readonly receive: ContentInlet = async (pour) => {
     try {
+      this.options.helper?.check()
       await pour(this)
     } catch (cause) {
       throw this.named(cause)
     }
+  }
+
+  /** Call it once all has been received. */
+  settle(): Promise<void> {
+    return this.receive(async () => {
+      await this.options.helper?.end()
+      this.options.helper?.check()
+    })
   }
 
   /** Stages a copy of `source` if that has the entry's content, and says whether it had. */
@@ -137,7 +149,8 @@ export class Stage implements ContentSink {
     if (typeof abandoned?.sink === "number") fs.unlinkSync(under(this.folder, abandoned.path))
     if (mode === LINK && size > LONGEST_LINK) throw malformed(`a link of ${size} bytes`)
     this.makeFolder(parentOf(path))
-    const sink = mode === LINK ? [] : fs.openSync(under(this.folder, path), "wx", mode)
+    const room = mode === LINK ? Buffer.alloc(size) : this.options.helper?.roomFor(size)
+    const sink = room ?? fs.openSync(under(this.folder, path), "wx", mode)
     this.incoming = { path, mode, hasher: new Hasher(size), sink, left: size }
   }
 
@@ -145,25 +158,24 @@ export class Stage implements ContentSink {
     const incoming = this.current()
     incoming.left -= bytes.length
     if (incoming.left < 0) throw malformed(`more bytes for ${incoming.path} than its size`)
-    if (typeof incoming.sink !== "number") incoming.sink.push(Buffer.from(bytes))
+    if (typeof incoming.sink !== "number")
+      bytes.copy(incoming.sink, incoming.sink.length - incoming.left - bytes.length)
     else for (let done = 0; done < bytes.length; ) done += fs.writeSync(incoming.sink, bytes, done)
   }
 
   private seal(hash: string): void {
     const { path, mode, sink } = this.current()
     const file = under(this.folder, path)
-    if (typeof sink !== "number") fs.symlinkSync(Buffer.concat(sink), file)
-    const { time } = this.options
-    if (time && typeof sink === "number") fs.futimesSync(sink, time, time)
-    else if (time) fs.lutimesSync(file, time, time)
-    let stats = typeof sink === "number" ? fs.fstatSync(sink) : fs.lstatSync(file)
-    if (typeof sink === "number" && (stats.mode & 0o777) !== mode) {
-      // The umask took bits away.
-      fs.fchmodSync(sink, mode)
-      stats = fs.fstatSync(sink)
+    const { time, helper } = this.options
+    const done = (stamp: FileStamp): void => void this.files.set(path, { mode, hash, ...stamp, isRacy: false })
+    if (typeof sink === "number") done(finishFile(fs, sink, mode, time))
+    else if (mode !== LINK) helper?.add({ file, mode, size: sink.length, done })
+    else {
+      fs.symlinkSync(sink, file)
+      if (time) fs.lutimesSync(file, time, time)
+      this.files.set(path, hashedFileOf(fs.lstatSync(file), hash, false))
     }
     this.close()
-    this.files.set(path, { ...hashedFileOf(stats, hash, false), mode })
   }
 
   private current(): Incoming {

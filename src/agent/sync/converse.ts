@@ -145,6 +145,6 @@ export const converse = async (task: SyncTask, slices: Slices): Promise<void> =>
       }
     }
   } finally {
-    upload.stage.close()
+    await upload.close()
   }
 }

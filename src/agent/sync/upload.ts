@@ -2,15 +2,21 @@ import type { Entry } from "../../domain/entry.ts"
 import { type RelPath, under } from "../../domain/path.ts"
 import type { Slices } from "../../domain/slices.ts"
 import { malformed } from "../../domain/wire-error.ts"
+import { quietly } from "../../fs/disk.ts"
 import { UnsteadyError } from "../../fs/hash.ts"
 import { Stage } from "../../fs/stage.ts"
+import { WriterThread } from "../../fs/writer-thread.ts"
 import { readRecords } from "../../wire/records.ts"
 import type { Supply } from "./supply.ts"
 import type { SyncTask } from "./task.ts"
 
+/** Starting one takes as long as writing half as many files. */
+const LEAST_WORTH_A_THREAD = 1500
+
 /** Gathers in the stage everything that differs, from the client and from the box itself. */
 export class Upload {
   readonly stage: Stage
+  private readonly helper: WriterThread | undefined
   /** For each file that is to come as a delta, what it is built on. */
   private readonly bases = new Map<RelPath, string>()
 
@@ -23,9 +29,12 @@ export class Upload {
       if (supply.from === "client" && supply.basis !== undefined) this.bases.set(path, supply.basis)
     })
     const accepts = (path: RelPath): boolean => supplies.get(path)?.from === "client"
+    const time = new Date()
+    const isLong = !task.request.dryRun && [...supplies.keys()].filter(accepts).length >= LEAST_WORTH_A_THREAD
+    this.helper = isLong ? quietly(() => new WriterThread(time)) : undefined
     this.stage = new Stage(
       task.staging.stage,
-      { accepts, basisOf: (path) => this.bases.get(path), target: task.dest.folder, time: new Date() },
+      { accepts, basisOf: (path) => this.bases.get(path), target: task.dest.folder, time, helper: this.helper },
       slices,
     )
   }
@@ -57,6 +66,7 @@ export class Upload {
 
   /** Once the client has sent its part. */
   async complete(): Promise<void> {
+    await this.stage.settle()
     for (const [path, supply] of this.supplies) {
       const entry = this.task.wanted.get(path) as Entry
       if (supply.from === "nothing") this.stage.makeFolder(path)
@@ -66,5 +76,11 @@ export class Upload {
       } else if (!this.stage.files.has(path)) throw malformed(`no content for ${path}`)
       if (this.slices.isOver()) await this.slices.pause()
     }
+  }
+
+  /** Nothing writes in the stage after this. What has arrived stays for the next attempt. */
+  async close(): Promise<void> {
+    this.stage.close()
+    await this.helper?.end()
   }
 }
