@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process"
 import { rmSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
@@ -157,6 +158,23 @@ describe("a check of the affected test files", () => {
     expect(summary(broken)).toBe("broken, 3 new (partial: 3 of 4 test files ran)")
   })
 
+  it.skipIf(lacksProgram("go"))("runs every Go package again if their imports could not be listed", async () => {
+    const go = spawnSync("sh", ["-c", "command -v go"], { encoding: "utf8" }).stdout.trim()
+    const text = `#!/bin/sh\ncase "$*" in *-deps*) exit 1 ;; esac\nexec ${go} "$@"\n`
+    const test = (imports: string, body: string) =>
+      `package a\nimport ("os"; "testing"; ${imports})\nfunc TestOne(t *testing.T) { ${body} }\n`
+    const { after } = prepared("go test -vet=off ./...", {
+      "go.mod": "module m\ngo 1.18\n",
+      "value/value.go": "package value\nconst One = 1\n",
+      "reads/a_test.go": test("", 'os.ReadFile("../value/value.go")'),
+      "uses/a_test.go": test('"m/value"', 'os.ReadFile("a_test.go"); if value.One != 1 { t.Fail() }'),
+    })
+    const bin = write(scratch(), { go: { text, mode: 0o755 } })
+    const more = { affected: true, env: { GOCACHE: scratch(), CGO_ENABLED: "0", PATH: `${bin}:${PATH}` } }
+    expect(gist(await after({}, more))).toBe("passed")
+    expect(gist(await after({ "value/value.go": "package value\nconst One = 2\n" }, more))).toBe("broken")
+  })
+
   it("stops a run with failFast at a new failure, and goes on past an old one", async () => {
     const waits = 'if (fs.existsSync("wait")) await new Promise(() => setInterval(() => {}, 1000))'
     const { check, folder } = project({
@@ -175,6 +193,19 @@ describe("a check of the affected test files", () => {
     const broken = await after({ wait: "" })
     expect([gist(broken), broken.onlyMine]).toEqual(["broken stopped-early", [expect.stringContaining("fresh")]])
     expect(stages.filter((stage) => stage.startsWith("Failed"))).toEqual([expect.stringMatching(/may be new: .*fresh/)])
+  })
+
+  it("stops it also after more failures than are shown", async () => {
+    const tap = "echo 1..11; for n in $(seq 11); do echo not ok $n old$n; done; exit 1"
+    const waits = 'if (fs.existsSync("wait")) await new Promise(() => setInterval(() => {}, 1000))'
+    const checks = { tap, unit: "node --test --test-concurrency=1" }
+    const files = {
+      "boxsync.json": JSON.stringify({ checks }),
+      "a.test.js": nodeFile({ fresh: 'assert(!fs.existsSync("wait"))' }),
+      "b.test.js": nodeFile({ last: waits }),
+    }
+    const result = await project(files, { wait: "" }).check({ failFast: true, reruns: 0, timeoutSec: 30 })
+    expect([result.verdict, result.exec.timedOut]).toEqual(["broken", false])
   })
 
   it("is made on each save by a watch, from a subfolder too", async () => {

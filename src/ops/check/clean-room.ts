@@ -18,7 +18,7 @@ import { hasFailed, inSequence } from "../../verdict/attempt.ts"
 import type { Narrowing } from "../../verdict/next.ts"
 import type { CommandCall } from "../exec/command.ts"
 import { type PreparedTree, prepareClean } from "../prepare/prepare.ts"
-import { outputsOf, setupOf } from "../prepare/setup.ts"
+import { outputsOf, type Setup, setupOf } from "../prepare/setup.ts"
 import { hasRunIn, setupResult } from "../prepare/trees.ts"
 import { type ChangesReport, trackChanges } from "../pull/after-command.ts"
 import { syncSeeded } from "../sync/baseline.ts"
@@ -105,16 +105,19 @@ const fill = (
     return yield* Effect.as(clean, filled)
   })
 
+const setupFor = ({ plan, call }: CheckBox, { project, commands }: Version): Setup => ({
+  ...setupOf(project, { ...plan, timeoutSec: call.command.timeoutSec }),
+  commands: commands.map(({ cmd }) => cmd),
+})
+
 /** Its own steps and services wait for its trial, since they might reach what the tests under way are using. */
 const readyBaseline = (box: CheckBox, version: Version): Checking<void> =>
   Effect.gen(function* () {
-    const { plan, call, synced } = box
     yield* fill(box, { tree: "base", version })
-    const setup = setupOf(version.project, { ...plan, timeoutSec: call.command.timeoutSec })
+    const setup = setupFor(box, version)
     if (!setup.isDerived) return
-    const folder = checkTreeOf(synced.own.opened.folder, "base")
-    const installs = { ...setup, services: {}, commands: version.commands.map(({ cmd }) => cmd) }
-    yield* prepareClean({ ...call, folder, tree: "baseline", isJustSynced: true }, installs)
+    const folder = checkTreeOf(box.synced.own.opened.folder, "base")
+    yield* prepareClean({ ...box.call, folder, tree: "baseline", isJustSynced: true }, { ...setup, services: {} })
   }).pipe(
     Effect.scoped,
     hearing(() => {}),
@@ -133,9 +136,7 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
 
     const folder = checkTreeOf(dest, tree)
     const role = tree === "mine" ? "mine" : "baseline"
-    const choice = { ...plan, timeoutSec: call.command.timeoutSec }
-    const setup = { ...setupOf(version.project, choice), commands: version.commands.map(({ cmd }) => cmd) }
-    const prepared = yield* prepareClean({ ...call, folder, tree: role, isJustSynced: true }, setup)
+    const prepared = yield* prepareClean({ ...call, folder, tree: role, isJustSynced: true }, setupFor(box, version))
     yield* emit({ type: "prepared", result: setupResult({ [role]: prepared }) })
     const failed = [...prepared.setup, ...prepared.services].find(({ state }) => state === "failed")
     if (order.isSetupOnly && failed === undefined) return { synced, prepared, attempt: inSequence([]) }

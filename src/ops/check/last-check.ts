@@ -31,11 +31,12 @@ export const failureListener = (last: LastCheck | undefined, failsFast = false):
     const known = new Set(last?.oldFailures)
     let room = MOST_SHOWN
     return (result) => {
-      const label = room > 0 ? labelOf(result) : undefined
-      if (label === undefined || known.has(label)) return undefined
-      room--
-      known.add(label)
-      void caller.emit({ type: "stage", message: `Failed, and may be new: ${clipped(label)}` })
+      const label = labelOf(result)
+      if (known.has(label)) return undefined
+      if (room-- > 0) {
+        known.add(label)
+        void caller.emit({ type: "stage", message: `Failed, and may be new: ${clipped(label)}` })
+      }
       // To confirm any other takes whole runs, so stopping would save nothing.
       return failsFast && result.kind === "test" && canRunAlone(result) ? "stop" : undefined
     }

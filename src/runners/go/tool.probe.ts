@@ -144,7 +144,7 @@ const main = async (words: ReadonlyArray<string>): Promise<Exit> => {
     },
   )
   cover?.report()
-  if (run.tellsReach) tellImports(run.tree, list(LISTING_FLAGS) ?? "")
+  if (run.tellsReach) tellImports(run.tree, list(LISTING_FLAGS))
   const hasFailedBuild = builds.report(run, exit)
   if (failsFast && exit.code !== 0) run.report({ type: "gap", why: "go test stopped at a failure (drop -failfast)" })
   run.finish(exit, hasFailedBuild || run.hasFailedBinary, lastWords)

@@ -4,7 +4,7 @@ import { relative, resolve } from "node:path"
 import { eventWriter } from "../emit.ts"
 import { FOLDER } from "../wrapped/child.ts"
 import { sourceOf } from "../wrapped/source.ts"
-import { ANYTHING } from "./reading.ts"
+import { ANYTHING, EVERY_TEST } from "./reading.ts"
 
 interface Package {
   readonly ImportPath: string
@@ -43,8 +43,10 @@ const tell = (tree: string, folder: string, reads: ReadonlyArray<string>): void 
   )
 }
 
-export const tellImports = (tree: string, listing: string): void => {
-  const packages: Array<Package> = JSON.parse(`[${listing.replace(/^\}\n(?=\{)/gm, "},")}]`)
+/** Without a listing, any test may be built from any file. */
+export const tellImports = (tree: string, listing: string | undefined): void => {
+  if (listing === undefined) eventWriter(FOLDER)({ reader: EVERY_TEST, reads: ANYTHING })
+  const packages: Array<Package> = JSON.parse(`[${listing?.replace(/^\}\n(?=\{)/gm, "},") ?? ""}]`)
   const byPath = new Map(packages.map((each) => [each.ImportPath, each]))
   const reachOf = ({ Dir = "", GoFiles = [], Imports = [], Standard }: Package): Array<string> => {
     const files = inTree(
