@@ -83,13 +83,14 @@ export const warmBoxsync = async (bench, tree, host, { name = "boxsync, warm", p
   }
   return {
     name,
+    root,
     copy,
     forget,
     close,
     sync: (fields) => call("sync", { localPath: tree.path, dest: "tree", maxMB: MAX_MB, ...fields }),
     run: (fields) => call("run", { localPath: tree.path, dest: "tree", ...fields }),
     check: (fields) => call("check", { localPath: tree.path, dest: "tree", maxMB: MAX_MB, ...fields }),
-    exec: (cmd) => call("exec", { cmd }),
+    exec: (cmd, fields) => call("exec", { cmd, ...fields }),
     forward: (port) => call("forward", { ports: [port] }),
   }
 }

@@ -35,6 +35,7 @@ HostKey "${folder}/key"
 AuthorizedKeysFile "${folder}/key.pub"
 PidFile "${folder}/pid"
 AuthenticationMethods publickey
+MaxSessions 64
 StrictModes no
 UsePAM no
 LogLevel ERROR

@@ -1,5 +1,6 @@
-import { lstatSync } from "node:fs"
+import { once } from "node:events"
 import { setTimeout } from "node:timers/promises"
+import { Worker } from "node:worker_threads"
 import { boxsync, residentBoxsync, warmBoxsync } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
 import { metered, race, settle, syncOnce, verify, weighedOnBox } from "../measure.mjs"
@@ -10,6 +11,7 @@ import { MOST_KB } from "./first.mjs"
 const WARM = "boxsync, warm"
 const TRUSTING = "boxsync, warm, events alone"
 const RESIDENT = "boxsync, resident"
+const SWEEPS = "boxsync, sweeps alone"
 const MOST_BYTES = 2000
 /** The resident process gives memory back after 3 s. */
 const IDLE_MS = 5000
@@ -41,15 +43,22 @@ export const unchanged = async (bench, tree) => {
   ]
 }
 
-/** What looking at every file takes in Node, with nothing else to do. No sync that looks can be quicker. */
-const bareSweepMs = async (tree) => {
+/** What looking at every file on both sides takes in Node, with nothing else to do. No sync that looks can be quicker. */
+const bareSweeps = async (bench, tree, copy) => {
   const paths = (await run(["git", "-C", tree.path, "ls-files", "-z"])).split("\0").slice(0, -1)
-  const attempt = () => {
+  const sides = [tree.path, copy].map((folder) => {
+    const workerData = paths.map((path) => `${folder}/${path}`)
+    const worker = new Worker(new URL("../stat-loop.mjs", import.meta.url), { workerData })
+    bench.cleanup.add(() => worker.terminate())
+    return worker
+  })
+  const sync = async () => {
     const began = performance.now()
-    for (const path of paths) lstatSync(`${tree.path}/${path}`)
+    for (const side of sides) side.postMessage("look")
+    await Promise.all(sides.map((side) => once(side, "message")))
     return { ms: performance.now() - began }
   }
-  return (await race({ tools: [{ name: "loop" }], rounds: 5, attempt })).ms.loop
+  return { name: SWEEPS, sync, copy: tree.path }
 }
 
 export const edit = async (bench, tree) => {
@@ -58,6 +67,8 @@ export const edit = async (bench, tree) => {
     return syncOnce(tool, "fast")
   }
   const ours = [...(await everyWay(bench, tree, "fast")), await trusting(bench, tree)]
+  await syncOnce(ours[0], "fast")
+  ours.push(await bareSweeps(bench, tree, ours[0].copy))
   const { ms } = await raceWithPeers(bench, tree, "fast", { ours, attempt })
   const isLarge = tree.name === "large"
   return [
@@ -65,7 +76,7 @@ export const edit = async (bench, tree) => {
     figure("One edit, command, no resident", "ms", ms, isLarge ? { times: 1.5 } : {}),
     figure("One edit, warm", "ms", ms, { times: isLarge ? 0.4 : 0.35 }, WARM),
     figure("One edit, warm, BOXSYNC_JOURNAL=1", "ms", ms, isLarge ? { times: 0.06 } : {}, TRUSTING),
-    figure("A bare lstat of each file, in Node", "ms", { ...ms, boxsync: await bareSweepMs(tree) }),
+    figure("A bare lstat of each file, on both sides at once", "ms", ms, {}, SWEEPS),
   ]
 }
 

@@ -1,6 +1,6 @@
 import { edit, idle, memory, staged, unchanged, wire } from "./again.mjs"
 import { check, cleaning } from "./check.mjs"
-import { costs } from "./costs.mjs"
+import { costs, vitest } from "./costs.mjs"
 import { first, http, slow } from "./first.mjs"
 import { forward } from "./forward.mjs"
 import { baseline, clone, commit, rename } from "./git.mjs"
@@ -8,7 +8,6 @@ import { group, shards } from "./group.mjs"
 import { history } from "./history.mjs"
 import { output } from "./output.mjs"
 import { probes } from "./probes.mjs"
-import { quick } from "./quick.mjs"
 import { setup } from "./setup.mjs"
 import { delta, huge, scale } from "./size.mjs"
 import { exec, sandbox, start } from "./start.mjs"
@@ -57,7 +56,7 @@ export const ROWS = [
     shards,
     probes,
     costs,
-    quick,
+    vitest,
     suite,
     verdicts,
   }),

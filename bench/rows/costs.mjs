@@ -1,77 +1,117 @@
+// What each kind of verdict costs on a real suite, beside its own `npm test`.
 import { readFileSync, writeFileSync } from "node:fs"
 import { pathToFileURL } from "node:url"
 import { figure } from "../figure.mjs"
 import { race } from "../measure.mjs"
 import { commitAll, remove, run, script } from "../process.mjs"
-import { fromNpm, install } from "../verdicts/npm.mjs"
+import { install } from "../verdicts/npm.mjs"
+import { FIND_MY_WAY, ZOD } from "./real-suites.mjs"
 
 const BARE = "the bare command"
-const RED = 'require("node:test")("is red", (t) => t.assert.ok(false))\n'
-/** One test file notices the first, and many the second. */
-const NARROW_SLIP = ["return route !== null", "return route === null"]
-const WIDE_SLIP = ["const originPath = path", "const originPath = path.toLowerCase()"]
+const RELATED = "vitest related"
+/** Three reruns with the change, and four runs in the baseline. */
+const NARROWED_RUNS = 7
 
-/** What each kind of verdict costs on find-my-way, which has 81 test files under `node --test`. */
-export const costs = async (bench) => {
-  const folder = `${bench.folder}/costs`
+const timed = async (work) => {
+  const began = performance.now()
+  const result = await work()
+  return { ms: performance.now() - began, result }
+}
+
+/** The suite as a repository, and a warm client. Each timed call comes after an edit. */
+const open = async (bench, suite) => {
+  const folder = `${bench.folder}/costs/${suite.name}`
   const cwd = `${folder}/app`
   await remove(folder)
-  const devDependencies = { proxyquire: "^2", rfdc: "^1" }
-  await fromNpm("find-my-way@9.11.0", cwd, { scripts: { test: "node --test" }, devDependencies })
+  await suite.fetch(cwd)
   writeFileSync(`${cwd}/.gitignore`, "node_modules\n")
   await install(cwd)
-  const source = readFileSync(`${cwd}/index.js`, "utf8")
-  let edits = 0
-  const edit = (text = source) => writeFileSync(`${cwd}/index.js`, `${text}// ${edits++}\n`)
-  const moveBase = async () => {
-    edit()
-    await commitAll(cwd)
-  }
-
   const client = (await import(pathToFileURL(`${bench.dist}/promise.js`))).createClient()
   bench.cleanup.add(() => client.close())
-  const timed = async (work) => {
-    const began = performance.now()
-    await work()
-    return performance.now() - began
-  }
-  const check = (wanted, flags, text) =>
-    timed(async () => {
-      edit(text)
-      const { verdict } = await client.check({ id: `dir:${folder}/box`, localPath: cwd, ...flags })
-      if (verdict !== wanted) throw new Error(`The verdict is ${verdict}, and should be ${wanted}.`)
-    })
-  const narrow = source.replace(...NARROW_SLIP)
-  const attempt = async ({ name }) => {
-    if (name === BARE) {
+
+  const source = readFileSync(`${cwd}/${suite.edited}`, "utf8")
+  let edits = 0
+  const edit = (slip = ["", ""]) => writeFileSync(`${cwd}/${suite.edited}`, `${source.replace(...slip)}// ${edits++}\n`)
+  return {
+    cwd,
+    moveBase: () => {
       edit()
-      const ms = await timed(() => run(script("npm test >/dev/null"), { cwd }))
-      return { passing: ms, broken: ms, widelyBroken: ms, failFast: ms, oldFirst: ms, oldAgain: ms }
-    }
-    const passing = await check("passed")
-    await moveBase()
-    const broken = await check("broken", {}, narrow)
-    await moveBase()
-    const widelyBroken = await check("broken", {}, source.replace(...WIDE_SLIP))
-    const failFast = await check("broken", { failFast: true }, source.replace(...WIDE_SLIP))
-    writeFileSync(`${cwd}/test/red.test.js`, RED)
-    await moveBase()
-    const oldFirst = await check("no-new-failures")
-    const oldAgain = await check("no-new-failures")
-    await remove(`${cwd}/test/red.test.js`)
-    await moveBase()
-    return { passing, broken, widelyBroken, failFast, oldFirst, oldAgain }
+      return commitAll(cwd)
+    },
+    bare: async (argv, slip) => {
+      edit(slip)
+      return (await timed(() => run(script(`"$@" >/dev/null 2>&1${slip ? " || :" : ""}`, ...argv), { cwd }))).ms
+    },
+    check: async (wanted, flags, slip) => {
+      edit(slip)
+      const checked = await timed(() => client.check({ id: `dir:${folder}/box`, localPath: cwd, ...flags }))
+      if (checked.result.verdict === wanted) return checked
+      throw new Error(`The verdict on ${suite.name} is ${checked.result.verdict}, and should be ${wanted}.`)
+    },
   }
+}
+
+/** One turn: the milliseconds of each work, which is named with its target. */
+const turn = async ({ slips, red: [redFile, redTest] }, { cwd, moveBase, bare, check }, targets) => {
+  const ms = {}
+  const note = (work, times, value) => {
+    targets.set(work, times)
+    ms[work] = value
+  }
+  note("A passing check", 1.1, (await check("passed")).ms)
+  const wholeMs = await bare(["npm", "test"])
+  for (const slip of slips) {
+    await moveBase()
+    const { result, ms: brokenMs } = await check("broken", {}, slip)
+    const files = [...new Set(result.onlyMine.map((test) => test.split(" > ")[0]))]
+    const broken = `${result.onlyMine.length} tests broken in ${files.length} of the files`
+    note(`${broken}, on a new base`, 1.5, brokenMs)
+    const narrowedMs = await bare(["npm", "test", "--", ...files], slip)
+    note(`${broken}: the same runs without boxsync`, undefined, wholeMs + NARROWED_RUNS * narrowedMs)
+  }
+  // The record of what each file reaches is that of a passing check.
+  await check("passed", { failFast: true })
+  note("A broken change, with fail-fast", 0.5, (await check("broken", { failFast: true }, slips.at(-1))).ms)
+  writeFileSync(`${cwd}/${redFile}`, redTest)
   await moveBase()
-  await check("passed")
-  const ms = await race({ tools: [{ name: "boxsync" }, { name: BARE }], rounds: bench.rounds(3), attempt })
-  const row = (work, values, times) => figure(work, "ms", values, { times, of: BARE })
+  note("An old failure, the first time", 2.4, (await check("no-new-failures")).ms)
+  note("An old failure, after that", 1.4, (await check("no-new-failures")).ms)
+  await remove(`${cwd}/${redFile}`)
+  await moveBase()
+  return { ...ms, [BARE]: wholeMs }
+}
+
+const affected = async (bench, { name, related, edited }, { bare, check }, wholeMs) => {
+  const ways = {
+    boxsync: async () => (await check("passed", { affected: true })).ms,
+    [RELATED]: () => bare([...related, edited]),
+  }
+  await ways.boxsync()
+  const tools = Object.keys(ways).map((way) => ({ name: way }))
+  const { ms } = await race({
+    tools,
+    rounds: bench.rounds(5),
+    attempt: async (tool) => ({ ms: await ways[tool.name]() }),
+  })
   return [
-    row("A passing check of a real suite", ms.passing, 1.1),
-    row("A change that breaks one file's tests, on a new base", ms.broken, 1.5),
-    row("One that breaks 18 tests in several files", ms.widelyBroken, 1.5),
-    row("The same, with fail-fast", ms.failFast, 0.5),
-    row("An old failure, the first time", ms.oldFirst, 2.4),
-    row("An old failure, after that", ms.oldAgain, 1.4),
+    figure(`${name}: An affected check`, "ms", { boxsync: ms.boxsync, [BARE]: wholeMs }, { times: 0.25, of: BARE }),
+    figure(`${name}: The same, beside the runner's own choice`, "ms", ms, { times: 1, of: RELATED }),
   ]
 }
+
+const costsOn = (suite) => async (bench) => {
+  const project = await open(bench, suite)
+  await project.moveBase()
+  await project.check("passed")
+  const targets = new Map()
+  const attempt = () => turn(suite, project, targets)
+  const ms = await race({ tools: [{ name: "boxsync" }], rounds: bench.rounds(suite.rounds), attempt })
+  const wholeMs = ms[BARE].boxsync
+  const figures = Array.from(targets, ([work, times]) =>
+    figure(`${suite.name}: ${work}`, "ms", { ...ms[work], [BARE]: wholeMs }, { times, of: BARE }),
+  )
+  return suite.related ? [...figures, ...(await affected(bench, suite, project, wholeMs))] : figures
+}
+
+export const costs = costsOn(FIND_MY_WAY)
+export const vitest = costsOn(ZOD)

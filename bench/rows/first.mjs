@@ -1,4 +1,4 @@
-import { boxsync, residentBoxsync, serve } from "../boxsync.mjs"
+import { boxsync, residentBoxsync, serve, warmBoxsync } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
 import { metered, race, startAfresh, syncOnce, weighed } from "../measure.mjs"
 import { rsync, rsyncCompressed, tar, tarCompressed, unison } from "../peers.mjs"
@@ -33,17 +33,44 @@ const toNewBoxes = async (bench, tree) => {
   return fresh
 }
 
+/** A library client that has synced the tree to another box, and has run one command on each new one. */
+const connectedToNewBoxes = async (bench, tree) => {
+  const client = await warmBoxsync(bench, tree, "fast", { place: "connected" })
+  let turn = 0
+  const root = () => `${client.root}-${turn}`
+  const id = () => `ssh://fast${root()}`
+  const fresh = {
+    name: client.name,
+    sync: () => client.sync({ id: id() }),
+    get copy() {
+      return `${root()}/tree`
+    },
+    forget: async () => {
+      await remove(root())
+      turn++
+      await client.exec("true", { id: id() })
+    },
+  }
+  bench.cleanup.add(() => remove(root()))
+  await client.forget()
+  await fresh.sync()
+  return fresh
+}
+
 export const first = async (bench, tree) => {
   const isLarge = tree.name === "large"
   const others = bench.peers(tree, unison, tar).map((tool) => ({ ...tool, rounds: isLarge ? 1 : 3 }))
   const resident = await toNewBoxes(bench, tree)
+  // A client keeps the agents of its earlier turns, whose memory the large tree's copies need.
+  const warm = isLarge ? [] : [await connectedToNewBoxes(bench, tree)]
   const { ms, clientKB, boxKB } = await race({
-    tools: [boxsync(bench, tree), resident, ...bench.peers(tree, rsync), ...others],
+    tools: [boxsync(bench, tree), resident, ...warm, ...bench.peers(tree, rsync), ...others],
     rounds: bench.rounds(isLarge ? 2 : 5),
     tree,
-    attempt: afresh((tool) => (tool === resident ? syncOnce(tool, "fast") : weighed(bench, tool))),
+    attempt: afresh((tool) => ([resident, ...warm].includes(tool) ? syncOnce(tool, "fast") : weighed(bench, tool))),
   })
   return [
+    ...warm.map(({ name }) => figure("First sync, warm", "ms", ms, { times: 1.1, of: "rsync -a" }, name)),
     figure("First sync, resident running", "ms", ms, { times: 1.1, of: "rsync -a" }, resident.name),
     figure("First sync", "ms", ms, { times: isLarge ? 1.15 : 1.5, of: "rsync -a" }),
     figure("Peak memory here, first sync", "KB", clientKB, { most: MOST_KB[tree.name] }),

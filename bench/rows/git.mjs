@@ -2,7 +2,7 @@ import { lstatSync, mkdirSync, realpathSync, renameSync, writeFileSync } from "n
 import { boxsync, warmBoxsync } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
 import { metered, race, settle, syncOnce, timed, verify } from "../measure.mjs"
-import { remove, run, script } from "../process.mjs"
+import { commitAll, remove, run, script } from "../process.mjs"
 
 const LEAST_CLONED_FILES = 5000
 
@@ -48,9 +48,7 @@ export const clone = async (bench) => {
   await remove(tree.path)
   mkdirSync(tree.path, { recursive: true })
   writeFileSync(`${tree.path}/package.json`, "{}")
-  const commitAll =
-    "git init -q && git add -A && git -c user.name=bench -c user.email=bench@example.invalid commit -qm a"
-  await run(script(commitAll), { cwd: tree.path })
+  await commitAll(tree.path)
   const client = await warmBoxsync(bench, tree, "fast")
   await client.forget()
   await client.sync({ baseline: "HEAD" })

@@ -3,7 +3,7 @@ import { buildCommit } from "../../scripts/build-commit.mjs"
 import { commandOf } from "../boxsync.mjs"
 import { figure } from "../figure.mjs"
 import { race, timed } from "../measure.mjs"
-import { remove, run, script } from "../process.mjs"
+import { commitAll, remove } from "../process.mjs"
 
 const RELEASED = "bf7cac8"
 const MB = 311
@@ -25,9 +25,8 @@ export const output = async (bench) => {
   const [source, text] = [`${folder}/source`, chatter()]
   mkdirSync(source, { recursive: true })
   writeFileSync(`${source}/log`, text)
-  const commit =
-    'cd "$1" && git init -q && git add -A && git -c user.name=b -c user.email=b@b commit -qm log && touch new'
-  await run(script(commit, source))
+  await commitAll(source)
+  writeFileSync(`${source}/new`, "")
 
   const cmd = `for n in $(seq ${Math.round((MB * 2 ** 20) / text.length)}); do cat log; done`
   const tool = (name, build, ...flags) => {
