@@ -5,6 +5,7 @@ export default defineConfig({
     chaiConfig: { truncateThreshold: 600 },
     include: ["test/**/*.test.ts"],
     exclude: ["test/**/fixtures/**"],
+    globalSetup: ["test/support/shared-code.ts"],
     setupFiles: ["test/support/seal.ts"],
     // Tests wait on real programs, and a busy two-core machine can be slow to start them.
     testTimeout: 180_000,

@@ -1,5 +1,5 @@
 // Runs before each test file: nothing that a test starts may see the user's config, ssh files or default box.
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs"
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync } from "node:fs"
 import { homedir, tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll, expect, vi } from "vitest"
@@ -11,6 +11,9 @@ const inMemory = ABOUT_PROGRAMS.test(expect.getState().testPath) ? process.env.T
 const inherited = { ...process.env }
 const sealed = realpathSync(mkdtempSync(join(inMemory ?? tmpdir(), "bx-")))
 mkdirSync(join(sealed, "home"))
+mkdirSync(join(sealed, "boxsync/cache"), { recursive: true, mode: 0o700 })
+for (const name of readdirSync(inherited.TEST_CODE_CACHES))
+  symlinkSync(join(inherited.TEST_CODE_CACHES, name), join(sealed, "boxsync/cache", name))
 
 // rustup and npm must still find their toolchain and registry once HOME has moved.
 process.env.RUSTUP_HOME ??= join(homedir(), ".rustup")
