@@ -15,5 +15,8 @@ export default defineConfig({
     minWorkers: 3,
     // Loading the source anew for each file would take a tenth of the run. seal.ts undoes what a file leaves behind.
     isolate: false,
+    // A fork copies the map of all the memory that a worker holds, and glibc would keep what large buffers once took.
+    env: { MALLOC_MMAP_THRESHOLD_: "65536" },
+    poolOptions: { forks: { execArgv: ["--expose-gc"] } },
   },
 })

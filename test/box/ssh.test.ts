@@ -6,6 +6,7 @@ import { exec } from "../../src/front/operations/exec.ts"
 import { sync } from "../../src/front/operations/sync.ts"
 import { client } from "../support/client.ts"
 import { read, repo, write } from "../support/disk.ts"
+import { eventually } from "../support/processes.ts"
 import { startRelay } from "../support/relay.ts"
 import { lacksSshd, startSshd } from "../support/sshd.ts"
 
@@ -74,9 +75,12 @@ describe.skipIf(lacksSshd())("over ssh", () => {
     const sentByCommand = async () => JSON.parse((await promisify(execFile)(process.execPath, argv)).stdout).sentFiles
     const moved = () => relay.bytes.up + relay.bytes.down
     expect(await sentByCommand()).toBe(300)
-    const before = moved()
-    expect(await sentByCommand()).toBe(0)
-    expect(moved() - before).toBeLessThan(2000)
+    // A busy box adds signs of life, and the end of the session before may come late.
+    await eventually(async () => {
+      const before = moved()
+      expect(await sentByCommand()).toBe(0)
+      expect(moved() - before).toBeLessThan(2000)
+    })
     expect(sshd.logins()).toBe(1)
     const sockets = `/tmp/boxsync-${process.getuid?.()}`
     expect([statSync(sockets).mode & 0o777, readdirSync(sockets).length > 0]).toEqual([0o700, true])

@@ -43,7 +43,7 @@ export const read = (folder: string, leftOut?: string, prefix = ""): Record<stri
 export const readCheckout = (folder: string) => read(folder, ".git")
 
 export const git = (folder: string, ...args: string[]) =>
-  execFileSync("git", ["-c", "protocol.file.allow=always", ...args], {
+  execFileSync("git", ["-c", "protocol.file.allow=always", "-c", "maintenance.auto=false", ...args], {
     cwd: folder,
     encoding: "utf8",
     stdio: "pipe",

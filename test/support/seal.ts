@@ -24,7 +24,7 @@ process.env.npm_config_cache ??= join(homedir(), ".npm")
 if (process.env.NODE_EXTRA_CA_CERTS) process.env.REGISTRY_CA_CERTS = process.env.NODE_EXTRA_CA_CERTS
 
 for (const name of Object.keys(process.env))
-  if (/^(BOXSYNC_|GIT_|XDG_|SSH_|DOCKER_|KUBE|NODE_EXTRA_CA_CERTS|npm_config_(user_agent|loglevel))/.test(name))
+  if (/^(BOXSYNC_|GIT_|XDG_|SSH_|DOCKER_|KUBE|MALLOC_|NODE_EXTRA_CA_CERTS|npm_config_(user_agent|loglevel))/.test(name))
     delete process.env[name]
 Object.assign(process.env, {
   SEALED_FOLDER: sealed,
@@ -51,4 +51,5 @@ afterAll(() => {
   for (const name of Object.keys(process.env)) delete process.env[name]
   Object.assign(process.env, inherited)
   rmSync(sealed, { recursive: true, force: true, maxRetries: 5 })
+  gc()
 })
