@@ -12,6 +12,8 @@ const RELATED = "vitest related"
 /** Three reruns with the change, and four runs in the baseline. */
 const NARROWED_RUNS = 7
 
+const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`
+
 const timed = async (work) => {
   const began = performance.now()
   const result = await work()
@@ -64,7 +66,7 @@ const turn = async ({ slips, red: [redFile, redTest] }, { cwd, moveBase, bare, c
     await moveBase()
     const { result, ms: brokenMs } = await check("broken", {}, slip)
     const files = [...new Set(result.onlyMine.map((test) => test.split(" > ")[0]))]
-    const broken = `${result.onlyMine.length} tests broken in ${files.length} of the files`
+    const broken = `${plural(result.onlyMine.length, "test")} broken in ${plural(files.length, "file")}`
     note(`${broken}, on a new base`, 1.5, brokenMs)
     const narrowedMs = await bare(["npm", "test", "--", ...files], slip)
     note(`${broken}: the same runs without boxsync`, undefined, wholeMs + NARROWED_RUNS * narrowedMs)
@@ -81,10 +83,11 @@ const turn = async ({ slips, red: [redFile, redTest] }, { cwd, moveBase, bare, c
   return { ...ms, [BARE]: wholeMs }
 }
 
-const affected = async (bench, { name, related, edited }, { bare, check }, wholeMs) => {
+/** Both start Vitest without npm. */
+const affected = async (bench, { name, program, edited }, { bare, check }, wholeMs) => {
   const ways = {
-    boxsync: async () => (await check("passed", { affected: true })).ms,
-    [RELATED]: () => bare([...related, edited]),
+    boxsync: async () => (await check("passed", { affected: true, cmd: `${program} run` })).ms,
+    [RELATED]: () => bare([program, "related", "--run", edited]),
   }
   await ways.boxsync()
   const tools = Object.keys(ways).map((way) => ({ name: way }))
@@ -110,7 +113,7 @@ const costsOn = (suite) => async (bench) => {
   const figures = Array.from(targets, ([work, times]) =>
     figure(`${suite.name}: ${work}`, "ms", { ...ms[work], [BARE]: wholeMs }, { times, of: BARE }),
   )
-  return suite.related ? [...figures, ...(await affected(bench, suite, project, wholeMs))] : figures
+  return suite.program ? [...figures, ...(await affected(bench, suite, project, wholeMs))] : figures
 }
 
 export const costs = costsOn(FIND_MY_WAY)

@@ -31,5 +31,5 @@ export const ZOD = {
   edited: "src/v4/mini/schemas.ts",
   slips: [["core._email(ZodMiniEmail", "core._email(ZodMiniGUID"]],
   red: ["src/v4/red.test.ts", 'import { expect, it } from "vitest"\nit("is red", () => expect(1).toBe(2))\n'],
-  related: ["node_modules/.bin/vitest", "related", "--run"],
+  program: "node_modules/.bin/vitest",
 }
