@@ -5,6 +5,8 @@ import { MB } from "../domain/limits.ts"
 import type { FileStamp } from "./disk.ts"
 
 const BATCH_BYTES = MB
+/** The box gives no sign of life while it waits for the last batches, so on a slow disk they must be short. */
+const BATCH_FILES = 300
 const MOST_FILE_BYTES = BATCH_BYTES / 4
 /** Answers are heard only between frames, so it needs work in hand for a few of those. */
 const MOST_BATCHES = 3
@@ -97,7 +99,7 @@ export class WriterThread {
   /** Room for the next file's content, if it would take one of this size now. It counts once `add` is called. */
   roomFor(size: number): Buffer | undefined {
     if (size > MOST_FILE_BYTES) return undefined
-    if (this.usedBytes + size > BATCH_BYTES) this.flush()
+    if (this.usedBytes + size > BATCH_BYTES || this.gathered.length >= BATCH_FILES) this.flush()
     if (this.state !== "working" || this.underWay.length >= MOST_BATCHES) return undefined
     this.bytes ??= this.spare.pop() ?? Buffer.allocUnsafeSlow(BATCH_BYTES)
     return this.bytes.subarray(this.usedBytes, this.usedBytes + size)

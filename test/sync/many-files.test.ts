@@ -50,6 +50,14 @@ describe("a stage with a helper", () => {
     }
   })
 
+  it("leaves the helper only a few hundred files to finish, however small they are", async () => {
+    const { stage, send } = await started()
+    for (let at = 0; at < 1000; at++) await send(String(at), Buffer.alloc(0))
+    expect(stage.files.size).toBe(100)
+    await stage.settle()
+    expect(stage.files.size).toBe(1000)
+  })
+
   it("writes nothing of a reading that was given up, or that does not match its hash", async () => {
     const { stage, send } = await started()
     stage.begin("a" as RelPath, 0o644, 5)

@@ -10,7 +10,7 @@ import { readRecords } from "../../wire/records.ts"
 import type { Supply } from "./supply.ts"
 import type { SyncTask } from "./task.ts"
 
-/** Starting one takes as long as writing half as many files. */
+/** Starting one takes as long as writing several hundred files. */
 const LEAST_WORTH_A_THREAD = 1500
 
 /** Gathers in the stage everything that differs, from the client and from the box itself. */
