@@ -75,12 +75,14 @@ describe.skipIf(lacksSshd())("over ssh", () => {
     const sentByCommand = async () => JSON.parse((await promisify(execFile)(process.execPath, argv)).stdout).sentFiles
     const moved = () => relay.bytes.up + relay.bytes.down
     expect(await sentByCommand()).toBe(300)
+    const resent = new Set()
     // A busy box adds signs of life, and the end of the session before may come late.
     await eventually(async () => {
       const before = moved()
-      expect(await sentByCommand()).toBe(0)
+      resent.add(await sentByCommand().catch((error) => error))
       expect(moved() - before).toBeLessThan(2000)
     })
+    expect([...resent]).toEqual([0])
     expect(sshd.logins()).toBe(1)
     const sockets = `/tmp/boxsync-${process.getuid?.()}`
     expect([statSync(sockets).mode & 0o777, readdirSync(sockets).length > 0]).toEqual([0o700, true])
