@@ -149,6 +149,14 @@ describe.concurrent("a timeout", () => {
     })
   })
 
+  it("counts a failure once, though the script that printed it outlives its caller", async () => {
+    const lingers = `trap 'sleep 0.5; exit 1' TERM; ${hangs}`
+    expect(await timed(lingers, finishes)).toMatchObject({
+      onlyMine: [expect.stringContaining("timed out")],
+      alreadyFailing: ["early"],
+    })
+  })
+
   it("in the baseline's run leaves later failures in doubt", async () => {
     expect(await timed(finishes, hangs)).toMatchObject({
       timedOut: false,

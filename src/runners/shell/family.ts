@@ -17,7 +17,7 @@ export interface Running {
 
 /** What a shell tells the part that started it. */
 export type Note =
-  | { readonly type: "began"; readonly folder: string; readonly script: string | undefined }
+  | { readonly type: "began"; readonly pid: number; readonly folder: string; readonly script: string | undefined }
   /** `isByTests`: all that failed in it ran to its end, and failed by its tests or diagnostics. */
   | { readonly type: "failed"; readonly exitCode: number; readonly isByTests: boolean; readonly isHandedUp: boolean }
 
@@ -86,6 +86,11 @@ export class Family {
     const file = `${this.folder}/running-${process.pid}`
     quietly(() => writeFileSync(file, JSON.stringify(running)))
     return quietly(() => statSync(file).mtimeMs) ?? Date.now()
+  }
+
+  /** Whether the shell that wrote this note has more to report. */
+  isUnfinished(note: Note): boolean {
+    return note.type === "began" && existsSync(`${this.folder}/running-${note.pid}`)
   }
 
   leave(): void {

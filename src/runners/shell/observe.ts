@@ -61,7 +61,7 @@ export class Observer {
     })
     emit(...found)
     if (place.parent !== undefined)
-      family.tell(place.parent, { type: "began", folder: this.here, script: place.script })
+      family.tell(place.parent, { type: "began", pid: process.pid, folder: this.here, script: place.script })
   }
 
   /** `folder` is the command's. */

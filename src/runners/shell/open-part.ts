@@ -113,10 +113,12 @@ export class OpenPart {
     if (isSkipped) return undefined
     const { lines, runs: read } = this.output.end({ words: part.words, exitCode: seenCode })
     const notes = family.notesTo(id)
+    // A signal ends the part at once, while a script's shell has yet to report the same output.
+    const isLeftToScript = seenCode > MOST_OWN_CODE && notes.some((note) => family.isUnfinished(note))
     heard.catchUp()
     // A path in the output has lost the tree's own, and so counts from its top if it was absolute, as ESLint's are.
     const folderOf = ({ runner }: ReadRun): string => (runner === eslintFormat.name ? settings.tree : folder)
-    if (heard.runsWithin(id).length === 0)
+    if (!isLeftToScript && heard.runsWithin(id).length === 0)
       for (const [at, run] of read.entries()) emitRun(around, `${id}-${at}`, id, folderOf(run), run)
     heard.catchUp()
 
