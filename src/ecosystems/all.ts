@@ -20,6 +20,12 @@ const MANIFEST = anyOf(/(^|\/)(\.tool-versions|\.?mise\.toml|Makefile)$/, ...ECO
 /** Whether a file says what a project is, or what to install. */
 export const isManifest = (path: RelPath): boolean => MANIFEST.test(path) && !`/${path}`.includes(`/${NODE_MODULES}/`)
 
+const SOURCE =
+  /\.(?:[cm]?[jt]sx?|py|go|rs|java|kt|scala|groovy|clj|c|cc|cpp|cxx|h|hpp|m|mm|cs|fs|rb|php|swift|dart|ex|erl|hs|ml|lua|pl|pm|r|jl|zig|pyx|sh|vue|svelte|astro)$/i
+
+/** Whether a file is in a programming language, as far as its name can tell. */
+export const isSourceFile = (path: RelPath): boolean => SOURCE.test(path)
+
 /** Whether a path that a step makes holds installed packages. */
 export const isInstallFolder = (path: RelPath): boolean => [NODE_MODULES, VENV].includes(nameOf(path))
 

@@ -1,7 +1,7 @@
 // How a probe that is written in TypeScript reads its settings and reports. `folder` is the observed command's.
 import * as fs from "node:fs"
 import { join } from "node:path"
-import type { Event, RunnerEvent } from "./events.ts"
+import type { Event, RunnerEvent, Shortcut } from "./events.ts"
 import type { Reading } from "./reach/reading.ts"
 import { EVENTS_FILE, PART_VARIABLE, SETTINGS_FILE, type Settings } from "./settings.ts"
 
@@ -19,7 +19,7 @@ export type Report = (...events: ReadonlyArray<RunEvent>) => void
 export const readSettings = (folder: string): Settings => JSON.parse(readFileSync(join(folder, SETTINGS_FILE), "utf8"))
 
 /** The writer never throws. After a failure it writes nothing more, so a run that lacks events also lacks its end. */
-export const eventWriter = (folder: string): ((...events: ReadonlyArray<Event | Reading>) => void) => {
+export const eventWriter = (folder: string): ((...events: ReadonlyArray<Event | Reading | Shortcut>) => void) => {
   let file: number | undefined
   let hasFailed = false
   return (...events) => {

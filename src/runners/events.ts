@@ -111,3 +111,10 @@ export type PartEvent = { readonly part: string } & (
 )
 
 export type Event = RunnerEvent | PartEvent
+
+/** A way for a rerun to start a command's only script without the package manager. Only the shell looks into it. */
+export interface Shortcut {
+  readonly shortcut: unknown
+}
+
+export const isShortcut = (line: string): boolean => line.startsWith('{"shortcut":')

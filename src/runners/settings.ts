@@ -43,6 +43,10 @@ export interface Settings {
   readonly reach?: boolean | undefined
   /** Parts that are passed over as if they had succeeded. */
   readonly skippedParts?: ReadonlyArray<string> | undefined
+  /** Whether to tell of a `Shortcut`, if the command has one. */
+  readonly findsShortcut?: boolean | undefined
+  /** The line in which the same command has told of one, in the same tree. It is taken. */
+  readonly shortcut?: string | undefined
   /** Whether a package's scripts go on past a part that ran to its end and failed by its tests or diagnostics. */
   readonly goesOn: boolean
   /** Globs, from the command's folder, that pick the JUnit reports. */

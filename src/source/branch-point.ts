@@ -1,14 +1,14 @@
 // Where a change began: the merge base with the branch that it is meant for.
 
 import * as Effect from "effect/Effect"
-import { callerTerms } from "../domain/caller.ts"
+import { type Caller, callerTerms } from "../domain/caller.ts"
 import { refuse } from "../domain/errors.ts"
 import type { RelPath } from "../domain/path.ts"
 import { distinct } from "../domain/text.ts"
 import { resolveCommit, sidesOf } from "../git/commits.ts"
-import { callerGit } from "../git/process.ts"
+import { callerGit, type GitRunner } from "../git/process.ts"
 import { recordsOf } from "../git/records.ts"
-import { findRepository, type Repository } from "../git/repository.ts"
+import { findRepository } from "../git/repository.ts"
 import type { GitService } from "../git/service.ts"
 import type { Selecting } from "./select/draft.ts"
 import { findPlace } from "./select/place.ts"
@@ -21,10 +21,17 @@ const USUAL_BRANCHES = [
   "refs/heads/master",
 ]
 
+/** A failure is an answer, since `requireSound` finds better words for it. */
+const ASKING = { answers: [1, 128] }
+
 /** The remote's default branch, else a usual one. A remote's own HEAD is known only in a clone. */
-const defaultBranch = ({ git, folder }: Repository): Selecting<string | undefined> =>
+const defaultBranch = (git: GitRunner, folder: string): Selecting<string | undefined> =>
   Effect.map(
-    git.run(folder, ["for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/*/HEAD", ...USUAL_BRANCHES]),
+    git.run(
+      folder,
+      ["for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/*/HEAD", ...USUAL_BRANCHES],
+      ASKING,
+    ),
     ({ stdout }) => {
       const refs = new Map(
         stdout
@@ -38,11 +45,10 @@ const defaultBranch = ({ git, folder }: Repository): Selecting<string | undefine
     },
   )
 
-export const branchPoint: GitService["branchPoint"] = (localPath, base, head = "HEAD") =>
+const requireSound = (git: GitRunner, folder: string, head: string, revision: string): Selecting<void, Caller> =>
   Effect.gen(function* () {
-    const { folder } = yield* findPlace(localPath)
     const terms = yield* callerTerms
-    const repository = yield* findRepository(yield* callerGit, folder)
+    const repository = yield* findRepository(git, folder)
     if (repository === undefined)
       return yield* refuse(
         "base",
@@ -50,9 +56,19 @@ export const branchPoint: GitService["branchPoint"] = (localPath, base, head = "
       )
     if ((yield* resolveCommit(repository, head)) === undefined)
       return yield* refuse("base", `${head} names no commit in ${repository.top}. Commit the code as it was.`)
-    const branch = base ?? (yield* defaultBranch(repository)) ?? head
+    yield* requireCommit({ terms, revisionField: "base" }, repository, revision)
+  })
+
+export const branchPoint: GitService["branchPoint"] = (localPath, base, head = "HEAD") =>
+  Effect.gen(function* () {
+    const { folder } = yield* findPlace(localPath)
+    const git = yield* callerGit
+    const branch = base ?? (yield* defaultBranch(git, folder)) ?? head
     const revision = branch === head || sidesOf(branch) ? branch : `${branch}...${head}`
-    return yield* Effect.as(requireCommit({ terms, revisionField: "base" }, repository, revision), revision)
+    // Every check asks, so the usual case takes one start of git, and not seven.
+    const { code } = yield* git.run(folder, ["merge-base", "--end-of-options", branch, head], ASKING)
+    if (code !== 0) yield* requireSound(git, folder, head, revision)
+    return revision
   })
 
 export const trackedChanges: GitService["trackedChanges"] = (folder, since, until) =>

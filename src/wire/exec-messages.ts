@@ -41,6 +41,8 @@ const Observe = v.object({
   spared: v.optional(v.array(Picked)),
   reach: v.optional(v.boolean()),
   skippedParts: v.optional(v.array(v.string())),
+  findsShortcut: v.optional(v.boolean()),
+  shortcut: v.optional(v.string()),
   reports: v.optional(v.array(v.string())),
   cover: v.optional(v.array(v.object({ path: Path, spots: v.optional(v.array(Spot)) }))),
 })

@@ -1,5 +1,6 @@
 // Projects whose tests are several commands, and runs that are easy to misread.
 import { spawnSync } from "node:child_process"
+import { readFileSync } from "node:fs"
 import { resolve } from "node:path"
 import { describe, expect, it } from "vitest"
 import { scratch, write } from "../support/disk.ts"
@@ -11,6 +12,56 @@ const RED = { "a.test.js": nodeFile({ fine: 'require("./lib.js")', old: "assert.
 const env = { npm_config_update_notifier: "false", PATH: `${resolve("node_modules/.bin")}:${process.env.PATH}` }
 const quick = { setup: false, reruns: 1, env }
 const hasPytest = spawnSync("/usr/bin/python3", ["-c", "import pytest"]).status === 0
+
+describe("a rerun", () => {
+  /** The test logs its folder and variables, and each start of npm is logged too. */
+  const checked = async (scripts, more = {}) => {
+    const seen =
+      "fs.appendFileSync(process.env.LOG + process.env.BOXSYNC_TREE, JSON.stringify([process.cwd(), process.env]) + '\\n')"
+    const files = {
+      ...manifest({}, { workspaces: ["pkg"] }),
+      "pkg/package.json": JSON.stringify({ name: "pkg", scripts }),
+      ".npmrc": "node-options=--no-deprecation\n",
+      "pkg/a.test.js": nodeFile({ works: `${seen}; assert.ok(require("./lib.js"))` }),
+      "pkg/lib.js": "module.exports = true",
+    }
+    const npm = `#!/bin/sh\necho "$BOXSYNC_TREE npm 0" >> "$LOG"; PATH=\${PATH#*bin-of-npm:}; exec npm "$@"`
+    const bin = write(`${scratch()}/bin-of-npm`, { npm: { text: npm, mode: 0o755 } })
+    const { check, runsOf, log } = project(files, { "pkg/lib.js": "module.exports = false" })
+    const result = await check({
+      setup: false,
+      reruns: 2,
+      cmd: "npm test -w pkg",
+      env: { ...env, PATH: `${bin}:${env.PATH}` },
+      ...more,
+    })
+    expect(result).toMatchObject({ verdict: "broken", onlyMine: [expect.stringMatching(/pkg.*works$/)] })
+    const trees = ["mine", "baseline"]
+    const surroundings = trees.map((tree) =>
+      readFileSync(log + tree, "utf8")
+        .trim()
+        .split("\n"),
+    )
+    return { starts: trees.map((tree) => runsOf(tree, "npm")), surroundings }
+  }
+
+  it("starts the only script without npm, with the folder and variables that npm gave it in that tree", async () => {
+    const { starts, surroundings } = await checked({ test: "node --test" })
+    expect(starts).toEqual([1, 1])
+    for (const lines of surroundings) {
+      const [first, ...later] = lines.map((line) => JSON.parse(line.replace(/probes\/\w+|\\"run\\":.*?}/g, "")))
+      expect(first[1]).toMatchObject({ npm_lifecycle_event: "test", NODE_OPTIONS: "--no-deprecation" })
+      expect(later).toEqual([first, first])
+    }
+  })
+
+  it.each([
+    ["another script runs too", { pretest: "echo > made", test: "node --test" }, {}],
+    ["a program stands before it", { test: "node --test" }, { cmd: "nice npm test -w pkg" }],
+  ])("goes through npm where %s", async (_, scripts, more) => {
+    expect((await checked(scripts, more)).starts).toEqual([3, 3])
+  })
+})
 
 describe("a chain", () => {
   const typed = {

@@ -196,6 +196,20 @@ it("runs a step again when a shim picks another version, and asks no other scrip
   expect([await seen(), runs()]).toEqual(["ran 2 2", 3])
 })
 
+it("does not ask a version manager again after an edit of source code", async () => {
+  const { tick, runs } = counter()
+  const bin = write(scratch(), { python3: { text: `#!/bin/sh\n${tick}\necho 3 "$@"`, mode: 0o755 } })
+  const setup = [{ cmd: "true", inputs: [] }]
+  const { go, edit } = checkout(settings({ cmd: "true", env: { PATH: `${bin}:${process.env.PATH}` }, setup }))
+  await go()
+  edit({ "index.js": "" })
+  await go()
+  expect(runs()).toBe(1)
+  edit({ ".python-version": "" })
+  await go()
+  expect(runs()).toBe(2)
+})
+
 it("gives a step that writes into an earlier output that output as it was made", async () => {
   const setup = [
     { cmd: "mkdir made && echo base > made/file", inputs: [], out: ["made"] },

@@ -84,7 +84,7 @@ const choiceIn = async ({ tree, dir, env }: ProgramPlace): Promise<unknown> => [
   env,
   Object.entries(process.env).filter(([name]) => MANAGERS_VARIABLE.test(name)),
   homeStampsOf(MANAGERS_DEFAULTS),
-  await Promise.all([...new Set([TOP, ...foldersOf(dir), dir])].map((folder) => tree.digestOfFilesIn(folder))),
+  await Promise.all([...new Set([TOP, ...foldersOf(dir), dir])].map((folder) => tree.digestOfSettingsIn(folder))),
 ]
 
 export const versionOf = async (file: string, place: ProgramPlace): Promise<string | undefined> => {

@@ -4,7 +4,7 @@ import { MOST_FILES } from "../../domain/limits.ts"
 import { child, isWithin, parentOf, type RelPath, STATE_FOLDER, TOP, touchesGit, under } from "../../domain/path.ts"
 import { Slices } from "../../domain/slices.ts"
 import { Tree } from "../../domain/tree.ts"
-import { isInstallFolder, isManifest, isTestFile, manifestsFor } from "../../ecosystems/all.ts"
+import { isInstallFolder, isManifest, isSourceFile, isTestFile, manifestsFor } from "../../ecosystems/all.ts"
 import type { Manifests } from "../../ecosystems/ecosystem.ts"
 import { ifPresent, keyOf, lstatIfPresent, quietly, readTextIfPresent, removeAll } from "../../fs/disk.ts"
 import { realFolders } from "../../fs/disk-view.ts"
@@ -68,10 +68,10 @@ export class StepTree {
     return this.digestOf(manifestsFor(this.manifests(), dir).sort())
   }
 
-  /** Of the files directly in a folder that are synced, or are manifests. */
-  digestOfFilesIn(dir: RelPath): Promise<string> {
+  /** Of the files directly in a folder that are manifests, or are synced and are no source code. */
+  digestOfSettingsIn(dir: RelPath): Promise<string> {
     const paths = (ifPresent(() => readdirSync(under(this.folder, dir))) ?? []).sort().map((name) => child(dir, name))
-    return this.digestOf(paths.filter((path) => this.synced.has(path) || isManifest(path)))
+    return this.digestOf(paths.filter((path) => isManifest(path) || (this.synced.has(path) && !isSourceFile(path))))
   }
 
   /** The synced manifests, and any among `others`. */

@@ -41,8 +41,14 @@ export interface CheckBox {
   readonly spared?: Room["spared"]
   /** Marks work as this box's, where one check has several. */
   readonly doing: <A, R>(work: Checking<A, R>) => Checking<A, R>
-  /** What each tree last held, and whether a command has run there from its start. */
-  readonly filled: Map<CheckTree, { readonly version: Version; readonly synced: SyncedTree }>
+  readonly filled: Map<CheckTree, FilledTree>
+}
+
+/** What a tree last held, and what its runs have found. */
+interface FilledTree {
+  readonly version: Version
+  readonly synced: SyncedTree
+  readonly shortcuts: Room["shortcuts"]
 }
 
 export interface Order {
@@ -128,11 +134,13 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
     const { plan, call } = box
     const { tree, version, narrowing } = order
     const dest = box.synced.own.opened.folder
-    const before = box.filled.get(tree)
+    const last = box.filled.get(tree)
+    const same = last?.version.snapshot === version.snapshot ? last : undefined
     // The parts before the failing one have run here, and it may need what they made.
-    const isMade = before?.version.snapshot === version.snapshot && (narrowing?.makers.length ?? 0) > 0
-    const synced = isMade ? before.synced : yield* fill(box, order)
-    box.filled.set(tree, { version, synced })
+    const isMade = same !== undefined && (narrowing?.makers.length ?? 0) > 0
+    const synced = isMade ? same.synced : yield* fill(box, order)
+    const shortcuts = same?.shortcuts ?? new Map()
+    box.filled.set(tree, { version, synced, shortcuts })
 
     const folder = checkTreeOf(dest, tree)
     const role = tree === "mine" ? "mine" : "baseline"
@@ -153,7 +161,7 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
       env.PATH = `${under(call.endpoint.root, child(folder, INSTALLED_PROGRAMS))}:${env.PATH ?? prepared.searchPath}`
     const other = tree === "mine" ? checkTreeOf(dest, "base") : checkTreeOf(dest, "mine")
     const { cover, hearReading, hearFailure, likelyBaseline } = order
-    const watching = { cover, hearReading, hearFailure, spared: box.spared }
+    const watching = { cover, hearReading, hearFailure, spared: box.spared, shortcuts }
     const room: Room = { name: NAMES[tree], tree: folder, dest, other, env, isClean: true, failed, ...watching }
     const command = {
       ...call.command,

@@ -7,6 +7,7 @@ import { child, nameOf, type RelPath, under } from "../../domain/path.ts"
 import type { VariableMap } from "../../domain/project.ts"
 import type { ServiceResult, StepResult } from "../../domain/setup.ts"
 import { isSighting } from "../../runners/cover/sightings.ts"
+import { isShortcut } from "../../runners/events.ts"
 import { cleanerFor } from "../../runners/lines/normalise.ts"
 import { isReading } from "../../runners/reach/reading.ts"
 import type { Picked } from "../../runners/settings.ts"
@@ -40,6 +41,8 @@ export interface Room {
   readonly cover?: Cover | undefined
   /** The test files that a whole run leaves out. */
   readonly spared?: ReadonlyArray<Picked> | undefined
+  /** What runs of these same files have found, by command. Narrowed runs take them, and others add to them. */
+  readonly shortcuts?: Map<string, string> | undefined
   /** With it, the probes tell what each test file loads and reads. */
   readonly hearReading?: ((line: string) => void) | undefined
   /** Is told of each failure as it happens, and may end the trial there. */
@@ -90,6 +93,10 @@ const observeOne = (
       isStopped ||= room.hearFailure?.(failure) === "stop"
       if (isStopped) stopping.unsafeOpen()
     })
+    const env = [...call.command.env, ...Object.entries({ ...room.env, BOXSYNC_TREE: name })]
+    const key = JSON.stringify([command, env])
+    // Reports are read by the shell of the typed line, which a shortcut leaves out.
+    const shortcut = narrowing && !room.cover && call.report === undefined ? room.shortcuts?.get(key) : undefined
     const observe = {
       tree,
       other,
@@ -101,14 +108,16 @@ const observeOne = (
       cover: room.cover?.files,
       spared: room.spared?.slice(),
       reach: room.hearReading && true,
+      findsShortcut: room.shortcuts && shortcut === undefined,
+      shortcut,
     }
-    const env = [...call.command.env, ...Object.entries({ ...room.env, BOXSYNC_TREE: name })]
     const there = { ...call, command: { ...call.command, cmd: command.cmd, cwd, orRoot: false, env, observe } }
     const trespass = new Trespass(under(root, room.dest), under(root, cwd))
     const ran = yield* runCommand(there, name === "mine" ? name : "baseline", {
       onEvent: (line) => {
         if (room.cover && isSighting(line)) room.cover.hear(line)
         else if (room.hearReading && isReading(line)) room.hearReading(line)
+        else if (isShortcut(line)) room.shortcuts?.set(key, line)
         // A runner that is being stopped fails the tests that it was running.
         else if (!isStopped) observer.add(line)
       },

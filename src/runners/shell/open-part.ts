@@ -1,8 +1,8 @@
 // Follows the parts of one line as they start and end, and decides whether the line goes on.
 import type { StreamName } from "../../domain/events.ts"
 import { ctestFormat } from "../ctest/read.ts"
+import type { eventWriter } from "../emit.ts"
 import { eslintFormat } from "../eslint/read.ts"
-import type { Event } from "../events.ts"
 import { JUNIT_PROGRAM } from "../junit/runner.ts"
 import { gapsInReports } from "../junit/stoppers.ts"
 import { besideResults } from "../lines/collector.ts"
@@ -31,7 +31,7 @@ export interface Surroundings {
   readonly settings: Settings
   readonly family: Family
   readonly heard: Heard
-  readonly emit: (...events: ReadonlyArray<Event>) => void
+  readonly emit: ReturnType<typeof eventWriter>
   /** Takes the tree's own path out of a line. */
   readonly clean: (line: string) => string
 }

@@ -3,7 +3,7 @@ import type { CheckResult, LineRange } from "../../domain/check.ts"
 import { notesAmong, type Unworded } from "../../domain/notes.ts"
 import type { RelPath } from "../../domain/path.ts"
 import { groupBy } from "../../domain/text.ts"
-import { isTestSide } from "../../ecosystems/all.ts"
+import { isSourceFile, isTestSide } from "../../ecosystems/all.ts"
 import type { Sighting, Spot } from "../../runners/cover/sightings.ts"
 import { NODE_RUNNERS } from "../../runners/preload/runners.ts"
 import { type Attempt, fileOf, keptWith, testsOf } from "../attempt.ts"
@@ -13,6 +13,7 @@ const MOST_RANGES = 50
 
 export const SCRIPT = /(?<!\.d)\.[cm]?[jt]sx?$/
 
+const DECLARATIONS = /\.d\.[cm]?[jt]sx?$/
 const TYPE_TESTS = /-d\.[cm]?tsx?$/
 /** Tools keep scripts of their own under such names. */
 const HIDDEN = /(?:^|\/)\./
@@ -23,10 +24,6 @@ const MEASURED: ReadonlyArray<readonly [files: RegExp, runners: ReadonlyArray<st
   [/\.py$/, ["pytest", "unittest"]],
   [/\.go$/, ["go test"]],
 ]
-
-/** Only a report can tell of these. */
-const OTHER_SOURCE =
-  /\.(?:rs|java|kt|scala|groovy|clj|c|cc|cpp|cxx|h|hpp|m|mm|cs|fs|rb|php|swift|dart|ex|erl|hs|ml|lua|pl|pm|r|jl|zig|pyx|sh|vue|svelte|astro)$/i
 
 export type Covered = Unworded<Pick<CheckResult, "untested" | "cover" | "notes">>
 
@@ -45,7 +42,7 @@ export const changedSources = (hunks: ReadonlyArray<Hunk>): Array<ChangedSource>
   const deleted = hunks.flatMap(({ file }) => (file.kind === "deleted" && file.before) || [])
   return [...groupBy(hunks, ({ file }) => file.path).values()].flatMap((ofFile) => {
     const { path, kind, after } = (ofFile[0] as Hunk).file
-    const isSource = MEASURED.some(([files]) => files.test(path)) || OTHER_SOURCE.test(path)
+    const isSource = isSourceFile(path) && !DECLARATIONS.test(path)
     const isMoved = kind === "added" && deleted.some((bytes) => after?.equals(bytes))
     const lines = new Set(ofFile.flatMap(({ newAt, added }) => added.map((_, at) => newAt + at + 1)))
     const hasNews = kind !== "deleted" && !isMoved && (after === undefined || lines.size > 0)
