@@ -112,9 +112,12 @@ export type PartEvent = { readonly part: string } & (
 
 export type Event = RunnerEvent | PartEvent
 
-/** A way for a rerun to start a command's only script without the package manager. Only the shell looks into it. */
+/**
+ * Each script that the typed line starts tells how a rerun could start it without the package manager, or `null`. It is
+ * of use only if there is one such script. Only the shell looks into it.
+ */
 export interface Shortcut {
-  readonly shortcut: unknown
+  readonly shortcut: object | null
 }
 
 export const isShortcut = (line: string): boolean => line.startsWith('{"shortcut":')

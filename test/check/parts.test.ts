@@ -19,7 +19,8 @@ describe("a rerun", () => {
     const seen =
       "fs.appendFileSync(process.env.LOG + process.env.BOXSYNC_TREE, JSON.stringify([process.cwd(), process.env]) + '\\n')"
     const files = {
-      ...manifest({}, { workspaces: ["pkg"] }),
+      ...manifest({}, { workspaces: ["pkg", "other"] }),
+      "other/package.json": JSON.stringify({ name: "other", scripts: { test: "true" } }),
       "pkg/package.json": JSON.stringify({ name: "pkg", scripts }),
       ".npmrc": "node-options=--no-deprecation\n",
       "pkg/a.test.js": nodeFile({ works: `${seen}; assert.ok(require("./lib.js"))` }),
@@ -55,8 +56,13 @@ describe("a rerun", () => {
     }
   })
 
+  it("does so after a run that failFast has ended", async () => {
+    expect((await checked({ test: "node --test && sleep 100" }, { failFast: true })).starts).toEqual([1, 1])
+  })
+
   it.each([
     ["another script runs too", { pretest: "echo > made", test: "node --test" }, {}],
+    ["another member has one", { test: "node --test" }, { cmd: "npm test --workspaces" }],
     ["a program stands before it", { test: "node --test" }, { cmd: "nice npm test -w pkg" }],
   ])("goes through npm where %s", async (_, scripts, more) => {
     expect((await checked(scripts, more)).starts).toEqual([3, 3])

@@ -42,7 +42,7 @@ export interface Room {
   /** The test files that a whole run leaves out. */
   readonly spared?: ReadonlyArray<Picked> | undefined
   /** What runs of these same files have found, by command. Narrowed runs take them, and others add to them. */
-  readonly shortcuts?: Map<string, string> | undefined
+  readonly shortcuts?: Map<string, string | undefined> | undefined
   /** With it, the probes tell what each test file loads and reads. */
   readonly hearReading?: ((line: string) => void) | undefined
   /** Is told of each failure as it happens, and may end the trial there. */
@@ -112,18 +112,20 @@ const observeOne = (
       shortcut,
     }
     const there = { ...call, command: { ...call.command, cmd: command.cmd, cwd, orRoot: false, env, observe } }
+    const offers: Array<string> = []
     const trespass = new Trespass(under(root, room.dest), under(root, cwd))
     const ran = yield* runCommand(there, name === "mine" ? name : "baseline", {
       onEvent: (line) => {
         if (room.cover && isSighting(line)) room.cover.hear(line)
         else if (room.hearReading && isReading(line)) room.hearReading(line)
-        else if (isShortcut(line)) room.shortcuts?.set(key, line)
+        else if (isShortcut(line)) offers.push(line)
         // A runner that is being stopped fails the tests that it was running.
         else if (!isStopped) observer.add(line)
       },
       onOutput: (bytes) => trespass.read(bytes),
       until: room.hearFailure && stopping.await,
     })
+    if (shortcut === undefined) room.shortcuts?.set(key, offers.length === 1 ? offers[0] : undefined)
     const seen = observer.end({ ...ran, treeChanged: (ran.changedBy ?? []).length > 0 })
     const foreign = tree === room.dest ? undefined : trespass.doubt([command.cmd, ...seen.commands])
     return {

@@ -71,11 +71,11 @@ export class Family {
   constructor(private readonly folder: string) {}
 
   /** The nearest shell above this process, and the processes below its real shell. Turborepo lets no variable tell it. */
-  above(): { readonly running: Running; readonly between: ReadonlyArray<Ancestor> } | undefined {
+  above(): { readonly pid: number; readonly running: Running; readonly between: ReadonlyArray<Ancestor> } | undefined {
     const between: Array<Ancestor> = []
     for (const ancestor of lineageOf(process.ppid)) {
       const [running] = linesIn<Running>(`${this.folder}/running-${ancestor.pid}`)
-      if (running !== undefined) return { running, between: between.slice(0, -1) }
+      if (running !== undefined) return { pid: ancestor.pid, running, between: between.slice(0, -1) }
       between.push(ancestor)
     }
     return undefined

@@ -36,7 +36,7 @@ export class Observer {
   private readonly plan: Plan
   private readonly steps: ReadonlyArray<Step & { readonly name: string }>
   private readonly here = process.cwd()
-  readonly ended: Array<Ended> = []
+  private readonly ended: Array<Ended> = []
   private open: OpenPart | undefined
   private shellPid: number | undefined
   /** The exit code of the first failure that the line went on past. */

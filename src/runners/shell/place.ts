@@ -14,6 +14,8 @@ export interface Place {
   /** `typed` is the command itself, `script` a package's, and `file` a shell script that either of them calls. */
   readonly kind: "typed" | "script" | "file"
   readonly parent: string | undefined
+  /** The process id of the nearest shell. */
+  readonly shellAbove?: number | undefined
   /** The script's name in its package. */
   readonly script: string | undefined
   readonly package: string | undefined
@@ -46,6 +48,7 @@ export const placeOf = (folder: string, family: Family, settings: Settings, env:
   return {
     kind: isFile ? "file" : "script",
     parent,
+    shellAbove: above?.pid,
     script,
     package: isMember ? (owner.name ?? posix.relative(settings.tree, owner.folder)) : undefined,
     // What npx is given was typed, or stands in a script that goes on by itself.

@@ -13,7 +13,7 @@ import { Observer } from "./observe.ts"
 import { placeOf } from "./place.ts"
 import { type Exit, leaveAs, runPlainly } from "./real-shell.ts"
 import { START_FILE, THROUGH, WHICH } from "./runner.ts"
-import { noteStart, offerShortcut, takeShortcut } from "./shortcut.ts"
+import { shortcutsAt, takeShortcut } from "./shortcut.ts"
 import { forTurbo } from "./turbo.ts"
 
 /** The stub gives each variable that it took away as `NAME=value`, or as `NAME` if it was not set. */
@@ -48,17 +48,12 @@ const main = async (): Promise<Exit> => {
   const family = new Family(`${folder}/shell`)
   const clean = cleanerFor(dirname(settings.tree), [basename(settings.tree) as RelPath])
   const around = { settings, family, clean, heard: new Heard(`${folder}/${EVENTS_FILE}`), emit: eventWriter(folder) }
-  const place = placeOf(folder, family, settings, env, isFile)
-  const shortcut = place.kind === "typed" ? settings.shortcut : undefined
-  const start = shortcut === undefined ? { place, invocation, env } : takeShortcut(shortcut, folder, env)
-  if (settings.findsShortcut) noteStart(folder, start)
-  const observer = new Observer(around, start.place, start.invocation)
-  const exit = await observer.run(
-    folder,
-    /\bturbo\b/.test(start.invocation.line) ? forTurbo(folder, start.env) : start.env,
-  )
-  const [first] = observer.ended
-  if (settings.findsShortcut && place.kind === "typed" && first) offerShortcut(around, folder, first)
+  const asked = { place: placeOf(folder, family, settings, env, isFile), invocation, env }
+  const { shortcut } = settings
+  const start = shortcut !== undefined && asked.place.kind === "typed" ? takeShortcut(shortcut, folder, asked) : asked
+  if (settings.findsShortcut) around.emit(...shortcutsAt(folder, start))
+  const variables = /\bturbo\b/.test(start.invocation.line) ? forTurbo(folder, start.env) : start.env
+  const exit = await new Observer(around, start.place, start.invocation).run(folder, variables)
   family.leave()
   return exit
 }

@@ -2,12 +2,12 @@
 // in the same folder, with the same variables and as the same part.
 import { readFileSync, writeFileSync } from "node:fs"
 import { quietly } from "../../fs/disk.ts"
+import type { Shortcut } from "../events.ts"
 import type { Variables } from "../runner.ts"
 import { idOf } from "./family.ts"
 import type { Invocation } from "./invocation.ts"
-import type { Surroundings } from "./open-part.ts"
+import { packageAround, scriptOf, scriptsAfter } from "./packages.ts"
 import type { Place } from "./place.ts"
-import type { Ended } from "./stops.ts"
 
 /** All that a shell starts from, but for its working folder. */
 export interface Start {
@@ -23,49 +23,53 @@ interface Script extends Omit<Start, "env"> {
   readonly changes: Readonly<Record<string, string | null>>
 }
 
-/** A program before it may serve the tests, as `xvfb-run` does. So may pnpm, which can install first. */
-const PLAIN_CALL = /^(?:npm|yarn)(?: [\w@:./=,+-]+)+$/
+/** What the typed shell leaves for the shells right below it. */
+interface Typed {
+  readonly line: string
+  /** By name. No value that the command was given is written to the disk. */
+  readonly digests: Readonly<Record<string, string>>
+}
 
-const TYPED_VARIABLES = "shell/typed-variables.json"
-const SCRIPT = "shell/script.json"
+/**
+ * A program before it may serve the tests, as `xvfb-run` does. So may pnpm, which can install first. And after a
+ * failure, `yarn workspaces` does not show that it had more to start.
+ */
+const PLAIN_CALL = /^(?:npm|yarn(?!.* workspaces ))(?: [\w@:./=,+-]+)+$/
 
-/** No value that the command was given is written to the disk. */
-const digestsOf = (env: Variables): Record<string, string> =>
+const fileOfShell = (probes: string, pid: number | undefined): string => `${probes}/shell/typed-${pid}`
+
+const digestsOf = (env: Variables): Typed["digests"] =>
   Object.fromEntries(Object.entries(env).map(([name, value]) => [name, idOf(value)]))
 
-const read = <A>(file: string): A | undefined => quietly(() => JSON.parse(readFileSync(file, "utf8")))
+/** `npm it` does more than to run `test`, and does not name it. */
+const isAllItDoes = ({ line }: Typed, { script = "", handsUp }: Place): boolean => {
+  const owner = packageAround(process.cwd())
+  const hasNeighbours = scriptOf(owner, `pre${script}`) !== undefined || scriptsAfter(owner, script).length > 0
+  return handsUp && !hasNeighbours && line.split(" ").includes(script)
+}
 
-const write = (file: string, value: unknown): void => quietly(() => writeFileSync(file, JSON.stringify(value)))
-
-/** To be called by each shell of the command, as it starts. */
-export const noteStart = (probes: string, { place, invocation, env }: Start): void => {
-  if (place.kind === "typed" && PLAIN_CALL.test(invocation.line)) write(`${probes}/${TYPED_VARIABLES}`, digestsOf(env))
-  const before = place.handsUp ? read<Record<string, string>>(`${probes}/${TYPED_VARIABLES}`) : undefined
-  // Only the first shell below the typed one may be its only script.
-  if (before === undefined || read(`${probes}/${SCRIPT}`) !== undefined) return
-  const now = digestsOf(env)
-  const changed = Object.keys({ ...before, ...now }).filter((name) => before[name] !== now[name])
+/** What this shell has to tell. Every shell of the command calls it as it starts. */
+export const shortcutsAt = (probes: string, { place, invocation, env }: Start): Array<Shortcut> => {
+  const { line } = invocation
+  if (place.kind === "typed" && PLAIN_CALL.test(line))
+    quietly(() => writeFileSync(fileOfShell(probes, process.pid), JSON.stringify({ line, digests: digestsOf(env) })))
+  const typed: Typed | undefined = quietly(() =>
+    JSON.parse(readFileSync(fileOfShell(probes, place.shellAbove), "utf8")),
+  )
+  if (typed === undefined) return []
+  if (!isAllItDoes(typed, place)) return [{ shortcut: null }]
+  const digests = digestsOf(env)
+  const changed = Object.keys({ ...typed.digests, ...digests }).filter((name) => typed.digests[name] !== digests[name])
   const changes = Object.fromEntries(changed.map((name) => [name, env[name] ?? null]))
-  write(`${probes}/${SCRIPT}`, { place, invocation, probes, cwd: process.cwd(), changes } satisfies Script)
+  return [{ shortcut: { place, invocation, probes, cwd: process.cwd(), changes } satisfies Script }]
 }
 
-/** To be called by the typed shell, once its part has ended. */
-export const offerShortcut = ({ emit }: Surroundings, probes: string, { id, part, seenCode, notes }: Ended): void => {
-  const script = read<Script>(`${probes}/${SCRIPT}`)
-  // After a failure, npm would have left out the scripts that follow. And `npm it` does more than it names.
-  const isAllItDoes =
-    seenCode === 0 &&
-    notes.filter(({ type }) => type === "began").length === 1 &&
-    script?.place.parent === id &&
-    part.words.includes(script.place.script ?? "")
-  if (isAllItDoes) emit({ shortcut: script })
-}
-
-/** Goes to the script's folder, and gives its start in place of the typed line's. */
-export const takeShortcut = (offer: string, probes: string, env: Variables): Start => {
+/** Gives the script's start in place of the typed line's, and goes to its folder. */
+export const takeShortcut = (offer: string, probes: string, typed: Start): Start => {
   const scriptIn = (line: string): Script => JSON.parse(line).shortcut
+  if (scriptIn(offer) === null) return typed
   const { place, invocation, cwd, changes } = scriptIn(offer.replaceAll(scriptIn(offer).probes, probes))
   process.chdir(cwd)
-  const variables = Object.entries({ ...env, ...changes }).filter(([, value]) => value !== null)
+  const variables = Object.entries({ ...typed.env, ...changes }).filter(([, value]) => value !== null)
   return { place: { ...place, handsUp: false }, invocation, env: Object.fromEntries(variables) as Variables }
 }
