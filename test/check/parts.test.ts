@@ -15,25 +15,25 @@ const hasPytest = spawnSync("/usr/bin/python3", ["-c", "import pytest"]).status 
 
 describe("a rerun", () => {
   /** The test logs its folder and variables, and each start of npm is logged too. */
-  const checked = async (scripts, more = {}) => {
+  const checked = async (scripts, more = {}, npmrc = "") => {
     const seen =
       "fs.appendFileSync(process.env.LOG + process.env.BOXSYNC_TREE, JSON.stringify([process.cwd(), process.env]) + '\\n')"
     const files = {
       ...manifest({}, { workspaces: ["pkg", "other"] }),
       "other/package.json": JSON.stringify({ name: "other", scripts: { test: "true" } }),
       "pkg/package.json": JSON.stringify({ name: "pkg", scripts }),
-      ".npmrc": "node-options=--no-deprecation\n",
+      ".npmrc": npmrc,
       "pkg/a.test.js": nodeFile({ works: `${seen}; assert.ok(require("./lib.js"))` }),
       "pkg/lib.js": "module.exports = true",
     }
-    const npm = `#!/bin/sh\necho "$BOXSYNC_TREE npm 0" >> "$LOG"; PATH=\${PATH#*bin-of-npm:}; exec npm "$@"`
-    const bin = write(`${scratch()}/bin-of-npm`, { npm: { text: npm, mode: 0o755 } })
+    const text = `#!/bin/sh\necho "$BOXSYNC_TREE npm 0" >> "$LOG"; PATH=\${PATH#*counting:}; exec "\${0##*/}" "$@"`
+    const bin = write(`${scratch()}/counting`, { npm: { text, mode: 0o755 }, yarn: { text, mode: 0o755 } })
     const { check, runsOf, log } = project(files, { "pkg/lib.js": "module.exports = false" })
     const result = await check({
       setup: false,
       reruns: 2,
       cmd: "npm test -w pkg",
-      env: { ...env, PATH: `${bin}:${env.PATH}` },
+      env: { ...env, PATH: `${bin}:${env.PATH}:${process.env.TEST_INSTALLERS_PATH}` },
       ...more,
     })
     expect(result).toMatchObject({ verdict: "broken", onlyMine: [expect.stringMatching(/pkg.*works$/)] })
@@ -47,7 +47,7 @@ describe("a rerun", () => {
   }
 
   it("starts the only script without npm, with the folder and variables that npm gave it in that tree", async () => {
-    const { starts, surroundings } = await checked({ test: "node --test" })
+    const { starts, surroundings } = await checked({ test: "node --test" }, {}, "node-options=--no-deprecation\n")
     expect(starts).toEqual([1, 1])
     for (const lines of surroundings) {
       const [first, ...later] = lines.map((line) => JSON.parse(line.replace(/probes\/\w+|\\"run\\":.*?}/g, "")))
@@ -56,8 +56,20 @@ describe("a rerun", () => {
     }
   })
 
-  it("does so after a run that failFast has ended", async () => {
-    expect((await checked({ test: "node --test && sleep 100" }, { failFast: true })).starts).toEqual([1, 1])
+  it.skipIf(lacks("Yarn 1", process.env.TEST_INSTALLERS_PATH !== undefined))(
+    "starts it without Yarn 1 too",
+    async () => {
+      expect((await checked({ test: "node --test" }, { cmd: "yarn --cwd pkg test" })).starts).toEqual([1, 1])
+    },
+  )
+
+  it.each([
+    ["failFast has ended", "node --test && sleep 100", { failFast: true }],
+    ["recorded what each file reaches", "node --test", { affected: true }],
+  ])("does so after a run that %s", async (_, test, more) => {
+    const { starts, surroundings } = await checked({ test }, more)
+    expect(starts).toEqual([1, 1])
+    expect(surroundings.map(({ length }) => length)).toEqual([3, 3])
   })
 
   it.each([

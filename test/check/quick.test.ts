@@ -284,6 +284,19 @@ it("syncs the baseline while the tests run, if the last check needed one", async
   expect((await check({ cmd, base: "HEAD" })).exec?.exitCode).toBe(0)
 })
 
+it("syncs the baseline while the tests run, from their first failure on", async () => {
+  const waits = 'while (!fs.existsSync(process.cwd().replace(/mine$/, "base") + "/a.test.js"))'
+  const tests = nodeFile({
+    red: "assert.fail()",
+    waits: `${waits} await require("node:timers/promises").setTimeout(50)`,
+  })
+  const { check } = project({ "a.test.js": tests }, { "b.txt": "" })
+  expect(await check({ cmd: "node --test", reruns: 0, timeoutSec: 60 })).toMatchObject({
+    alreadyFailing: ["a.test.js > red"],
+    exec: { exitCode: 1 },
+  })
+})
+
 it("names one cause where nothing has changed and set-up fails", async () => {
   const cmd = 'for left in 3 2 1; do echo "error: try again, $left left"; done; echo "error: no such host"; exit 1'
   const { check } = project({ "boxsync.json": JSON.stringify({ cmd: "true", setup: [{ cmd, out: ["made"] }] }) })

@@ -1,6 +1,8 @@
 // A trial in one of the check's own trees, which holds what a fresh clone would: the files, what the steps make of them, and no more.
 
+import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
 import type { BoxFault } from "../../box/endpoint.ts"
@@ -65,8 +67,8 @@ export interface Order {
   readonly cover?: Cover | undefined
   readonly hearReading?: Room["hearReading"]
   readonly hearFailure?: Room["hearFailure"]
-  /** The baseline to get ready while the commands run. That is waited for only if they fail. */
-  readonly likelyBaseline?: Version | undefined
+  /** It is got ready while the commands run: from their first failure on or, if it is likely, from their start. */
+  readonly baseline?: { readonly version: Version; readonly isLikely: boolean } | undefined
 }
 
 export interface CleanTried extends Tried {
@@ -160,7 +162,13 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
     if (version.commands.some(({ isCheck }) => isCheck))
       env.PATH = `${under(call.endpoint.root, child(folder, INSTALLED_PROGRAMS))}:${env.PATH ?? prepared.searchPath}`
     const other = tree === "mine" ? checkTreeOf(dest, "base") : checkTreeOf(dest, "mine")
-    const { cover, hearReading, hearFailure, likelyBaseline } = order
+    const { cover, hearReading, baseline } = order
+    const isBaselineDue = yield* Deferred.make<void>()
+    if (baseline?.isLikely) yield* Deferred.done(isBaselineDue, Exit.void)
+    const hearFailure: Room["hearFailure"] = (result) => {
+      Deferred.unsafeDone(isBaselineDue, Exit.void)
+      return order.hearFailure?.(result)
+    }
     const watching = { cover, hearReading, hearFailure, spared: box.spared, shortcuts }
     const room: Room = { name: NAMES[tree], tree: folder, dest, other, env, isClean: true, failed, ...watching }
     const command = {
@@ -173,10 +181,12 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
     const reportChanges = order.isFirst && !failed ? yield* trackChanges(plan, synced, hasRunIn(prepared)) : undefined
     const there = order.isFirst ? { ...call, command } : withNewJob({ ...call, command })
     const readying =
-      likelyBaseline && !failed ? yield* Effect.forkScoped(readyBaseline(box, likelyBaseline)) : Fiber.void
+      baseline && !failed
+        ? yield* Effect.forkScoped(Effect.andThen(isBaselineDue, readyBaseline(box, baseline.version)))
+        : Fiber.void
     const tried = yield* trial(there, room, commands, narrowing && { ...narrowing, skippedParts })
     // If that went wrong, so will the baseline's trial, which says how.
-    if (hasFailed(tried.attempt)) yield* Fiber.await(readying)
+    if (hasFailed(tried.attempt) && (yield* Deferred.isDone(isBaselineDue))) yield* Fiber.await(readying)
     return { ...tried, synced, prepared, changes: reportChanges && (yield* reportChanges(tried.attempt)) }
   })
 

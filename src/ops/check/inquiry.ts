@@ -44,6 +44,7 @@ export const runFirst = (
 ): Checking<FirstRun> =>
   Effect.gen(function* () {
     const last = yield* lastCheckOn(open.box)
+    const version = Either.getOrUndefined(open.against)?.baseline
     const first = yield* cleanTrial(open.box, {
       tree: "mine",
       version: open.own,
@@ -51,7 +52,7 @@ export const runFirst = (
       isFirst: true,
       hearReading,
       hearFailure: yield* open.box.doing(failureListener(last, failsFast)),
-      likelyBaseline: last && Either.getOrUndefined(open.against)?.baseline,
+      baseline: version && { version, isLikely: last !== undefined },
     })
     yield* Effect.forEach(first.attempt.commands, (line) => commandOfShard(line, open.box.shard))
     return { ...open, first }

@@ -7,6 +7,13 @@ const flagOf = (folder: string): string => `--require=${folder}/preload/main.cjs
 export const withPreload = (folder: string, options: string | undefined): string =>
   options ? `${options} ${flagOf(folder)}` : flagOf(folder)
 
+/** Takes out the probes that the preload has added, which only this command may have. */
+export const withPreloadAlone = (folder: string, options: string): string =>
+  options
+    .split(" ")
+    .filter((word) => word === flagOf(folder) || !word.startsWith(`--require=${folder}/`))
+    .join(" ")
+
 /** The shim of `node` takes itself off PATH, and Yarn puts a `node` of its own in front. The shim goes on to that one. */
 export const putShimFirst = (env: Record<string, string | undefined>, { attached, originals }: Settings): void => {
   const usual = originals.PATH?.split(":") ?? []

@@ -3,6 +3,7 @@
 import { readFileSync, writeFileSync } from "node:fs"
 import { quietly } from "../../fs/disk.ts"
 import type { Shortcut } from "../events.ts"
+import { withPreloadAlone } from "../preload/variables.ts"
 import type { Variables } from "../runner.ts"
 import { idOf } from "./family.ts"
 import type { Invocation } from "./invocation.ts"
@@ -58,9 +59,10 @@ export const shortcutsAt = (probes: string, { place, invocation, env }: Start): 
   )
   if (typed === undefined) return []
   if (!isAllItDoes(typed, place)) return [{ shortcut: null }]
-  const digests = digestsOf(env)
+  const own: Variables = { ...env, NODE_OPTIONS: withPreloadAlone(probes, env.NODE_OPTIONS ?? "") }
+  const digests = digestsOf(own)
   const changed = Object.keys({ ...typed.digests, ...digests }).filter((name) => typed.digests[name] !== digests[name])
-  const changes = Object.fromEntries(changed.map((name) => [name, env[name] ?? null]))
+  const changes = Object.fromEntries(changed.map((name) => [name, own[name] ?? null]))
   return [{ shortcut: { place, invocation, probes, cwd: process.cwd(), changes } satisfies Script }]
 }
 
