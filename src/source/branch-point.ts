@@ -66,8 +66,8 @@ export const branchPoint: GitService["branchPoint"] = (localPath, base, head = "
     const branch = base ?? (yield* defaultBranch(git, folder)) ?? head
     const revision = branch === head || sidesOf(branch) ? branch : `${branch}...${head}`
     // Every check asks, so the usual case takes one start of git, and not seven.
-    const { code } = yield* git.run(folder, ["merge-base", "--end-of-options", branch, head], ASKING)
-    if (code !== 0) yield* requireSound(git, folder, head, revision)
+    const finding = git.run(folder, ["merge-base", "--end-of-options", branch, head], ASKING)
+    if (base !== undefined || (yield* finding).code !== 0) yield* requireSound(git, folder, head, revision)
     return revision
   })
 

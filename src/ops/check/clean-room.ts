@@ -57,6 +57,7 @@ export interface Order {
   readonly tree: CheckTree
   readonly version: Version
   readonly narrowing?: Narrowing | undefined
+  readonly isNarrowed?: boolean | undefined
   /** What it runs, for progress. Without one, the caller gets its output, and it runs this box's shard. */
   readonly purpose?: string | undefined
   readonly isSharded?: boolean | undefined
@@ -169,7 +170,7 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
       Deferred.unsafeDone(isBaselineDue, Exit.void)
       return order.hearFailure?.(result)
     }
-    const watching = { cover, hearReading, hearFailure, spared: box.spared, shortcuts }
+    const watching = { cover, hearReading, hearFailure, spared: box.spared, shortcuts, isRerun: order.isNarrowed }
     const room: Room = { name: NAMES[tree], tree: folder, dest, other, env, isClean: true, failed, ...watching }
     const command = {
       ...call.command,

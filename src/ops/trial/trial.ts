@@ -41,8 +41,10 @@ export interface Room {
   readonly cover?: Cover | undefined
   /** The test files that a whole run leaves out. */
   readonly spared?: ReadonlyArray<Picked> | undefined
-  /** What runs of these same files have found, by command. Narrowed runs take them, and others add to them. */
+  /** What runs of these same files have found, by command. Reruns take them, and other runs add to them. */
   readonly shortcuts?: Map<string, string | undefined> | undefined
+  /** It is made only to see a few tests again. */
+  readonly isRerun?: boolean | undefined
   /** With it, the probes tell what each test file loads and reads. */
   readonly hearReading?: ((line: string) => void) | undefined
   /** Is told of each failure as it happens, and may end the trial there. */
@@ -96,7 +98,7 @@ const observeOne = (
     const env = [...call.command.env, ...Object.entries({ ...room.env, BOXSYNC_TREE: name })]
     const key = JSON.stringify([command, env])
     // Reports are read by the shell of the typed line, which a shortcut leaves out.
-    const shortcut = narrowing && !room.cover && call.report === undefined ? room.shortcuts?.get(key) : undefined
+    const shortcut = room.isRerun && call.report === undefined ? room.shortcuts?.get(key) : undefined
     const observe = {
       tree,
       other,
