@@ -143,8 +143,10 @@ describe.skipIf(lacks("mise and Node 18", !!TEST_MISE_PATH && !!TEST_NODE_18))("
       expect(await go({ cmd: "node --version" })).toMatchObject({
         tools: [{ name: "node", wanted: "18", version: process.versions.node, state: "missing" }],
         exec: { stdout: `${process.version}\n`, warning: expect.stringContaining("asks for 18") },
-        notes: [expect.stringMatching(/checksum/i)],
+        // mise takes its own complaint for a missing file where a port or a hash in it happens to hold "404".
+        notes: [expect.stringMatching(/checksum|archive not found/i)],
       })
+      expect(asked.slice(-2)).toEqual([`/${version}/${name}.tar.gz`, `/${version}/SHASUMS256.txt`])
       retry(String(asked.length))
     }
     state.damage = (bytes) => bytes
