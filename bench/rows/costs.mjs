@@ -54,7 +54,7 @@ const open = async (bench, suite) => {
 }
 
 /** One turn: the milliseconds of each work, which is named with its target. */
-const turn = async ({ slips, red: [redFile, redTest] }, { cwd, moveBase, bare, check }, targets) => {
+const turn = async ({ runner, slips, red: [redFile, redTest] }, { cwd, moveBase, bare, check }, targets) => {
   const ms = {}
   const note = (work, times, value) => {
     targets.set(work, times)
@@ -68,7 +68,7 @@ const turn = async ({ slips, red: [redFile, redTest] }, { cwd, moveBase, bare, c
     const files = [...new Set(result.onlyMine.map((test) => test.split(" > ")[0]))]
     const broken = `${plural(result.onlyMine.length, "test")} broken in ${plural(files.length, "file")}`
     note(`${broken}, on a new base`, 1.5, brokenMs)
-    const narrowedMs = await bare(["npm", "test", "--", ...files], slip)
+    const narrowedMs = await bare([...runner, ...files], slip)
     note(`${broken}: the same runs without boxsync`, undefined, wholeMs + NARROWED_RUNS * narrowedMs)
   }
   // The record of what each file reaches is that of a passing check.

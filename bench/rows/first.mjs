@@ -11,23 +11,29 @@ const afresh = (attempt) => async (tool) => {
   return attempt(tool)
 }
 
+/** A new root for each turn. The last one is removed when the next is made, or when the row ends. */
+const freshRoots = (bench, stem) => {
+  let turn = 0
+  const root = () => `${stem}-${turn}`
+  bench.cleanup.add(() => remove(root()))
+  return { root, renew: () => remove(root()).then(() => turn++) }
+}
+
 /**
- * The command with a resident process that has synced the tree to another box. Each turn gets a root of its own, where
- * it has no connection and no agent, and of which it remembers nothing.
+ * The command with a resident process that has synced the tree to another box. In each turn's root it has no
+ * connection and no agent, and remembers nothing.
  */
 const toNewBoxes = async (bench, tree) => {
   const tool = residentBoxsync(bench, tree)
-  let turn = 0
-  const root = () => `${tool.root}-${turn}`
+  const { root, renew } = freshRoots(bench, tool.root)
   const fresh = {
     ...tool,
     argv: (host) => tool.argv(host).map((word) => word.replace(tool.root, root())),
     get copy() {
       return `${root()}/tree`
     },
-    forget: () => remove(root()).then(() => turn++),
+    forget: renew,
   }
-  bench.cleanup.add(fresh.forget)
   await tool.forget()
   await syncOnce(fresh, "fast")
   return fresh
@@ -36,8 +42,7 @@ const toNewBoxes = async (bench, tree) => {
 /** A library client that has synced the tree to another box, and has run one command on each new one. */
 const connectedToNewBoxes = async (bench, tree) => {
   const client = await warmBoxsync(bench, tree, "fast", { place: "connected" })
-  let turn = 0
-  const root = () => `${client.root}-${turn}`
+  const { root, renew } = freshRoots(bench, client.root)
   const id = () => `ssh://fast${root()}`
   const fresh = {
     name: client.name,
@@ -45,13 +50,8 @@ const connectedToNewBoxes = async (bench, tree) => {
     get copy() {
       return `${root()}/tree`
     },
-    forget: async () => {
-      await remove(root())
-      turn++
-      await client.exec("true", { id: id() })
-    },
+    forget: () => renew().then(() => client.exec("true", { id: id() })),
   }
-  bench.cleanup.add(() => remove(root()))
   await client.forget()
   await fresh.sync()
   return fresh

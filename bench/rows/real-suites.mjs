@@ -2,6 +2,8 @@
 import { rmSync, writeFileSync } from "node:fs"
 import { fromNpm } from "../verdicts/npm.mjs"
 
+const VITEST = "node_modules/.bin/vitest"
+
 export const FIND_MY_WAY = {
   name: "find-my-way",
   rounds: 3,
@@ -9,6 +11,7 @@ export const FIND_MY_WAY = {
     const devDependencies = { proxyquire: "^2", rfdc: "^1" }
     return fromNpm("find-my-way@9.11.0", folder, { scripts: { test: "node --test" }, devDependencies })
   },
+  runner: ["node", "--test"],
   edited: "index.js",
   slips: [
     ["return route !== null", "return route === null"],
@@ -28,8 +31,9 @@ export const ZOD = {
     writeFileSync(`${folder}/vitest.config.mjs`, `export default ${JSON.stringify(settings)}\n`)
     for (const name of ["datetime", "file", "to-json-schema"]) rmSync(`${folder}/src/v4/classic/tests/${name}.test.ts`)
   },
+  runner: [VITEST, "run"],
   edited: "src/v4/mini/schemas.ts",
   slips: [["core._email(ZodMiniEmail", "core._email(ZodMiniGUID"]],
   red: ["src/v4/red.test.ts", 'import { expect, it } from "vitest"\nit("is red", () => expect(1).toBe(2))\n'],
-  program: "node_modules/.bin/vitest",
+  program: VITEST,
 }
