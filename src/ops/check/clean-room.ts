@@ -132,6 +132,26 @@ const readyBaseline = (box: CheckBox, version: Version): Checking<void> =>
     hearing(() => {}),
   )
 
+/** Makes the order's trial, and gets its baseline ready meanwhile. */
+const besideBaseline = (
+  box: CheckBox,
+  { baseline, hearFailure }: Order,
+  run: (hearFailure: Room["hearFailure"]) => Checking<Tried>,
+): Checking<Tried, Scope.Scope> =>
+  Effect.gen(function* () {
+    if (baseline === undefined) return yield* run(hearFailure)
+    const due = yield* Deferred.make<void>()
+    if (baseline.isLikely) yield* Deferred.done(due, Exit.void)
+    const readying = yield* Effect.forkScoped(Effect.andThen(due, readyBaseline(box, baseline.version)))
+    const tried = yield* run((failure) => {
+      Deferred.unsafeDone(due, Exit.void)
+      return hearFailure?.(failure)
+    })
+    // If that went wrong, so will the baseline's trial, which says how.
+    if (hasFailed(tried.attempt) && (yield* Deferred.isDone(due))) yield* Fiber.await(readying)
+    return tried
+  })
+
 const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Scope> =>
   Effect.gen(function* () {
     const { plan, call } = box
@@ -163,14 +183,8 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
     if (version.commands.some(({ isCheck }) => isCheck))
       env.PATH = `${under(call.endpoint.root, child(folder, INSTALLED_PROGRAMS))}:${env.PATH ?? prepared.searchPath}`
     const other = tree === "mine" ? checkTreeOf(dest, "base") : checkTreeOf(dest, "mine")
-    const { cover, hearReading, baseline } = order
-    const isBaselineDue = yield* Deferred.make<void>()
-    if (baseline?.isLikely) yield* Deferred.done(isBaselineDue, Exit.void)
-    const hearFailure: Room["hearFailure"] = (result) => {
-      Deferred.unsafeDone(isBaselineDue, Exit.void)
-      return order.hearFailure?.(result)
-    }
-    const watching = { cover, hearReading, hearFailure, spared: box.spared, shortcuts, isRerun: order.isNarrowed }
+    const { cover, hearReading, isNarrowed } = order
+    const watching = { cover, hearReading, spared: box.spared, shortcuts, isNarrowed }
     const room: Room = { name: NAMES[tree], tree: folder, dest, other, env, isClean: true, failed, ...watching }
     const command = {
       ...call.command,
@@ -181,13 +195,9 @@ const inCleanRoom = (box: CheckBox, order: Order): Checking<CleanTried, Scope.Sc
     const skippedParts = [...(narrowing?.skippedParts ?? []), ...(isMade ? (narrowing?.makers ?? []) : [])]
     const reportChanges = order.isFirst && !failed ? yield* trackChanges(plan, synced, hasRunIn(prepared)) : undefined
     const there = order.isFirst ? { ...call, command } : withNewJob({ ...call, command })
-    const readying =
-      baseline && !failed
-        ? yield* Effect.forkScoped(Effect.andThen(isBaselineDue, readyBaseline(box, baseline.version)))
-        : Fiber.void
-    const tried = yield* trial(there, room, commands, narrowing && { ...narrowing, skippedParts })
-    // If that went wrong, so will the baseline's trial, which says how.
-    if (hasFailed(tried.attempt) && (yield* Deferred.isDone(isBaselineDue))) yield* Fiber.await(readying)
+    const tried = yield* besideBaseline(box, failed ? { ...order, baseline: undefined } : order, (hearFailure) =>
+      trial(there, { ...room, hearFailure }, commands, narrowing && { ...narrowing, skippedParts }),
+    )
     return { ...tried, synced, prepared, changes: reportChanges && (yield* reportChanges(tried.attempt)) }
   })
 

@@ -44,7 +44,7 @@ export interface Room {
   /** What runs of these same files have found, by command. Reruns take them, and other runs add to them. */
   readonly shortcuts?: Map<string, string | undefined> | undefined
   /** It is made only to see a few tests again. */
-  readonly isRerun?: boolean | undefined
+  readonly isNarrowed?: boolean | undefined
   /** With it, the probes tell what each test file loads and reads. */
   readonly hearReading?: ((line: string) => void) | undefined
   /** Is told of each failure as it happens, and may end the trial there. */
@@ -98,7 +98,7 @@ const observeOne = (
     const env = [...call.command.env, ...Object.entries({ ...room.env, BOXSYNC_TREE: name })]
     const key = JSON.stringify([command, env])
     // Reports are read by the shell of the typed line, which a shortcut leaves out.
-    const shortcut = room.isRerun && call.report === undefined ? room.shortcuts?.get(key) : undefined
+    const shortcut = room.isNarrowed && call.report === undefined ? room.shortcuts?.get(key) : undefined
     const observe = {
       tree,
       other,

@@ -27,7 +27,7 @@ interface Script extends Omit<Start, "env"> {
 /** What the typed shell leaves for the shells right below it. */
 interface Typed {
   readonly line: string
-  /** By name. No value that the command was given is written to the disk. */
+  /** By name, so that the values which the script gets unchanged are not written to the disk. */
   readonly digests: Readonly<Record<string, string>>
 }
 
