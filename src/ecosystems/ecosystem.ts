@@ -55,7 +55,7 @@ export interface Ecosystem {
   readonly testCommand: (manifests: Manifests, dir: RelPath) => string | undefined
   /** Installed dependencies, and caches that check their own inputs, counted from each of `folders`. */
   readonly kept: ReadonlyArray<string>
-  /** Matches the caches that tools keep inside an install. They check their own inputs, and each tree makes its own. */
+  /** Matches the caches that tools keep inside an install. Each tree makes its own. */
   readonly caches?: RegExp
   /** Matches the files of an install that its package manager rewrites whenever it runs a command. */
   readonly restless?: RegExp
