@@ -265,6 +265,64 @@ describe("a check of the affected test files", () => {
       expect((await after({ "src/other.js": "exports.value = 2\n" })).onlyMine).toHaveLength(2)
     })
 
+  // The other test reads the file plainly, so an edit to it casts no doubt of its own.
+  const styles = (tools: typeof own) => ({
+    tools,
+    cmd: "vitest run --globals",
+    path: "inner.css",
+    files: {
+      "outer.css": '@import "./inner.css";',
+      "uses.test.js": 'import css from "./outer.css?inline"\nit("is red", () => expect(css).toContain("red"))',
+      "other.test.js": 'import "./inner.css"\nit("loads", () => {})',
+      "apart.test.js": 'it("is apart", () => {})',
+      "vitest.config.mjs": "export default { test: { css: true } }",
+    },
+  })
+  const inNode = (path: string, text: string, tools = own) => ({
+    tools,
+    cmd: "node --test",
+    path,
+    files: {
+      "uses.test.js": nodeFile({ uses: `assert.match(${text}, /red/)` }),
+      "other.test.js": nodeFile({ reads: `fs.readFileSync("${path}")` }),
+    },
+  })
+  const roundabout = {
+    "a style sheet that another takes in": styles(own),
+    "the same under the newest Vitest, which has a cache": styles(newest),
+    "a Blob": inNode("data.txt", 'await (await fs.openAsBlob("data.txt")).text()'),
+    "a file of variables": inNode("test.env", '(process.loadEnvFile("test.env"), process.env.COLOR)', newest),
+    "a size under pytest": {
+      tools: python,
+      cmd: `${TEST_NEWEST_PYTHON} -m pytest`,
+      path: "data.txt",
+      files: {
+        "test_uses.py": "import os\ndef test_one(): assert os.stat('data.txt').st_size == len('COLOR=red')\n",
+        "test_other.py": "def test_one(): open('data.txt').close()\n",
+      },
+    },
+  }
+  for (const [way, { tools, cmd, path, files }] of Object.entries(roundabout))
+    it.skipIf(tools.isLacking)(`finds a failure that comes through ${way}`, async () => {
+      const holding = (color: string) => ({
+        [path]: path.endsWith(".css") ? `a { color: ${color} }` : `COLOR=${color}`,
+      })
+      const { after } = prepared(cmd, { ...files, ...holding("red") }, tools)
+      expect(gist(await after({}))).toBe("passed")
+      expect((await after(holding("blue"))).onlyMine).toEqual([expect.stringContaining("uses.")])
+    })
+
+  for (const [which, tools] of Object.entries(isLeftToSoak ? {} : { own, newest }))
+    it.skipIf(tools.isLacking)(
+      `leaves out the tests that load no edited style sheet, under the ${which} Vitest`,
+      async () => {
+        const { cmd, files } = styles(tools)
+        const { after } = prepared(cmd, { ...files, "inner.css": "a { color: red }" }, tools)
+        await after({})
+        expect(summary(await after({ "outer.css": "" }))).toBe("broken, 1 new (partial: 1 of 3 test files ran)")
+      },
+    )
+
   it.skipIf(isLeftToSoak)("acquits an old failure, and still sees a test that is silenced", async () => {
     const { after, folder } = prepared("node --test", { ...two, "test/old.test.js": apart?.replace(", 1)", ", 3)") })
     await after({})
@@ -305,7 +363,16 @@ it("names one cause where nothing has changed and set-up fails", async () => {
 })
 
 describe("the choice of test files", () => {
-  const names = ["a.js", "b.js", "all.js", "unread.js", "package.json", "tsconfig.json", "notes.md"] as Array<RelPath>
+  const names = [
+    "a.js",
+    "b.js",
+    "all.js",
+    "unread.js",
+    "package.json",
+    "tsconfig.json",
+    "notes.md",
+    "a.db",
+  ] as Array<RelPath>
   const testFile = (scope: string, reads: number[], hasPassed = true) => ({
     pick: { runner: "Jest", folder: "", scope },
     hasPassed,
@@ -314,7 +381,7 @@ describe("the choice of test files", () => {
   const record: ReachRecord = {
     files: names.map((path) => [path, 0o644, "old"]),
     shared: [2],
-    testFiles: [testFile("a", [0, 2, 4, 5]), testFile("b", [1]), testFile("red", [], false), testFile("wide", [-1])],
+    testFiles: [testFile("a", [0, 2, 4, 5, 7]), testFile("b", [1]), testFile("red", [], false), testFile("wide", [-1])],
   }
   const entry = (hash: string, mode = 0o644) => ({ mode, hash, size: 1 })
   const recorded = Tree.of(new Map(names.map((path) => [path, entry("old")])))
@@ -326,6 +393,7 @@ describe("the choice of test files", () => {
     ["prose", { "notes.md": entry("new") }, [], "a b"],
     ["a file that is read for all", { "all.js": entry("new") }, [], ""],
     ["a file that no test was seen to read", { "unread.js": entry("new") }, [], ""],
+    ["a database, though a test reads it", { "a.db": entry("new") }, [], ""],
     ["a manifest", { "package.json": entry("new") }, [], ""],
     ["a compiler's settings", { "tsconfig.json": entry("new") }, [], ""],
     ["a mode", { "a.js": entry("old", 0o755) }, [], ""],

@@ -20,7 +20,7 @@ import type { OpenCheck } from "./open.ts"
 type Result = Unworded<CheckResult>
 
 /** Raise it when a record changes its shape, or a reading its meaning. */
-const RECORD_VERSION = 1
+const RECORD_VERSION = 2
 
 const NO_RECORD: Selection = { unreached: [], doubt: "there is no record to go by" }
 

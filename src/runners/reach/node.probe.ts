@@ -1,6 +1,6 @@
 // Tells what each test file loads and reads, in this process or thread and in the workers that it starts.
 import { ChildProcess } from "node:child_process"
-import { realpathSync } from "node:fs"
+import fs from "node:fs"
 import Module from "node:module"
 import { Server, Socket } from "node:net"
 import { dirname } from "node:path"
@@ -16,12 +16,13 @@ const { tree } = readSettings(folder)
 const write = eventWriter(folder)
 const { env } = process
 const flag = `--require=${__filename}`
-const realPath = realpathSync.native
+const realPath = fs.realpathSync.native
 const isStartedByRunner = env[INSIDE_TEST_VARIABLE] !== undefined
 
-/** These read files on behalf of tests, whose own loading of them is seen. */
-const RUNNERS_OWN_READ =
-  /^(?:.*(?:node:|graceful-fs|\/reach\/node\.cjs).*\n)*.*\/node_modules\/(?:@?vitest|vite|@?jest)\b/
+/** Lines of a stack that only pass on a read for their caller. */
+const PASSES_READS_ON = /node:|graceful-fs|\/reach\/node\.cjs/
+const IN_RUNNER = /\/node_modules\/(?:@?vitest|vite|@?jest)\b/
+const NEVER_INLINED = /\.(?:[cm]?[jt]sx?|json|map)$/
 /** Jest's workers keep what Node itself or the type checker has read from one test file to the next. */
 const KEPT_BY_JEST = /node:internal\/modules\/|\/typescript\/lib\//
 
@@ -81,6 +82,16 @@ const followVitest = (): void => {
 
 const isNews = (place: unknown): boolean => met.size < met.add(String(place)).size
 
+/**
+ * A runner reads modules on behalf of tests, whose own loading of them is seen. But Vite also reads files to put them
+ * into other modules, as for a style sheet's `@import`, and no test is seen to load those.
+ */
+const isReadToLoad = (path: string, stack: string): boolean => {
+  const reader = stack.split("\n").find((line) => !PASSES_READS_ON.test(line)) ?? ""
+  if (!IN_RUNNER.test(reader) || stack.includes("node:internal/modules/")) return false
+  return !reader.includes("/node_modules/vite/") || reader.startsWith("loadAndTransform ") || NEVER_INLINED.test(path)
+}
+
 const noteRead = (place: unknown): void => {
   const path = typeof place !== "number" && isNews(place) ? inTree(place) : undefined
   if (path === undefined) return
@@ -91,8 +102,8 @@ const noteRead = (place: unknown): void => {
     isJest = true
   }
   if (testFile !== undefined) tell(path, isJest && KEPT_BY_JEST.test(stack) ? undefined : testFile)
-  else if (!RUNNERS_OWN_READ.test(stack) || stack.includes("node:internal/modules/")) tell(path, undefined)
-  else met.delete(String(place))
+  else if (isReadToLoad(path, stack)) met.delete(String(place))
+  else tell(path, undefined)
 }
 
 const noteScript = (options: unknown): void => {
@@ -140,13 +151,15 @@ const watchConnections = (): void => {
   })
 }
 
-/** Every way to read a file ends in these, also those of Node's own loaders. */
+/** Nearly every way to read a file ends in the bindings, also those of Node's own loaders. */
 const watchBindings = (): void => {
   const { binding, noDeprecation } = process as unknown as { binding(name: string): object; noDeprecation?: boolean }
   Reflect.set(process, "noDeprecation", true)
   const [files, programs] = [binding("fs"), binding("spawn_sync")]
   Reflect.set(process, "noDeprecation", noDeprecation)
   before(files, "open openFileHandle readFileUtf8 copyFile link", noteRead)
+  before(fs, "openAsBlob", noteRead)
+  before(process, "loadEnvFile", (place = ".env") => noteRead(place))
   before(files, "stat lstat", (place) => testFile !== undefined && noteRead(place))
   before(files, "cpSyncCheckPaths", noteUnseen)
   before(programs, "spawn", noteUnseen)

@@ -12,8 +12,15 @@ EVERY_TEST, ANYTHING = "", "*"
 READS = {"open", "sqlite3.connect", "os.link"}
 UNSEEN = {"subprocess.Popen", "os.system", "os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "socket.connect"}
 NOT_SOURCES = ("/site-packages/", "/__pycache__/", "/.pytest_cache/", ".egg-info/", ".dist-info/")
+# Python has no audit event for a stat, so a test file that asks for a size may depend on any file.
+SIZES = {"st_size", "getsize"}
 
 encode = json.JSONEncoder().encode
+
+
+def asks_for_size(code):
+    names, inner = getattr(code, "co_names", ()), getattr(code, "co_consts", ())
+    return not SIZES.isdisjoint(names) or any(map(asks_for_size, inner))
 
 
 class Reach:
@@ -63,7 +70,10 @@ class Reach:
         if event in READS and not isinstance(args[0], int):
             self.note(args[0])
         elif event == "exec":
-            self.note(getattr(args[0], "co_filename", ""))
+            source = getattr(args[0], "co_filename", "")
+            self.note(source)
+            if self.paths.get(source) == self.test_file and asks_for_size(args[0]):
+                self.note(ANYTHING)
         elif event in UNSEEN or (event == "import" and args[0].startswith("multiprocessing.popen_")):
             self.note(ANYTHING)
 

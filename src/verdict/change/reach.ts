@@ -31,6 +31,8 @@ export interface ReachRecord {
 
 /** Tools read these once for all tests, or in ways that cannot be seen. */
 const SETTINGS = /(^|\/)(\.[^/]*|[^/]*\.config\.[^/]*|[jt]sconfig[^/]*\.json|boxsync\.json)$/
+/** Native code opens these, so any test may use one unseen. */
+const DATABASE = /\.(db|sqlite3?|duckdb)$/
 const PROSE = /\.(md|rst|adoc)$|(^|\/)(LICEN[CS]E|NOTICE|AUTHORS)$/
 
 const isSettings = (path: RelPath): boolean => isManifest(path) || isTestSettings(path) || SETTINGS.test(path)
@@ -65,7 +67,8 @@ export const select = (
   const settings = suspects.find(isSettings)
   const forAll = shared.find((file) => touched.has(file))
   // What no test was seen to read may be read by a build, a script or a native library.
-  const unread = suspects.find((path) => !read.has(numbers.get(path) as FileNumber) && !PROSE.test(path))
+  const isSeen = (path: RelPath): boolean => read.has(numbers.get(path) as FileNumber) && !DATABASE.test(path)
+  const unread = suspects.find((path) => !isSeen(path) && !PROSE.test(path))
   const doubts = [
     added && `${added} is new`,
     replaced && `${replaced} is gone, or is another kind of file`,
