@@ -291,13 +291,13 @@ describe("a check of the affected test files", () => {
     "a style sheet that another takes in": styles(own),
     "the same under the newest Vitest, which has a cache": styles(newest),
     "a Blob": inNode("data.txt", 'await (await fs.openAsBlob("data.txt")).text()'),
-    "a file of variables": inNode("test.env", '(process.loadEnvFile("test.env"), process.env.COLOR)', newest),
+    "a file of variables": inNode("test.env", '(process.loadEnvFile("test.env"), process.env.SHADE)', newest),
     "a size under pytest": {
       tools: python,
       cmd: `${TEST_NEWEST_PYTHON} -m pytest`,
       path: "data.txt",
       files: {
-        "test_uses.py": "import os\ndef test_one(): assert os.stat('data.txt').st_size == len('COLOR=red')\n",
+        "test_uses.py": "import os\ndef test_one(): assert os.stat('data.txt').st_size == len('SHADE=red')\n",
         "test_other.py": "def test_one(): open('data.txt').close()\n",
       },
     },
@@ -305,7 +305,7 @@ describe("a check of the affected test files", () => {
   for (const [way, { tools, cmd, path, files }] of Object.entries(roundabout))
     it.skipIf(tools.isLacking)(`finds a failure that comes through ${way}`, async () => {
       const holding = (color: string) => ({
-        [path]: path.endsWith(".css") ? `a { color: ${color} }` : `COLOR=${color}`,
+        [path]: path.endsWith(".css") ? `a { color: ${color} }` : `SHADE=${color}`,
       })
       const { after } = prepared(cmd, { ...files, ...holding("red") }, tools)
       expect(gist(await after({}))).toBe("passed")

@@ -13,13 +13,7 @@ const shared = {
 } satisfies Partial<Runner>
 
 export const NODE_RUNNERS: ReadonlyArray<Runner> = [
-  {
-    ...shared,
-    name: "Vitest",
-    programs: ["vitest"],
-    // Version 5 keeps a module until its own text changes, whatever else went into it, such as an `@import`.
-    attach: (folder, env) => ({ ...shared.attach(folder, env), VITEST_FS_MODULE_CACHE: "false" }),
-  },
+  { ...shared, name: "Vitest", programs: ["vitest"] },
   { ...shared, name: "Jest", programs: ["jest"] },
   { ...shared, name: "Mocha", programs: ["mocha", "_mocha"], spares: false, entry: ({ name }) => name },
   { ...shared, name: "AVA", programs: ["ava"] },

@@ -98,5 +98,7 @@ export const shell: Runner = {
     TURBO_FORCE: "false",
     NX_SKIP_NX_CACHE: "true",
     NX_SKIP_REMOTE_CACHE: "true",
+    // Vitest 5 keeps a module until its own text changes, whatever else went into it, such as an `@import`.
+    VITEST_FS_MODULE_CACHE: "false",
   }),
 }
