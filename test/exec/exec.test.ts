@@ -172,6 +172,15 @@ describe.concurrent("its processes", () => {
     await eventually(() => expect(alive()).toEqual([]))
   })
 
+  it.runIf(process.platform === "linux")("end on a cancel, also one that leaves its session just then", async () => {
+    const file = `${scratch()}/pid`
+    const leaves = `trap "exec setsid sleep 60" TERM; echo $$ > ${file}; echo up; while :; do sleep 0.05; done`
+    const cancel = new AbortController()
+    const running = exec({ id, cmd: `sh -c '${leaves}' & wait` }, { onOutput: () => cancel.abort() })
+    await expect(succeed(running, cancel.signal)).rejects.toThrow()
+    await eventually(() => expect(pidsIn(file).filter(isAlive)).toEqual([]))
+  })
+
   it.runIf(process.platform === "linux")("end when the agent is killed, and are not started again", async () => {
     const { cmd, alive } = family(false)
     const runs = `${scratch()}/runs`

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import type { StreamName } from "../../domain/events.ts"
 import type { TerminalSize } from "../../domain/terminal.ts"
 import { quietly, randomId } from "../../fs/disk.ts"
-import { allProcesses, type ProcessInfo, signal } from "../../fs/processes.ts"
+import { allProcesses, type ProcessInfo, processInfo, signal } from "../../fs/processes.ts"
 import { GRACE_SEC } from "../../wire/exec-messages.ts"
 import { readMarked } from "./marked-output.ts"
 
@@ -84,6 +84,13 @@ const familyOf = (leader: number): Array<ProcessInfo> => {
   return [...family]
 }
 
+/** The groups that these processes are in by now. */
+const laterGroupsOf = (processes: ReadonlyArray<ProcessInfo>): Array<number> =>
+  processes.flatMap(({ pid, startedAt }) => {
+    const now = processInfo(pid)
+    return now?.startedAt === startedAt ? now.group : []
+  })
+
 const argvOf = (pid: number): string => quietly(() => readFileSync(`/proc/${pid}/cmdline`, "latin1")) ?? ""
 
 /** The wrapper's shells have the mark among their arguments, and their only other children are `cat`. */
@@ -131,12 +138,15 @@ export const startShell = async (
 
   /** A group's id is not reused while it has members. So a new process with that id means that they are all gone. */
   const isOwnGroup = (): boolean => !hasLeft || !signal(leader, 0)
-  const groups = (): Array<number> => (isOwnGroup() ? [leader, ...familyOf(leader).map(({ group }) => group)] : [])
+  const members = (): Array<ProcessInfo> => (isOwnGroup() ? familyOf(leader) : [])
+  const groupsOf = (family: ReadonlyArray<ProcessInfo>): Array<number> =>
+    isOwnGroup() ? [leader, ...family.map(({ group }) => group)] : []
   const hasProcesses = (): boolean =>
     !isClosed || (isOwnGroup() && signal(-leader, 0) && (process.platform !== "linux" || familyOf(leader).length > 0))
 
   const stop = async (): Promise<void> => {
-    const asked = groups()
+    const first = members()
+    const asked = groupsOf(first)
     const deadline = performance.now() + GRACE_SEC * 1000
     for (const group of new Set(asked)) signal(-group, "SIGTERM")
     // The outputs close when the last process that holds them has left.
@@ -147,7 +157,8 @@ export const startShell = async (
     if (isClosed) await release()
     // One that writes to a file of its own gets its time too.
     while (hasProcesses() && performance.now() < deadline) await sleep(20)
-    for (const group of new Set([...asked, ...groups()])) signal(-group, "SIGKILL")
+    // One that has left the session since, and lost its parent, is no longer found as a member.
+    for (const group of new Set([...asked, ...laterGroupsOf(first), ...groupsOf(members())])) signal(-group, "SIGKILL")
   }
 
   const stopListening = (): void => {
