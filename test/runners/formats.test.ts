@@ -47,6 +47,13 @@ describe("output", () => {
     expect(read(text, { ...options, chunkBytes: 3 })).toEqual(read(text, options))
   })
 
+  it("of CTest gives a line to the test that printed it, also right after another's failure", () => {
+    const start = (at) => `test ${at}\n    Start ${at}: t${at}\n\n${at}: Test command: /bin/sh\n`
+    const failure = (at) => `${at}/2 Test #${at}: t${at} ....***Failed 0.1 sec\n`
+    const text = `${start(1)}${start(2)}${failure(1)}7: first\n2: second\n${failure(2)}0% tests passed, 2 tests failed out of 2`
+    expect(read(text).faults).toMatchObject({ t1: { message: "7: first" }, t2: { message: "second" } })
+  })
+
   it("is read the same amid chatter, of which only a bounded part is kept", () => {
     const chatter = "chatter chatter\n".repeat(40_000)
     const { lines, events } = read(chatter + TAP.replace("1..3", `${chatter}1..3`) + chatter, { chunkBytes: 4096 })

@@ -7,7 +7,8 @@ const RESULT = /^ *(?:\d+\/(\d+))? +Test +#(\d+): (.+) \.+(?: {3}|\*{3})(\S.*?)(
 const START = /^ +Start +\d+: |^test \d+$/
 const TOTALS = /^\d+% tests passed(?:, \d+ tests? failed)? out of \d+$/
 /** With -V, each line of a test's output comes behind its number, and before its result. */
-const VERBOSE = /^(\d+): (?!Test command: |Working Directory: |Test timeout computed|Environment variables:)(.*)$/
+const VERBOSE = /^(\d+): (.*)$/
+const PREAMBLE = /^(?:Test command: |Working Directory: |Test timeout computed|Environment variables:)/
 /** A test is often a whole suite. What it says of its passing parts and its totals is no part of how it failed. */
 const PROGRESS =
   /^\[(?: RUN| +OK|[=-]{10}| +PASSED| +SKIPPED)|^Running main\(\)|^ok\b|^1\.\.\d|^(?:\[doctest\] )?(?:test cases|assertions): |^Randomness seeded|^Running \d+ test|^[-=~.]+$|[: ](?:PASS(?:ED)?|ok|OK)$/
@@ -60,13 +61,15 @@ const readCtest = (tally: Tally): LineReader => {
   const readVerbose = (number: string, text: string): void => {
     if (!verbose.has(number) && verbose.size < MOST_HELD) verbose.set(number, new Explanation())
     const explanation = verbose.get(number)
-    if (explanation !== undefined) explain(explanation, text)
+    if (explanation !== undefined && !PREAMBLE.test(text)) explain(explanation, text)
   }
 
   const line = (text: string): void => {
     const result = RESULT.exec(text)
     const totals = TOTALS.exec(text)
     const [, number, said = ""] = (tally.isRunning && VERBOSE.exec(text)) || []
+    // A test that runs beside a failed one goes on printing.
+    const isVerbose = number !== undefined && (current === undefined || verbose.has(number))
     if (result !== null) readResult(result)
     else if (totals !== null || text === "No tests were found!!!") {
       current = undefined
@@ -75,7 +78,7 @@ const readCtest = (tally: Tally): LineReader => {
     } else if (START.test(text)) {
       current = undefined
       tally.isRunning ||= /^ {4,}Start/.test(text)
-    } else if (number !== undefined && current === undefined) readVerbose(number, said)
+    } else if (isVerbose) readVerbose(number, said)
     else if (current !== undefined) explain(current, text)
   }
   return { line, end: report, isBusy: () => current !== undefined }
