@@ -30,7 +30,7 @@ it("keeps a service up between runs, and starts it afresh when it dies or its de
     const { services, exec } = await go()
     if (last && services[0].state === "started") expect(isRunning(last)).toBe(false)
     last = services[0]
-    return `${last.state} ${exec.stdout.trim()}`
+    return `${last.state} ${exec.stdout.trim()}${exec.stderr}`
   }
   expect(await seen()).toBe("started x")
   expect(await seen()).toBe("running xx")
